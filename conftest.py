@@ -1,0 +1,39 @@
+"""Fixtures and settings shared by the tests and the docstring examples."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, settings
+
+import prepline as pp
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=25,
+    suppress_health_check=list(HealthCheck),
+)  # fmt: skip
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real tables, which are not part of the repository."""
+    folder = Path(os.environ.get("PREPLINE_DATA", Path(__file__).parent.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"the real tables are not in {folder}; set PREPLINE_DATA")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _docstring_names(doctest_namespace):
+    doctest_namespace.update(pp=pp, pl=pl, np=np)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
+    return report
