@@ -28,7 +28,7 @@ def draw(rows, seed):
 
 
 def measures(a, b):
-    return balance(pl.DataFrame({"v": a}), pl.DataFrame({"v": b})).columns.row(0, named=True)
+    return balance(pl.DataFrame({"^v$": a}), pl.DataFrame({"^v$": b})).columns.row(0, named=True)
 
 
 def stability(a, b):

@@ -63,6 +63,11 @@ def test_no_value_is_lost_when_types_differ(a, b, expected):
     assert integrate([b, a])["v"].to_list() == expected[len(a) :] + expected[: len(a)]
 
 
+def test_names_are_never_patterns():
+    stacked = integrate([{"^a$": [1], "*": [2]}, {"^a$": ["x"]}], source=None)
+    assert stacked.to_dict(as_series=False) == {"^a$": ["1", "x"], "*": [2, None]}
+
+
 def test_nanoseconds_survive_a_coarser_table():
     fine, coarse = (pl.DataFrame({"t": [1]}).cast(pl.Datetime(unit)) for unit in ("ns", "ms"))
     assert integrate([coarse, fine])["t"].to_physical().to_list() == [1_000_000, 1]

@@ -230,6 +230,12 @@ def test_parts_are_of_the_kind_that_came_in():
     assert split(np.arange(20.0).reshape(10, 2))[1].shape == (3, 2)
 
 
+def test_names_are_never_patterns():
+    table = mixed(50)
+    odd = table.rename({"x": "^x.*$", "c": "*"})
+    assert split(odd, target="*")[1]["row"].equals(split(table, target="c")[1]["row"])
+
+
 def test_a_lazy_query_runs_once():
     shuffled = mixed(100).lazy().select(pl.col("row").shuffle())
     assert pl.concat(split(shuffled)).collect()["row"].sort().to_list() == list(range(100))

@@ -15,17 +15,17 @@ _ROUNDS = 4
 _TELLING_DROP = 0.02
 
 
-def tell_apart(columns: list[pl.Series], rows_a: int, seed: int) -> tuple[float | None, tuple[str, ...]]:
+def tell_apart(columns: dict[str, pl.Series], rows_a: int, seed: int) -> tuple[float | None, tuple[str, ...]]:
     """The AUC for the first `rows_a` rows against the rest, and the columns behind a high one."""
 
     rng = np.random.default_rng(seed)
-    sides = np.split(np.arange(len(columns[0])), [rows_a])
+    sides = np.split(np.arange(len(next(iter(columns.values())))), [rows_a])
     if min(map(len, sides)) < FEWEST_ROWS:
         return None, ()
     rows = np.concatenate([rng.permutation(side)[:_MOST_ROWS] for side in sides])
     labels = (rows >= rows_a).astype(np.int64)
-    features = {column.name: _encode(column.gather(rows)) for column in columns}
-    categories = {column.name for column in columns if not is_ordered(column)}
+    features = {name: _encode(column.gather(rows)) for name, column in columns.items()}
+    categories = {name for name, column in columns.items() if not is_ordered(column)}
 
     scores: list[float] = []
     giveaways: list[str] = []

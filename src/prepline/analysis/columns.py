@@ -21,6 +21,11 @@ def is_ordered(column: pl.Series) -> bool:
     return column.dtype.is_numeric() or column.dtype.is_temporal()
 
 
+def unnamed(column: pl.Series) -> pl.Series:
+    """The column without its name, which Polars would read as a pattern if it were like "^a$"."""
+    return column.alias("")
+
+
 def as_text(column: pl.Series) -> pl.Series:
     """Every value as text; 20.0 is written as 20, so that it meets the integer."""
     if column.dtype.is_float():
@@ -34,6 +39,7 @@ def as_text(column: pl.Series) -> pl.Series:
 
 def plain(column: pl.Series) -> pl.Series:
     """The column as ordered values or as text, with NaN and empty text made null."""
+    column = unnamed(column)
     if column.dtype.is_float():
         return column.cast(pl.Float64).fill_nan(None)
     return column if is_ordered(column) else as_text(column).replace("", None)

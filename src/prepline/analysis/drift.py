@@ -22,6 +22,7 @@ from prepline.analysis.columns import (
     plain,
     quantile_bins,
     ranks,
+    unnamed,
 )
 from prepline.analysis.integration import stack
 from prepline.errors import PreplineError, counted, listed, quote
@@ -148,13 +149,13 @@ def balance(a: Any, b: Any, seed: int = 0) -> Balance:
         side = "first" if first.is_empty() else "second"
         raise PreplineError(f"balance: the {side} table has no rows. Give two tables with rows to compare.")
     in_a, in_b = first.schema, second.schema
-    columns = [_pooled(first[name], second[name]) for name in in_a if name in in_b]
+    columns = {name: _pooled(unnamed(first[name]), unnamed(second[name])) for name in in_a if name in in_b}
     if not columns:
         raise PreplineError(
             f"balance: the tables share no column. The first has {listed(in_a)}, "
             f"and the second {listed(in_b)}. Give the same variables the same names."
         )
-    table = pl.DataFrame([_measure(column, first.height) for column in columns], schema=_SCHEMA)
+    table = pl.DataFrame([_measure(*named, first.height) for named in columns.items()], schema=_SCHEMA)
     auc, giveaways = tell_apart(columns, first.height, seed)
     return Balance(
         table.sort(pl.col("difference").abs(), "column", descending=[True, False], nulls_last=True),
@@ -192,11 +193,11 @@ def _read_like(column: pl.Series, other: pl.Series) -> pl.Series:
     return times if getattr(other.dtype, "time_zone", None) else times.dt.replace_time_zone(None)
 
 
-def _measure(column: pl.Series, rows_a: int) -> dict[str, Any]:
+def _measure(name: str, column: pl.Series, rows_a: int) -> dict[str, Any]:
     a, b = column[:rows_a], column[rows_a:]
     measures = _measure_ordered(column, rows_a) if is_ordered(column) else _measure_levels(column, rows_a)
     return {
-        "column": column.name,
+        "column": name,
         "missing_a": a.is_null().mean(),
         "missing_b": b.is_null().mean(),
         **measures,

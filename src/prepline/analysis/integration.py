@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from prepline.analysis.columns import as_text
+from prepline.analysis.columns import as_text, unnamed
 from prepline.errors import PreplineError, near_miss, quote
 from prepline.tables.frame import as_frame, like
 
@@ -38,15 +38,10 @@ def integrate(
         raise PreplineError('integrate: give one or more tables, as a list or as {"name": table}.')
     named = dict(tables.items() if isinstance(tables, Mapping) else enumerate(tables))
     frames = _align({label: as_frame(table).to_polars() for label, table in named.items()}, rename or {})
-    columns = [
-        stack(
-            [
-                frame.get_column(name, default=pl.Series(name).extend_constant(None, len(frame)))
-                for frame in frames
-            ]
-        )
-        for name in dict.fromkeys(name for frame in frames for name in frame.columns)
-    ]
+    columns = []
+    for name in dict.fromkeys(name for frame in frames for name in frame.columns):
+        pieces = [frame.get_column(name, default=pl.Series().clear(len(frame))) for frame in frames]
+        columns.append(stack([unnamed(piece) for piece in pieces]).alias(name))
     if source is not None:
         if any(column.name == source for column in columns):
             raise PreplineError(

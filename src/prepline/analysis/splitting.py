@@ -59,17 +59,18 @@ def split(
     counts = _row_counts(sizes, frame.height)
     outcome = None if target is None else _column(frame, target, "target")
     names = [] if groups is None else list(groups) if isinstance(groups, list | tuple) else [groups]
-    keys = [_column(frame, name, "groups") for name in dict.fromkeys(names)]
+    keys = {str(name): _column(frame, name, "groups") for name in names}
     units = _group_codes(keys, len(counts)) if keys else None
     rng = np.random.default_rng(seed)
 
     if time is not None:
-        parts = _by_time(_column(frame, time, "time"), units, counts)
+        parts = _by_time(_column(frame, time, "time"), quote(time), units, counts)
     else:
         traits = Traits(frame.height)
         if method in ("balanced", "dissimilar"):
-            for column in frame.drop(key.name for key in [*keys, outcome] if key is not None):
-                traits.add(column)
+            for column in frame:
+                if column.name not in keys and (target is None or column.name != str(target)):
+                    traits.add(column)
         if method == "dissimilar":
             parts = _by_dissimilarity(traits, units, counts, rng)
         else:
@@ -137,13 +138,14 @@ def _codes(column: pl.Series) -> Integers:
     return (codes - codes.min()).to_numpy()
 
 
-def _group_codes(keys: list[pl.Series], parts: int) -> Integers:
-    codes = _codes(keys[0])
-    for key in keys[1:]:
+def _group_codes(keys: dict[str, pl.Series], parts: int) -> Integers:
+    first, *others = keys.values()
+    codes = _codes(first)
+    for key in others:
         codes = _codes(pl.Series(codes * len(codes) + _codes(key)))
     if codes.max() + 1 < parts:
         raise PreplineError(
-            f"split: {counted(codes.max() + 1, 'group')} in {listed(key.name for key in keys)} "
+            f"split: {counted(codes.max() + 1, 'group')} in {listed(keys)} "
             f"cannot fill {parts:,} parts. Ask for fewer parts, or use finer groups."
         )
     return codes
@@ -193,9 +195,8 @@ def _by_balance(
     return parts if only_deal else balance_rows(traits, parts, counts, rng)
 
 
-def _by_time(time: pl.Series, groups: Integers | None, counts: Integers) -> Integers:
+def _by_time(time: pl.Series, name: str, groups: Integers | None, counts: Integers) -> Integers:
     """Cut the timeline only between two different times, and only where no group reaches across."""
-    name = quote(time.name)
     if time.has_nulls():
         row = time.is_null().arg_max()
         raise PreplineError(f"split: column {name} has no time in row {row}. Fill or drop such rows first.")
