@@ -1,0 +1,94 @@
+"""Derive the checks that an expression needs, so that no step has to write its own."""
+
+from __future__ import annotations
+
+from functools import reduce
+
+from prepline.program import ops
+from prepline.program.expr import PRIMITIVES, Expr, constant
+from prepline.program.graph import walk
+
+OVERFLOW = "gives a result too large for a number"
+# With every argument but one constant, these turn an infinity into an infinity.
+_CARRIERS = frozenset({"add", "subtract", "multiply", "divide", "fill", "absolute"})
+
+
+def failures(root: Expr, step: int) -> dict[str, Expr]:
+    """The conditions, by reason, under which the nodes that `step` made under `root` have no value.
+
+    A branch that a row does not take cannot reject it.
+    """
+    found: dict[Expr, dict[str, Expr]] = {}
+    unbounded: set[Expr] = set()
+    for node in walk([root], stop=lambda node: node.step != step):
+        if node.step != step or not node.args:
+            continue
+        primitive = PRIMITIVES[node.op]
+        conditions = _inherited(node, found) if found else []
+        if primitive.outside and (outside := primitive.outside(node)) is not None:
+            conditions.append((primitive.domain, outside))
+        risky = [arg for arg in node.args if arg in unbounded]
+        if risky and _could_hide(node, len(risky)):
+            conditions += [(OVERFLOW, ops.is_invalid(arg)) for arg in risky if not arg.width]
+        if primitive.overflows or (risky and node.kind == "number" and not _clipped(node)):
+            unbounded.add(node)
+        if conditions:
+            found[node] = {
+                reason: reduce(ops.either, [when for why, when in conditions if why == reason])
+                for reason in dict(conditions)
+            }
+    result = found.get(root, {})
+    if root in unbounded:
+        infinite = ops.block_is_invalid(root) if root.width else ops.is_invalid(root)
+        result[OVERFLOW] = result[OVERFLOW] | infinite if OVERFLOW in result else infinite
+    return result
+
+
+def _inherited(node: Expr, found: dict[Expr, dict[str, Expr]]) -> list[tuple[str, Expr]]:
+    conditions = []
+    for place, arg in enumerate(node.args):
+        for reason, when in found.get(arg, {}).items():
+            if node.op == "where" and place:
+                when = when & (node.args[0] if place == 1 else ~node.args[0])
+            elif node.op == "fill" and place:
+                when = when & ops.is_missing(node.args[0])
+            elif node.op == "cross_fitted":
+                when = ops.cross_fitted(*([constant(False), when] if place else [when, constant(False)]))
+            conditions.append((reason, when))
+    return conditions
+
+
+def _could_hide(node: Expr, infinite_args: int) -> bool:
+    """Whether an overflow in an argument could come out as NaN, and so pass for missing."""
+    if node.op in ("add", "subtract"):
+        return infinite_args == 2
+    if node.op in ("multiply", "divide"):
+        return not any(arg.value for arg in node.args)
+    return node.op in ("sin", "cos", "modulo", "stack", "to_text")
+
+
+def _clipped(node: Expr) -> bool:
+    inner = node.args[0]
+    return (
+        {node.op, inner.op} == {"minimum", "maximum"} and node.args[1].op == inner.args[1].op == "const"
+    ) or node.op in ("bucket", "interpolate", "sin", "cos")
+
+
+def sufficient(conditions: list[Expr]) -> list[Expr]:
+    """Leave out the conditions that imply another, when it only matters whether any holds.
+
+    An infinite input that is only shifted and scaled is still infinite at the end, so one test serves.
+    """
+    implied: set[Expr] = set()
+    for condition in conditions:
+        node = condition.args[0] if condition.op == "is_invalid" else condition
+        while node.op in _CARRIERS and all(0 < abs(arg.value or 0) < float("inf") for arg in _others(node)):
+            node = node.args[0]
+            if node in implied:
+                break
+            implied.add(node)
+    return [c for c in conditions if c.op != "is_invalid" or c.args[0] not in implied]
+
+
+def _others(node: Expr) -> tuple[Expr, ...]:
+    return () if node.op == "fill" else node.args[1:]

@@ -1,0 +1,59 @@
+"""Walk and rewrite expression graphs, without recursion."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+
+from prepline.program.expr import PRIMITIVES, Expr, current_step
+from prepline.program.kinds import Field
+
+
+def walk(roots: Iterable[Expr], stop: Callable[[Expr], bool] | None = None) -> list[Expr]:
+    """Every node under `roots` once, arguments first. A node where `stop` holds is listed as a leaf."""
+    done: dict[Expr, None] = {}
+    for root in roots:
+        stack = [root]
+        while stack:
+            node = stack[-1]
+            if node.args and node not in done and not (stop and stop(node)):
+                depth = len(stack)
+                for arg in reversed(node.args):
+                    if arg not in done:
+                        stack.append(arg)
+                if len(stack) > depth:
+                    continue
+            done[stack.pop()] = None
+    return list(done)
+
+
+def rewrite(
+    roots: Iterable[Expr], replace: Callable[[Expr, Mapping[Expr, Expr]], Expr | None]
+) -> dict[Expr, Expr]:
+    """Map each node to its counterpart in a graph where `replace` has swapped some nodes for others.
+
+    `replace` gets a node and the mapping so far, and returns None to keep the node.
+    """
+    new: dict[Expr, Expr] = {}
+    for node in walk(roots):
+        other = replace(node, new)
+        if other is None and any(new[arg] is not arg for arg in node.args):
+            token = current_step.set(node.step)
+            try:
+                other = PRIMITIVES[node.op](*(new[arg] for arg in node.args), **node.attrs)
+            finally:
+                current_step.reset(token)
+        new[node] = node if other is None else other
+    return new
+
+
+def fields(roots: Iterable[Expr]) -> list[Field]:
+    """The contracts of the input columns that `roots` read."""
+    return [node.attrs["field"] for node in walk(roots) if node.op == "input"]
+
+
+def zone_of(date: Expr) -> str | None:
+    """The time zone that a date was read or parsed in; None for wall-clock time."""
+    for node in reversed(walk([date], stop=lambda node: "zone" in node.attrs)):
+        if node.kind == "date" and (node.op == "input" or "zone" in node.attrs):
+            return (node.attrs["field"].zone if node.op == "input" else node.attrs["zone"]) or None
+    return None

@@ -1,0 +1,75 @@
+"""The kinds of value, and the contract of one input column.
+
+Numbers, booleans and dates are all float64 with NaN for missing; a date counts microseconds from 1970.
+Categories are text, lists are tuples of text, and both are None when missing.
+"""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from typing import Final, Literal
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+Kind = Literal["number", "boolean", "date", "category", "list", "bytes"]
+NUMBER: Final = "number"
+BOOLEAN: Final = "boolean"
+DATE: Final = "date"
+CATEGORY: Final = "category"
+LIST: Final = "list"
+BYTES: Final = "bytes"
+FLOATS = frozenset({NUMBER, BOOLEAN, DATE})
+
+# Among numbers, booleans and dates these are missing in any case, with any surrounding space.
+BLANKS = frozenset({"", "na", "n/a", "nan", "null"})
+# Among categories these are missing unless training held them.
+SPELLINGS = ("N/A", "NA", "NULL", "NaN", "Null", "n/a", "nan", "null")
+PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
+_EPOCH = dt.datetime(1970, 1, 1)
+_MICROSECOND = dt.timedelta(microseconds=1)
+
+
+class Field(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What one input column must hold, frozen at fit.
+
+    Attributes:
+        markers: Texts that mean missing, besides empty text and (outside categories) `BLANKS`.
+        zone: The time zone of a date; None where training had wall-clock times.
+        order: The category order that the training column's type declared.
+        optional: Whether the whole column may be absent, and is then missing.
+    """
+
+    name: str
+    kind: Kind
+    markers: tuple[str, ...] = ()
+    zone: str | None = None
+    order: tuple[str, ...] = ()
+    optional: bool = False
+
+
+def number_text(value: float) -> str:
+    """The category that a number stands for, so that 20, 20.0 and "20" are one."""
+    value = float(value)
+    return str(int(value)) if value.is_integer() and abs(value) < 1e21 else repr(value)
+
+
+def level_text(value: object) -> str:
+    """The category that a text, number or boolean stands for."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return number_text(value) if isinstance(value, float) else str(value)
+
+
+def sorted_levels(levels: list[str]) -> list[str]:
+    """Categories in their natural order: by value if all are numbers, else as text."""
+    levels = sorted(levels)
+    return sorted(levels, key=float) if all(map(PLAIN_NUMBER.fullmatch, levels)) else levels
+
+
+def microseconds(moment: dt.datetime, zone: str | None) -> float:
+    """A moment as a date value. One without a zone of its own is wall-clock time in `zone`."""
+    offset = ZoneInfo(zone).utcoffset(moment) if zone and moment.tzinfo is None else moment.utcoffset()
+    since = dt.datetime.__sub__(moment.replace(tzinfo=None), _EPOCH)
+    return float((since - (offset or dt.timedelta())) // _MICROSECOND)

@@ -1,0 +1,52 @@
+"""Comparison and choice, with three-valued logic as in SQL."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from prepline.program.expr import Expr, Primitive, common_kind, constant
+from prepline.program.kinds import BOOLEAN, NUMBER
+
+
+def _any_nullable(args: Sequence[Expr]) -> bool:
+    return any(arg.nullable for arg in args)
+
+
+def _decided(args: Sequence[Expr], _: Mapping[str, Any]) -> Expr | None:
+    condition = args[0]
+    return args[1 if condition.value else 2] if condition.op == "const" and not condition.nullable else None
+
+
+less = Primitive("less", (NUMBER, NUMBER), BOOLEAN)
+at_most = Primitive("at_most", (NUMBER, NUMBER), BOOLEAN)
+equal = Primitive("equal", ("same", "same"), BOOLEAN)
+negate = Primitive("negate", (BOOLEAN,), BOOLEAN)
+# False and missing is false; true or missing is true.
+both = Primitive("both", (BOOLEAN, BOOLEAN), BOOLEAN, missing=_any_nullable)
+either = Primitive("either", (BOOLEAN, BOOLEAN), BOOLEAN, missing=_any_nullable)
+is_missing = Primitive(
+    "is_missing",
+    ("same",),
+    BOOLEAN,
+    missing="never",
+    simplify=lambda args, _: None if args[0].nullable else constant(False),
+)
+# An infinity, or an input that its contract could not convert.
+is_invalid = Primitive("is_invalid", ("same",), BOOLEAN, missing="never")
+# Missing where the condition is.
+where = Primitive(
+    "where",
+    (BOOLEAN, "same", "same"),
+    lambda args, _: common_kind(args[1:]),
+    missing=_any_nullable,
+    simplify=_decided,
+)
+# The second argument where the first is missing.
+fill = Primitive(
+    "fill",
+    ("same", "same"),
+    lambda args, _: common_kind(args),
+    missing=lambda args: args[0].nullable and args[1].nullable,
+    simplify=lambda args, _: None if args[0].nullable else args[0],
+)

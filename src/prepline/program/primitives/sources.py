@@ -1,0 +1,39 @@
+"""Where values come from: input columns, and what only training rows have."""
+
+from __future__ import annotations
+
+import msgspec
+
+from prepline.program.expr import Expr, Primitive, common_kind
+from prepline.program.kinds import NUMBER, Field
+
+_input = Primitive(
+    "input",
+    (),
+    lambda _, attrs: attrs["field"].kind,
+    {"field": lambda value: value if isinstance(value, Field) else msgspec.convert(value, Field)},
+    missing="adds",
+)
+
+
+def read(field: Field) -> Expr:
+    """An input column, converted by its contract."""
+    return Expr(_input.name, (), {"field": field}, field.kind, 0, True)
+
+
+# A uniform number in [0, 1) from the row's key and `salt`. Copies of a row, and rows with the same ids,
+# share it unless `distinct`.
+draw = Primitive("draw", (), NUMBER, {"salt": int, "distinct": bool}, missing="never")
+
+# The first argument while adjusting, and the second in the saved program.
+cross_fitted = Primitive(
+    "cross_fitted",
+    ("same", "same"),
+    lambda args, _: common_kind(args),
+    missing=lambda args: args[0].nullable or args[1].nullable,
+)
+
+# Values that a step attached to the training rows, such as synthetic ones.
+stored = Primitive("stored", (), lambda _, attrs: attrs["kind"], {"name": str, "kind": str}, missing="adds")
+
+TRAINING_ONLY = frozenset({draw.name, cross_fitted.name, stored.name})

@@ -1,0 +1,123 @@
+"""A fitted recipe: feature expressions, the checks that reject rows, and what each step learned."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+
+from prepline.program.expr import Expr
+from prepline.program.graph import fields, walk
+from prepline.program.kinds import Field
+
+CONTRACT = -1
+
+
+class Column(NamedTuple):
+    """One feature, or a block of them. A block without `labels` numbers its features after its name."""
+
+    name: str
+    expr: Expr
+    labels: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> Sequence[str]:
+        """The names of its features."""
+        if not self.expr.width:
+            return (self.name,)
+        return self.labels or [f"{self.name}_{index}" for index in range(self.expr.width)]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Check:
+    """Rejects the rows where `when` is true; one that cannot be decided passes.
+
+    Attributes:
+        step: The index of its step, or `CONTRACT`.
+        value: What to show as the column's value.
+        reason: Reads on from the column's name, as in "is below 18".
+        guards: The node that it exists for, and goes with. None for a check that the user declared.
+    """
+
+    step: int
+    column: str
+    value: Expr
+    when: Expr
+    reason: str
+    guards: Expr | None = None
+
+
+class StepRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """What one step learned and noticed, as plain data.
+
+    Attributes:
+        label: How messages name it, as in "Standardize (step 3)".
+        learned: Values by column, then by parameter.
+        holds_rows: Whether the program stores training rows for it.
+        encodes: Whether a text that its lookups lack is an unseen category.
+    """
+
+    label: str
+    learned: dict[str, dict[str, Any]] = {}
+    notes: list[str] = []
+    holds_rows: bool = False
+    encodes: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Everything that applying needs.
+
+    Attributes:
+        checks: In the order in which they give a rejected row its reason.
+        truth: The target after its defining steps, from the raw target; None if it has none.
+        target_inverse: The target's own units, from a prediction read as the target column.
+        inverse: The inputs that can be recovered, from the features read as inputs.
+        facts: Plain data about the fit, such as how many rows it saw.
+    """
+
+    features: tuple[Column, ...]
+    checks: tuple[Check, ...] = ()
+    steps: tuple[StepRecord, ...] = ()
+    ids: tuple[str, ...] = ()
+    target: str | None = None
+    truth: Expr | None = None
+    target_inverse: Expr | None = None
+    inverse: tuple[Column, ...] = ()
+    facts: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def roots(self) -> list[Expr]:
+        """The expressions that applying computes."""
+        checked = [expr for check in self.checks for expr in (check.when, check.value)]
+        return [column.expr for column in self.features] + checked
+
+    @cached_property
+    def contract(self) -> tuple[Field, ...]:
+        """The input columns that are read. One that is read as two kinds is listed twice."""
+        return tuple(dict.fromkeys(fields(self.roots)))
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Every feature's name, in order."""
+        return [name for column in self.features for name in column.names]
+
+    @cached_property
+    def width(self) -> int:
+        """The number of features."""
+        return sum(column.expr.width or 1 for column in self.features)
+
+    def label(self, step: int) -> str:
+        """How messages name a step."""
+        return "contract" if step == CONTRACT else self.steps[step].label
+
+
+def live_checks(checks: Sequence[Check], outputs: Iterable[Expr]) -> list[Check]:
+    """The checks that `outputs` and the declared checks still need, in the order of their reasons."""
+    declared = [expr for check in checks if check.guards is None for expr in (check.when, check.value)]
+    needed = set(walk([*outputs, *declared]))
+    live = [check for check in checks if check.guards is None or check.guards in needed]
+    return sorted(live, key=lambda check: (check.step, check.column))

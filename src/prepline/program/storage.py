@@ -1,0 +1,161 @@
+"""A program as the bytes of a `.prep` file, and back. Loading only ever calls the primitives."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from prepline.errors import PreplineError, quote
+from prepline.program import archive
+from prepline.program.expr import PRIMITIVES, Expr, blob, constant, current_step, floats
+from prepline.program.graph import walk
+from prepline.program.kinds import BOOLEAN, FLOATS, Kind
+from prepline.program.primitives.sources import TRAINING_ONLY
+from prepline.program.program import Check, Column, Program, StepRecord
+
+FORMAT = 1
+MAX_FEATURES = 2**26
+_Index = Annotated[int, msgspec.Meta(ge=0)]
+_Step = Annotated[int, msgspec.Meta(ge=-1)]
+_Columns = list[tuple[str, _Index, tuple[str, ...]]]
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _Array(msgspec.Struct):
+    offset: _Index
+    shape: list[_Index]
+
+
+class _Document(_Version, forbid_unknown_fields=True):
+    # Each node is its primitive, its step, the places of its arguments, and its attributes.
+    nodes: list[tuple[str, _Step, list[_Index], dict[str, Any]]]
+    features: _Columns
+    # Each check is its step, column, value, condition and reason, and whether it was declared.
+    checks: list[tuple[_Step, str, _Index, _Index, str, bool]]
+    steps: tuple[StepRecord, ...]
+    ids: tuple[str, ...]
+    target: str | None
+    truth: _Index | None
+    target_inverse: _Index | None
+    inverse: _Columns
+    facts: dict[str, Any]
+
+
+def to_bytes(program: Program) -> bytes:
+    """Serialize a program."""
+    roots = [*program.roots, *(column.expr for column in program.inverse)]
+    roots += [expr for expr in (program.truth, program.target_inverse) if expr is not None]
+    place = {node: index for index, node in enumerate(walk(roots))}
+    arrays = bytearray()
+
+    def encode(value: Any) -> Any:
+        if isinstance(value, np.ndarray | bytes):
+            array = _Array(len(arrays), list(value.shape) if isinstance(value, np.ndarray) else [len(value)])
+            arrays.extend(value.astype("<f8").tobytes() if isinstance(value, np.ndarray) else value)
+            return array
+        return repr(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+    def attributes(node: Expr) -> dict[str, Any]:
+        attrs = {key: encode(value) for key, value in node.attrs.items()}
+        return {**attrs, "kind": node.kind} if node.op == "const" else attrs
+
+    document = _Document(
+        format=FORMAT,
+        nodes=[(node.op, node.step, [place[arg] for arg in node.args], attributes(node)) for node in place],
+        features=[(c.name, place[c.expr], c.labels) for c in program.features],
+        checks=[
+            (c.step, c.column, place[c.value], place[c.when], c.reason, c.guards is None)
+            for c in program.checks
+        ],
+        steps=program.steps,
+        ids=program.ids,
+        target=program.target,
+        truth=None if program.truth is None else place[program.truth],
+        target_inverse=None if program.target_inverse is None else place[program.target_inverse],
+        inverse=[(c.name, place[c.expr], c.labels) for c in program.inverse],
+        facts=dict(program.facts),
+    )
+    return archive.pack(msgspec.json.encode(document, enc_hook=lambda value: value.tolist()), bytes(arrays))
+
+
+def from_bytes(data: bytes) -> Program:
+    """Rebuild a program, or say what is wrong with the bytes."""
+    text, arrays = archive.unpack(data)
+    try:
+        version = msgspec.json.decode(text, type=_Version).format
+        if version > FORMAT:
+            raise PreplineError(
+                f"it has format {version}, and this prepline reads up to format {FORMAT}. Upgrade prepline"
+            )
+        return _program(msgspec.json.decode(text, type=_Document), memoryview(arrays))
+    except PreplineError:
+        raise
+    except RecursionError as error:
+        raise PreplineError("it is nested too deeply") from error
+    except (ValueError, TypeError, LookupError, OverflowError, msgspec.DecodeError) as error:
+        raise PreplineError(f"its program is malformed ({str(error)[:200]})") from error
+
+
+def _program(document: _Document, arrays: memoryview) -> Program:
+    nodes: list[Expr] = []
+    for op, step, args, attrs in document.nodes:
+        if step >= len(document.steps):
+            raise ValueError("a node belongs to no step")
+        token = current_step.set(step)
+        try:
+            nodes.append(_node(op, [nodes[arg] for arg in args], attrs, arrays))
+        finally:
+            current_step.reset(token)
+
+    def columns(entries: _Columns) -> tuple[Column, ...]:
+        if any(labels and len(labels) != nodes[index].width for _, index, labels in entries):
+            raise ValueError("a block has the wrong number of names")
+        return tuple(Column(name, nodes[index], labels) for name, index, labels in entries)
+
+    checks = tuple(
+        Check(step, column, nodes[value], nodes[when], reason, None if declared else nodes[value])
+        for step, column, value, when, reason, declared in document.checks
+    )
+    if any(c.when.kind != BOOLEAN or c.when.width or c.step >= len(document.steps) for c in checks):
+        raise ValueError("a check is not a condition of a step")
+    program = Program(
+        features=columns(document.features),
+        checks=checks,
+        steps=document.steps,
+        ids=document.ids,
+        target=document.target,
+        truth=None if document.truth is None else nodes[document.truth],
+        target_inverse=None if document.target_inverse is None else nodes[document.target_inverse],
+        inverse=columns(document.inverse),
+        facts=document.facts,
+    )
+    if program.width > MAX_FEATURES:
+        raise PreplineError(f"it has more than {MAX_FEATURES:,} features")
+    return program
+
+
+def _node(op: str, args: list[Expr], attrs: dict[str, Any], arrays: memoryview) -> Expr:
+    if op == "const":
+        kind: Kind = msgspec.convert(attrs["kind"], Kind)
+        if kind not in FLOATS and not isinstance(attrs["value"], str | None):
+            raise ValueError("a constant is not of its kind")
+        return constant(attrs["value"], kind)
+    if op not in PRIMITIVES or op in TRAINING_ONLY:
+        raise PreplineError(f"it uses the operation {quote(op)}, which this prepline lacks. Upgrade prepline")
+    primitive = PRIMITIVES[op]
+    return primitive(*args, **{k: _decode(v, primitive.attrs[k], arrays) for k, v in attrs.items()})
+
+
+def _decode(value: Any, convert: Callable[[Any], Any], arrays: memoryview) -> Any:
+    if convert is not floats and convert is not blob:
+        return value
+    array = msgspec.convert(value, _Array)
+    dtype = "<f8" if convert is floats else "u1"
+    return np.frombuffer(arrays, dtype, math.prod(array.shape), array.offset).reshape(array.shape)
