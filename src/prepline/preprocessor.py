@@ -1,0 +1,142 @@
+"""The fitted object that users hold."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from prepline.atomic import atomic_path
+from prepline.errors import PreplineError
+from prepline.program import Program, archive, storage
+from prepline.runtime import inversion
+from prepline.runtime.applier import Applier, OnReject, float_dtype
+from prepline.runtime.lazy import apply_lazily
+from prepline.runtime.row import RowRuntime
+from prepline.tables.frame import like
+
+if TYPE_CHECKING:
+    from prepline.report.description import Description
+
+
+class Preprocessor:
+    """A fitted recipe. It is immutable, threads may share it, and it pickles as its `.prep` bytes.
+
+    Example:
+        >>> prep = pp.Recipe([pp.Standardize()]).fit({"age": [20, 40]})
+        >>> prep.apply_row({"age": 50})
+        array([2.])
+    """
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._rows: dict[Any, RowRuntime] = {}
+
+    @property
+    def program(self) -> Program:
+        """The expressions and checks that every runtime and export works from."""
+        return self._program
+
+    @property
+    def features(self) -> list[str]:
+        """The output names, in order."""
+        return list(self._program.names)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The input columns that are really needed, in the training table's order."""
+        needed = dict.fromkeys(field.name for field in self._program.contract)
+        return [name for name in self._program.facts.get("columns", needed) if name in needed]
+
+    def apply(self, table: Any, *, on_reject: OnReject = "raise") -> Any:
+        """Ids and features, and the target if it is there, in the kind of table that came in.
+
+        Args:
+            table: A pandas, Polars or Arrow table. Anything else that holds rows gives a Polars frame.
+            on_reject: "raise" `Rejected`; keep the row with "null" features; or "drop" it.
+        """
+        if isinstance(table, pl.LazyFrame):
+            return apply_lazily(self.applier, table, on_reject)
+        return self.applier.table(self.applier.batch(table), on_reject)[0]
+
+    def apply_matrix(
+        self, table: Any, *, dtype: Any = "float64", sparse: bool = False, on_reject: OnReject = "raise"
+    ) -> Any:
+        """The features alone, as a column-major NumPy matrix or, with `sparse`, a SciPy CSR matrix."""
+        return self.applier.matrix(self.applier.batch(table), dtype, sparse, on_reject)[0]
+
+    def apply_row(self, row: Mapping[str, Any], dtype: Any = "float64") -> np.ndarray:
+        """The features of one row, as a 1-D array. Raises `Rejected` if it has none."""
+        try:
+            out = self._rows[dtype].quick(row)
+            if out is not None:
+                return out
+        except (LookupError, TypeError, AttributeError, OverflowError):
+            pass  # The exact function says what is wrong, if anything is.
+        kind = float_dtype(dtype)
+        if dtype not in self._rows:
+            self._rows[dtype] = RowRuntime(self._program, kind)
+            return self.apply_row(row, dtype)
+        return self._rows[dtype].exact(row)
+
+    def screen(self, table: Any) -> tuple[Any, Any]:
+        """The kept rows as `apply` gives them, and a table of row, step, column, value and reason."""
+        batch = self.applier.batch(table)
+        kept, failed = self.applier.table(batch, "drop")
+        return kept, like(table, self.applier.reasons(batch, np.flatnonzero(failed)))
+
+    def invert(self, features: Any) -> Any:
+        """The input columns that can be recovered from a table or matrix of features."""
+        return inversion.invert(self._program, features)
+
+    def invert_target(self, predictions: Any) -> np.ndarray:
+        """Predictions of the adjusted target, in the target's own units."""
+        return inversion.invert_target(self._program, predictions)
+
+    def truth(self, table: Any) -> np.ndarray:
+        """The target after its defining steps, which is what to score predictions against."""
+        return inversion.truth(self._program, table)
+
+    def describe(self) -> Description:
+        """What each step learned and noticed, and which inputs make each feature."""
+        from prepline.report.description import Description
+
+        return Description(self._program)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a `.prep` file, atomically."""
+        data = storage.to_bytes(self._program)
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(data)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Preprocessor], tuple[bytes]]:
+        return _from_bytes, (storage.to_bytes(self._program),)
+
+    def __repr__(self) -> str:
+        return f"<Preprocessor: {len(self.inputs):,} inputs, {self._program.width:,} features>"
+
+    @cached_property
+    def applier(self) -> Applier:
+        """The batch runtime, which also tells which rows it rejected."""
+        return Applier(self._program)
+
+
+def _from_bytes(data: bytes) -> Preprocessor:
+    return Preprocessor(storage.from_bytes(data))
+
+
+def load(path: str | os.PathLike[str]) -> Preprocessor:
+    """Read a `.prep` file. It is data: none of its text is run."""
+    try:
+        if Path(path).stat().st_size > archive.MAX_BYTES:
+            raise PreplineError(f"it is too large: a .prep file holds at most {archive.MAX_BYTES >> 30} GiB")
+        return _from_bytes(Path(path).read_bytes())
+    except OSError as error:
+        raise PreplineError(f"Cannot load {path}: {error.strerror}.") from error
+    except PreplineError as error:
+        raise PreplineError(f"Cannot load {path}: {error}.") from error

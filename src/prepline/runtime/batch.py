@@ -1,0 +1,153 @@
+"""The rows that a program runs on: each input column read by its contract, once."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from prepline.program import Expr, Field
+from prepline.program.coded import Coded, as_list, gather
+from prepline.program.kinds import FLOATS
+from prepline.runtime.contract import reader
+from prepline.runtime.factorize import FEW, factorize
+from prepline.tables.columns import Cells
+from prepline.tables.frame import Frame
+
+_reader = lru_cache(maxsize=4096)(reader)
+_TEXT = (pl.String, pl.Categorical, pl.Enum)
+_EXACT = 2.0**53
+
+
+class Batch:
+    """A table, and the whole columns that have been computed from it.
+
+    Attributes:
+        values: Results by node. Training rows keep theirs from pass to pass.
+    """
+
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+        self.height = frame.height
+        self.values: dict[Expr, Any] = {}
+        self._coded: dict[str, Coded] = {}
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The rows at these positions, with what has been computed for them."""
+        taken = copy.copy(self)
+        taken.frame, taken.height = self.frame.take(rows), len(rows)
+        codes: dict[int, np.ndarray] = {}  # Columns that shared their codes must go on sharing them.
+
+        def part(value: Any) -> Any:
+            if not isinstance(value, Coded):
+                return gather(value, rows)
+            if id(value.codes) not in codes:
+                codes[id(value.codes)] = value.codes.take(rows)
+            return Coded(codes[id(value.codes)], value.levels)
+
+        taken.values = {node: part(value) for node, value in self.values.items()}
+        taken._coded = {name: part(value) for name, value in self._coded.items()}
+        return taken
+
+    def source(self, node: Expr) -> Any:
+        """The whole column for a node without arguments."""
+        field: Field = node.attrs["field"]
+        if field.kind in FLOATS:
+            return self.numbers(field, slice(0, self.height))
+        if field.name not in self.frame.places:
+            return Coded(np.zeros(self.height, np.uint8), [None])
+        cells = self.frame.column(field.name)
+        if field.kind != "category" or not (isinstance(cells, pl.Series) and isinstance(cells.dtype, _TEXT)):
+            return _convert(cells, field)
+        if field.name not in self._coded:
+            self._coded[field.name] = factorize(cells)
+        coded, markers = self._coded[field.name], {"", *field.markers}
+        if isinstance(coded.levels, list) or len(coded.levels) <= FEW:
+            return Coded(coded.codes, [None if text in markers else text for text in as_list(coded.levels)])
+        return Coded(coded.codes, coded.levels.set(coded.levels.is_in(markers).fill_null(False), None))
+
+    def numbers(self, field: Field, rows: slice) -> np.ndarray:
+        """Some rows of a number, boolean or date input. An unreadable value comes as an infinity."""
+        if field.name not in self.frame.places:
+            return np.full(rows.stop - rows.start, np.nan)
+        cells = self.frame.column(field.name)
+        if rows.stop - rows.start < self.height:
+            cells = cells[rows]
+        values, doubtful = _cast(cells, field)
+        if values is None:
+            return _convert(cells, field).expand()
+        if field.markers and doubtful is None:
+            doubtful = np.isinf(values)
+        if doubtful is not None and doubtful.any():
+            at = np.flatnonzero(doubtful)
+            values = values.copy()
+            values[at] = _convert(gather(cells, at), field).expand()
+        return values
+
+    def lanes(self, fields: Sequence[Field], rows: slice) -> np.ndarray:
+        """Some rows of several number inputs, as an array with one row for each."""
+        matrix, places = self.frame.matrix, self.frame.places
+        if matrix is not None and all(f.kind == "number" and not f.markers for f in fields):
+            at = [places.get(field.name, -2) for field in fields]
+            if at == list(range(at[0], at[0] + len(at))) and at[0] >= 0 and at[-1] < matrix.shape[1]:
+                return np.ascontiguousarray(matrix[rows, at[0] : at[-1] + 1].T, np.float64)
+        return np.array([self.numbers(field, rows) for field in fields])
+
+
+def _cast(cells: Cells, field: Field) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """Convert a whole column natively where its type allows, and mark the cells that need a closer look."""
+    if isinstance(cells, np.ndarray):
+        if cells.dtype == object or field.kind == "date":
+            return None, None
+        values, exact = np.ascontiguousarray(cells, np.float64), cells.dtype.kind in "fb"
+    else:
+        dtype = cells.dtype
+        if field.kind == "date":
+            zoned = getattr(dtype, "time_zone", None) is not None
+            if dtype not in (pl.Date, pl.Datetime) or zoned != (field.zone is not None):
+                return None, None
+            return _floats(cells.dt.epoch("us").cast(pl.Float64)), None
+        if isinstance(dtype, pl.Float64):
+            values, exact = _floats(cells), True
+        elif dtype.is_numeric() or dtype == pl.Boolean:
+            values, exact = _floats(cells.cast(pl.Float64)), dtype.is_float()
+        elif dtype == pl.String and field.kind == "number" and not field.markers:
+            values = _floats(cells.cast(pl.Float64, strict=False))
+            return values, ~(np.abs(values) < _EXACT) & cells.is_not_null().to_numpy()
+        else:
+            return None, None
+    if field.kind == "boolean":
+        return values, (values != 0) & (values != 1) & (values == values)
+    return values, None if exact else np.abs(values) >= _EXACT
+
+
+def _floats(series: pl.Series) -> np.ndarray:
+    # Polars fills nulls eight times as fast as it converts them, but the call costs more than a small column.
+    if len(series) > 8 * FEW and series.has_nulls():
+        series = series.fill_null(float("nan"))
+    return series.to_numpy()
+
+
+def _convert(cells: Cells, field: Field) -> Coded:
+    """Convert a column by the rule for single values, once for each distinct value where that is cheap."""
+    if isinstance(cells, np.ndarray):
+        coded = Coded(np.arange(len(cells)), cells.tolist())
+    elif isinstance(cells.dtype, _TEXT):
+        coded = factorize(cells)
+    elif cells.dtype.is_integer() and field.kind == "category":
+        return (
+            factorize(cells.cast(pl.String)) if not field.markers else _convert(cells.cast(pl.String), field)
+        )
+    elif field.kind == "list" and cells.dtype == pl.List(pl.String):
+        return Coded(np.arange(len(cells)), cells.list.eval(pl.element().replace("", None)))
+    else:
+        coded = Coded(np.arange(len(cells)), cells.to_list())
+    levels = list(map(_reader(field), as_list(coded.levels)))
+    if field.kind in FLOATS:
+        return Coded(coded.codes, np.array(levels, np.float64))
+    distinct = Coded.of(levels)
+    return Coded(distinct.codes.take(coded.codes), distinct.levels)

@@ -1,0 +1,7 @@
+"""What only training rows need. A saved program holds none of it."""
+
+from __future__ import annotations
+
+from prepline.runtime.rulebook import inline
+
+inline("cross_fitted", "{0}", lambda adjusting, applying: adjusting)

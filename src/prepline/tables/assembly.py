@@ -1,0 +1,99 @@
+"""Put computed columns together as the kind of table that came in."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from prepline.tables.columns import take_cells, to_series
+from prepline.tables.frame import Frame, is_instance, like, to_pandas
+
+
+class Run(NamedTuple):
+    """Neighbouring output columns: a series, or an array with one row for each name.
+
+    Attributes:
+        nullable: Whether the array may hold NaN.
+        flags: Whether it holds only 0, 1 and missing.
+    """
+
+    names: Sequence[str]
+    data: np.ndarray | pl.Series
+    nullable: bool = False
+    flags: bool = False
+
+    def take(self, rows: np.ndarray) -> Run:
+        """Only these rows."""
+        data = self.data
+        return self._replace(data=data.take(rows, axis=1) if isinstance(data, np.ndarray) else data[rows])
+
+    def blank(self, rows: np.ndarray) -> Run:
+        """With these rows made missing."""
+        if isinstance(self.data, pl.Series):
+            return self._replace(data=_without(self.data, rows))
+        data = self.data.astype(np.float64, copy=False)
+        data[:, rows] = np.nan
+        return self._replace(data=data, nullable=True)
+
+
+def assemble(
+    source: Frame,
+    parts: Sequence[str | Run],
+    rows: np.ndarray | None = None,
+    synthetic: np.ndarray | None = None,
+) -> Any:
+    """Build the output table.
+
+    Args:
+        source: The table that came in.
+        parts: Computed columns, and the names of columns of `source` to pass through.
+        rows: The row of `source` behind each output row; None for all of them, in order.
+        synthetic: Whether each row was made up. Such rows have no ids, which are the columns that are
+            passed through before the features; and with them a pandas index starts again from 0.
+    """
+    native = source.native
+    pandas = sys.modules["pandas"] if is_instance(native, "pandas", "DataFrame") else None
+    labels = {str(label): label for label in native.columns} if pandas else {}
+    pieces: list[Any] = []
+    leading = True
+    for part in parts:
+        if isinstance(part, Run):
+            leading = False
+            pieces += [_pandas_run(pandas, part)] if pandas else _polars_run(part)
+        elif pandas and part in labels:
+            column = native[labels[part]] if rows is None else native[labels[part]].iloc[rows]
+            column = column.reset_index(drop=True).rename(part)
+            blanked = leading and synthetic is not None
+            pieces.append(column.convert_dtypes().mask(synthetic) if blanked else column)
+        else:
+            series = to_series(source.column(part) if rows is None else take_cells(source.column(part), rows))
+            if leading and synthetic is not None:
+                series = _without(series, np.flatnonzero(synthetic))
+            pieces.append(to_pandas(series.alias(part)) if pandas else series.alias(part))
+    if not pandas:
+        return like(native, pl.DataFrame(pieces))
+    table = pandas.concat(pieces, axis=1)
+    if synthetic is None:
+        table.index = native.index if rows is None else native.index[rows]
+    return table
+
+
+def _without(series: pl.Series, rows: np.ndarray) -> pl.Series:
+    return series.gather(pl.int_range(len(series), eager=True).scatter(rows, None))
+
+
+def _polars_run(run: Run) -> list[pl.Series]:
+    if isinstance(run.data, pl.Series):
+        return [run.data.alias(run.names[0])]
+    columns = [pl.Series(n, v, nan_to_null=run.nullable) for n, v in zip(run.names, run.data, strict=True)]
+    return [column.cast(pl.Int8) for column in columns] if run.flags and run.nullable else columns
+
+
+def _pandas_run(pandas: Any, run: Run) -> Any:
+    if isinstance(run.data, pl.Series):
+        return to_pandas(run.data.alias(run.names[0]))
+    return pandas.DataFrame(run.data.T, columns=run.names, copy=False)

@@ -1,0 +1,164 @@
+"""The forms in which one column arrives, and what each says of its kind."""
+
+from __future__ import annotations
+
+import datetime as dt
+import numbers
+import sys
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from prepline.errors import PreplineError, quote
+
+Cells = pl.Series | np.ndarray
+Storage = Literal["float", "integer", "boolean", "date", "text", "categorical", "list", "bytes", "empty"]
+
+
+class Stored(NamedTuple):
+    """How a column is stored, with the time zone and the category order that its type declares."""
+
+    storage: Storage
+    zone: str | None = None
+    order: tuple[str, ...] = ()
+
+
+def is_missing(cell: Any) -> bool:
+    """Whether a Python value is None, NaN, NaT or pandas' NA."""
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        return True
+    if isinstance(cell, Decimal):
+        return cell.is_nan()
+    return isinstance(cell, float | np.floating | np.datetime64 | np.timedelta64) and bool(cell != cell)
+
+
+def from_pandas(series: Any) -> Cells:
+    """A pandas column, without a copy where its type allows."""
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
+        return from_sequence(series.to_numpy(), series.name)
+    if dtype.name == "category":
+        categories = from_pandas(dtype.categories.to_series())
+        codes = pl.Series(series.array.codes).replace(-1, None)
+        texts = to_series(categories)
+        if texts.dtype.is_float() and (texts == texts.round()).all() and (texts.abs() < 2**63).all():
+            texts = texts.cast(pl.Int64)
+        texts = texts.cast(pl.String)
+        return texts.cast(pl.Enum(texts.unique(maintain_order=True).drop_nulls())).gather(codes)
+    if "pyarrow" in sys.modules and hasattr(series.array, "__arrow_array__"):
+        if dtype.kind in "biufMmU" or dtype.name in ("str", "string") or dtype.name.endswith("[pyarrow]"):
+            return pl.Series(series.array.__arrow_array__())
+    elif getattr(dtype, "tz", None) is not None:
+        instants = pl.Series(series.to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
+        return instants.dt.convert_time_zone(_zone_name(dtype.tz))
+    return from_sequence(series.to_numpy(object), series.name)
+
+
+def from_sequence(values: Any, name: Any) -> Cells:
+    """A column from an array, a series or a list."""
+    if isinstance(values, pl.Series):
+        return values
+    if hasattr(values, "iloc"):
+        return from_pandas(values)
+    if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
+        return pl.Series(values)
+    if isinstance(values, str | bytes) or not hasattr(values, "__len__"):
+        raise PreplineError(
+            f"Column {quote(name)} is one value, and not a column. For one row, use apply_row."
+        )
+    if isinstance(values, np.ndarray):
+        if values.ndim == 1 and not np.ma.isMaskedArray(values):
+            if values.dtype.kind in "biuf":
+                return values
+            if values.dtype.kind in "Mm":
+                return pl.Series(values.astype(f"{values.dtype.kind}8[us]"))
+        values = values.tolist()
+    types = set(map(type, values)) - {type(None)}
+    if types == {str, float} and all(v != v for v in values if type(v) is float):
+        values, types = [v if type(v) is str else None for v in values], {str}
+    try:
+        if types in ({str}, {float}, {bool}, {int}):
+            return pl.Series(list(values), dtype=pl.DataType.from_python(types.pop()))
+    except (OverflowError, TypeError, UnicodeError):
+        pass  # An integer beyond 64 bits, or broken text: such cells are converted one at a time.
+    return np.fromiter(values, object, len(values))
+
+
+def take_cells(cells: Cells, rows: np.ndarray) -> Cells:
+    """The cells at these positions."""
+    return cells.take(rows) if isinstance(cells, np.ndarray) else cells.gather(rows)
+
+
+def to_series(cells: Cells) -> pl.Series:
+    """A column as a Polars series. One of mixed types becomes text."""
+    if isinstance(cells, pl.Series):
+        return cells
+    if cells.dtype != object:
+        return pl.Series(cells, nan_to_null=True)
+    values = [None if is_missing(v) else v.tolist() if isinstance(v, np.generic) else v for v in cells]
+    if stored(cells).storage == "text":
+        return pl.Series([None if v is None else str(v) for v in values], dtype=pl.String)
+    return pl.Series(values, strict=False)
+
+
+def stored(cells: Cells) -> Stored:
+    """How a column is stored. For Python objects, all the cells decide."""
+    if isinstance(cells, pl.Series) and cells.dtype != pl.Object:
+        return stored_as(cells.dtype)
+    if isinstance(cells, np.ndarray) and cells.dtype != object:
+        return Stored("float" if cells.dtype.kind == "f" else "boolean" if cells.dtype == bool else "integer")
+    present = [cell for cell in cells if not is_missing(cell) and not (isinstance(cell, str) and not cell)]
+    found = {_storage_of(cls) for cls in set(map(type, present))}
+    if found == {"date"}:
+        zones = {_zone_name(cell.tzinfo) for cell in present if getattr(cell, "tzinfo", None)}
+        return Stored("date", "UTC" if len(zones) > 1 else min(zones, default=None))
+    if found == {"integer", "float"}:
+        return Stored("integer")
+    return Stored(found.pop() if len(found) == 1 else "text" if found else "empty")
+
+
+def stored_as(dtype: pl.DataType) -> Stored:
+    """How a Polars type is stored."""
+    if dtype.is_float() or dtype == pl.Duration:
+        return Stored("float")
+    if dtype.is_numeric():
+        return Stored("integer")
+    if isinstance(dtype, pl.Enum):
+        return Stored("categorical", order=tuple(dtype.categories))
+    if dtype in (pl.Date, pl.Datetime):
+        return Stored("date", getattr(dtype, "time_zone", None))
+    return Stored(_POLARS.get(dtype.base_type(), "text"))
+
+
+_POLARS: dict[Any, Storage] = {
+    pl.Boolean: "boolean",
+    pl.Categorical: "categorical",
+    pl.List: "list",
+    pl.Array: "list",
+    pl.Binary: "bytes",
+    pl.Null: "empty",
+}
+_PYTHON: list[tuple[Any, Storage]] = [
+    (bool | np.bool_, "boolean"),
+    (dt.timedelta | np.timedelta64, "float"),
+    (numbers.Integral | Decimal, "integer"),
+    (numbers.Real, "float"),
+    (dt.date | np.datetime64, "date"),
+    (list | tuple | set | frozenset | np.ndarray, "list"),
+    (bytes | bytearray, "bytes"),
+]
+
+
+def _storage_of(cls: type) -> Storage:
+    return next((storage for classes, storage in _PYTHON if issubclass(cls, classes)), "text")
+
+
+def _zone_name(zone: Any) -> str:
+    """A zone's IANA name. A fixed offset of whole hours has one too; any other is held as UTC."""
+    if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
+        return str(name)
+    offset = zone.utcoffset(None)
+    hours = offset.total_seconds() / 3600 if offset else 0.0
+    return f"Etc/GMT{-int(hours):+}" if hours and hours.is_integer() and -12 <= hours <= 14 else "UTC"

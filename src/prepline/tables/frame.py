@@ -1,0 +1,180 @@
+"""One view of every kind of table that users hand in. It imports no library that they have not."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from prepline.errors import PreplineError, listed, quote
+from prepline.tables.columns import Cells, from_pandas, from_sequence, take_cells, to_series
+
+
+class Frame:
+    """Named columns of equal height, each fetched when it is first needed.
+
+    Attributes:
+        native: The table that the user gave.
+        matrix: All the columns as one array of floats, where the table is held that way.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        height: int,
+        fetch: Callable[[int], Cells],
+        native: Any = None,
+        matrix: np.ndarray | None = None,
+    ) -> None:
+        self.names, self.height, self.native, self.matrix = list(names), height, native, matrix
+        self.places = dict(zip(self.names, range(len(names)), strict=True))
+        self._fetch = fetch
+        self._columns: dict[str, Cells] = {}
+
+    def column(self, name: str) -> Cells:
+        """A Polars series, an array of numbers, or an array of Python objects."""
+        if name not in self._columns:
+            if len(self.places) < len(self.names) and self.names.count(name) > 1:
+                raise PreplineError(f"The table has several columns named {quote(name)}. Rename them.")
+            self._columns[name] = self._fetch(self.places[name])
+        return self._columns[name]
+
+    def take(self, rows: np.ndarray) -> Frame:
+        """The rows at these positions."""
+        return Frame(self.names, len(rows), lambda at: take_cells(self.column(self.names[at]), rows))
+
+    def with_column(self, name: str, cells: Cells) -> Frame:
+        """This table with one column added or replaced."""
+        names = self.names if name in self.places else [*self.names, name]
+        frame = Frame(
+            names, self.height, self._fetch, self.native, None if name in self.places else self.matrix
+        )
+        frame._columns[name] = cells
+        return frame
+
+    def require_unique_names(self) -> None:
+        """Refuse a table whose columns cannot be told apart."""
+        if len(self.places) < len(self.names):
+            repeated = [name for name, count in Counter(self.names).items() if count > 1]
+            raise PreplineError(f"The table has several columns named {listed(repeated)}. Rename them.")
+
+    def to_polars(self) -> pl.DataFrame:
+        """All the columns as a Polars frame. A column of mixed types becomes text."""
+        self.require_unique_names()
+        return pl.DataFrame({name: to_series(self.column(name)) for name in self.names})
+
+
+def is_instance(value: Any, module: str, *classes: str) -> bool:
+    """`isinstance` for a library that need not be imported, or even installed."""
+    library = sys.modules.get(module)
+    return library is not None and isinstance(value, tuple(getattr(library, name) for name in classes))
+
+
+def as_frame(table: Any) -> Frame:
+    """View a pandas, Polars or Arrow table, a 2-D array, a mapping of columns, a list of rows, or a file.
+
+    The columns of an array are named x0, x1 and so on.
+    """
+    if isinstance(table, Frame):
+        return table
+    if isinstance(table, pl.DataFrame):
+        return _from_polars(table, table)
+    if isinstance(table, pl.LazyFrame):
+        return _from_polars(table.collect(), table)
+    if is_instance(table, "pandas", "DataFrame"):
+        return _from_pandas(table)
+    if isinstance(table, np.ndarray):
+        return _from_array(table)
+    if isinstance(table, str | os.PathLike):
+        from prepline.tables.files import read_table
+
+        return as_frame(read_table(table))
+    if isinstance(table, Mapping):
+        return _from_columns({str(name): from_sequence(v, str(name)) for name, v in table.items()}, table)
+    if isinstance(table, list | tuple):
+        if not all(isinstance(row, Mapping) for row in table):
+            return _from_array(np.array(table, dtype=object))
+        names = dict.fromkeys(name for row in table for name in row)
+        columns = {str(name): from_sequence([row.get(name) for row in table], name) for name in names}
+        return _from_columns(columns, table)
+    if (
+        hasattr(table, "__arrow_c_stream__")
+        and getattr(table, "ndim", 2) == 2
+        and not hasattr(table, "dtype")
+    ):
+        return _from_polars(pl.DataFrame(table), table)
+    raise PreplineError(
+        f"Expected a table, and got a {type(table).__name__}. Give a pandas, Polars or Arrow table, "
+        "a dense 2-D array, a mapping of columns, or a list of rows."
+    )
+
+
+def _from_polars(table: pl.DataFrame, native: Any) -> Frame:
+    return Frame(table.columns, table.height, table.to_series, native)
+
+
+def _from_pandas(table: Any) -> Frame:
+    labels = table.columns.tolist()
+    # Fetching a pandas column is slow, so a wide table of floats is read as a whole.
+    if len(labels) > 200 and set(table.dtypes) == {np.dtype(np.float64)}:
+        matrix = table.to_numpy()
+        return Frame(list(map(str, labels)), len(table), lambda at: matrix[:, at], table, matrix)
+    return Frame(list(map(str, labels)), len(table), lambda at: from_pandas(table[labels[at]]), table)
+
+
+def _from_array(array: np.ndarray) -> Frame:
+    if array.dtype.names:
+        return _from_columns({name: from_sequence(array[name], name) for name in array.dtype.names}, array)
+    if array.ndim != 2:
+        raise PreplineError(f"Expected a 2-D array, and got {array.ndim}-D. Reshape it to rows by columns.")
+    names = [f"x{index}" for index in range(array.shape[1])]
+    if type(array) is np.ndarray and array.dtype.kind == "f":
+        return Frame(names, len(array), lambda at: array[:, at], array, array)
+    cells = array if np.ma.isMaskedArray(array) else np.asarray(array)
+    return Frame(names, len(array), lambda at: from_sequence(cells[:, at], names[at]), array)
+
+
+def _from_columns(columns: dict[str, Cells], native: Any) -> Frame:
+    heights = {len(cells) for cells in columns.values()}
+    if len(heights) > 1:
+        raise PreplineError(f"The columns differ in length, from {min(heights)} to {max(heights)} rows.")
+    return Frame(list(columns), max(heights, default=0), list(columns.values()).__getitem__, native)
+
+
+def take_rows(table: Any, rows: Any) -> Any:
+    """The rows at these positions, in the same kind of table. A pandas index is kept.
+
+    Given a `Frame`, it takes them from the table viewed, and does not run a lazy query again.
+    """
+    view, table = table, table.native if isinstance(table, Frame) else table
+    rows = np.asarray(rows, dtype=np.intp)
+    if is_instance(table, "pandas", "DataFrame", "Series"):
+        return table.iloc[rows]
+    if isinstance(table, np.ndarray):
+        return table[rows]
+    if isinstance(table, list | tuple):
+        return [table[row] for row in rows.tolist()]
+    if is_instance(table, "pyarrow", "Table", "RecordBatch"):
+        return table.take(rows)
+    return like(table, as_frame(view).to_polars()[rows])
+
+
+def like(table: Any, frame: pl.DataFrame) -> Any:
+    """A Polars frame as the kind of table that `table` is. What is not a table gets the frame itself."""
+    if isinstance(table, pl.LazyFrame):
+        return frame.lazy()
+    if is_instance(table, "pandas", "DataFrame"):
+        return sys.modules["pandas"].DataFrame({series.name: to_pandas(series) for series in frame})
+    return frame.to_arrow() if is_instance(table, "pyarrow", "Table", "RecordBatch") else frame
+
+
+def to_pandas(series: pl.Series) -> Any:
+    """A Polars series as a pandas one. pandas imports pyarrow if it is there, and works without."""
+    if "pyarrow" in sys.modules:
+        return series.to_pandas()
+    return sys.modules["pandas"].Series(series.to_list(), name=series.name)
