@@ -1,0 +1,1 @@
+"""Recipes, and fitting them to a source of rows."""

@@ -1,0 +1,197 @@
+"""Run a recipe's steps over the training rows, and gather what they made into a program."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from prepline.errors import PreplineError, PreplineWarning, counted, near_miss, quote
+from prepline.fitting.inverse import recovered
+from prepline.fitting.sources import open_rows
+from prepline.program import NUMBER, Check, Column, Expr, Program, StepRecord, ops
+from prepline.program.expr import current_step
+from prepline.program.graph import rewrite, walk
+from prepline.program.primitives.sources import TRAINING_ONLY
+from prepline.program.program import CONTRACT, live_checks
+from prepline.steps.base import Step
+from prepline.steps.inputs import Inputs
+from prepline.steps.layout import Layout
+from prepline.steps.table import Table
+from prepline.steps.target import Target
+from prepline.steps.training import Training
+
+if TYPE_CHECKING:
+    from prepline.fitting.recipe import Recipe
+
+_NO_TARGET = "is missing"
+
+
+class Fit:
+    """One fit of a recipe.
+
+    Args:
+        progress: Is told each step's label as it starts.
+
+    Attributes:
+        features: The columns of the adjusted table, in which cross-fitted steps have their training form.
+        target: The adjusted target; None if the raw column serves, or there is none.
+    """
+
+    def __init__(self, recipe: Recipe, data: Any, progress: Callable[[str], object] = lambda _: None) -> None:
+        self.recipe, self._progress = recipe, progress
+        self.rows = open_rows(data, recipe.ids)
+        reserved = self._reserved()
+        names = [name for name in self.rows.names if name not in recipe.ids]
+        stored = {name: self.rows.stored(name) for name in names}
+        inputs = Inputs(stored, recipe.optional, lambda summaries: self.rows.learn(summaries, []))
+        self.training = training = Training(self.rows, inputs, recipe.seed)
+        nodes = inputs.settle(dict.fromkeys(names, ()))
+        self.target: Expr | None = None
+        self._target_parts: dict[str, Expr | None] = {}
+        target = None if recipe.target is None else self._fit_target(recipe.target, nodes.pop(recipe.target))
+        training.guard(nodes.values())
+        table = Table(Layout(map(Column, nodes, nodes.values()), reserved), training, target)
+        for number, step in enumerate(recipe.steps, 1):
+            with self._running(step, f"step {number}"):
+                step.fit(table)
+        self.features = tuple(table.layout.columns.values())
+        if not self.features:
+            raise PreplineError("No feature is left. The table needs a column besides its target and ids.")
+        training.facts.update(columns=names, rows=self.rows.height, **self._census())
+        if isinstance(data := getattr(data, "native", data), np.ndarray) and data.ndim == 2:
+            training.facts["array_width"] = data.shape[1]
+        back = recovered(table)
+        self.program = self._program(tuple(Column(name, back[name]) for name in nodes if name in back))
+
+    def _reserved(self) -> dict[str, str]:
+        recipe, names = self.recipe, self.rows.names
+        reserved = dict.fromkeys(recipe.ids, "an id") | (
+            {} if recipe.target is None else {recipe.target: "the target"}
+        )
+        for name, role in {**dict.fromkeys(recipe.optional, "optional"), **reserved}.items():
+            if name not in names:
+                raise PreplineError(
+                    f"Column {quote(name)} is {role}, but is not in the table.{near_miss(name, names)}"
+                )
+        if not self.rows.height:
+            raise PreplineError("The table has no rows to fit on.")
+        return reserved
+
+    @contextmanager
+    def _running(self, step: Step, place: str) -> Iterator[None]:
+        label = f"{step.name or type(step).__name__} ({place})"
+        self._progress(label)
+        self.training.records.append(StepRecord(label))
+        token = current_step.set(self.training.step)
+        try:
+            yield
+        except PreplineError as error:
+            raise PreplineError(f"{label}: {error}") from error
+        finally:
+            current_step.reset(token)
+
+    def _fit_target(self, name: str, raw: Expr) -> Target:
+        training = self.training
+        training.on_target = True
+        training.guard([raw])
+        table = Table(Layout([Column(name, raw)], {}), training)
+        truth, defining, passed_over = raw, True, []
+        for number, step in enumerate(self.recipe.target_steps, 1):
+            with self._running(step, f"target step {number}"):
+                if step.on_target == "define" and not defining:
+                    raise PreplineError(
+                        "it defines the target, so it must come before the steps that transform it."
+                    )
+                defining = step.on_target == "define"
+                step.fit(table)
+                if list(table.layout.columns) != [name] or table[name].width:
+                    raise PreplineError("a target step must map the target to one column.")
+                truth = table[name] if defining else truth
+                passed_over += [] if step.on_target == "transform" else [training.step]
+        expr = table.read(name, NUMBER) if self.recipe.task == "regression" else table[name]
+        back = recovered(table, passed_over).get(name)
+        if back is None:
+            raise PreplineError(
+                "A target step cannot be inverted, so predictions would be in the wrong units."
+            )
+        truth = expr if truth is table[name] else truth
+        self.target = None if expr is raw else expr
+        self._target_parts = {
+            "truth": None if truth is raw else truth,
+            "target_inverse": back if back.args else None,
+        }
+        training.add_check(Check(training.step, name, expr, ops.is_missing(expr), _NO_TARGET))
+        training.on_target, training.targets = False, [expr]
+        return Target(name, expr, self.recipe.task, lambda summary: training.learn([summary]))
+
+    def _census(self) -> dict[str, Any]:
+        """Count the training rows that were dropped, and warn of those that no step was asked to drop."""
+        training = self.training
+        left, counts = self.rows.census(training.likely(training.live()))
+        dropped, warned = [], []
+        for check, count in sorted(counts.items(), key=lambda item: (item[0].step, item[0].column)):
+            no_target = check.reason == _NO_TARGET and check.column == self.recipe.target
+            label = (
+                "target"
+                if no_target
+                else "contract"
+                if check.step == CONTRACT
+                else training.records[check.step].label
+            )
+            reason = check.reason or f"is infinite, or not a {check.value.kind}"
+            dropped.append({"step": label, "column": check.column, "reason": reason, "rows": count})
+            if check not in training.training_only or check.column == self.recipe.target:
+                warned.append(f"{counted(count, 'row')} in which {quote(check.column)} {reason} ({label})")
+        why = "; ".join(warned[:5]) + ("; and more, which describe() lists" if len(warned) > 5 else "")
+        if not left:
+            raise PreplineError(f"No training row is left. Dropped: {why or 'all, by the steps'}.")
+        if warned:
+            warnings.warn(f"Dropped from training: {why}.", PreplineWarning, stacklevel=4)
+        return {"adjusted_rows": left, "dropped": dropped}
+
+    def _program(self, inverse: tuple[Column, ...]) -> Program:
+        training, features = self.training, self.features
+        checks = [check for check in training.checks if check not in training.training_only]
+        if training.has_training_nodes or training.targets:
+            new = rewrite([*(c.expr for c in features), *(x for c in checks for x in _parts(c))], _as_applied)
+            features = tuple(column._replace(expr=new[column.expr]) for column in features)
+            checks = [
+                replace(
+                    c,
+                    value=new[c.value],
+                    when=new[c.when],
+                    guards=None if c.guards is None else new[c.guards],
+                )
+                for c in checks
+            ]
+        program = Program(
+            features,
+            tuple(live_checks(checks, (column.expr for column in features))),
+            tuple(training.records),
+            tuple(self.recipe.ids),
+            self.recipe.target,
+            inverse=inverse,
+            facts=training.facts,
+            truth=self._target_parts.get("truth"),
+            target_inverse=self._target_parts.get("target_inverse"),
+        )
+        for node in walk(program.roots) if training.has_training_nodes or training.targets else ():
+            leaks = node.op == "input" and node.attrs["field"].name == self.recipe.target
+            if leaks or node.op in TRAINING_ONLY:
+                raise PreplineError(
+                    "A step made a feature from what only training rows have. Use ops.cross_fitted."
+                )
+        return program
+
+
+def _parts(check: Check) -> list[Expr]:
+    return [check.value, check.when] if check.guards is None else [check.value, check.when, check.guards]
+
+
+def _as_applied(node: Expr, new: Mapping[Expr, Expr]) -> Expr | None:
+    return new[node.args[1]] if node.op == "cross_fitted" else None

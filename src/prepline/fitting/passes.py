@@ -1,0 +1,81 @@
+"""What one pass does with one piece of the training rows, wherever that piece is."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from prepline.fitting.keys import TrainingBatch
+from prepline.program import NUMBER, Check, Expr
+from prepline.program.coded import Coded
+from prepline.program.kinds import FLOATS
+from prepline.runtime.batch import Batch
+from prepline.runtime.plan import BLOCK, Plan
+from prepline.runtime.rejections import Screen, first_failures
+from prepline.runtime.threads import run_all
+from prepline.summaries import Summary
+
+
+def survivors(batch: TrainingBatch, checks: Sequence[Check]) -> tuple[TrainingBatch, list[int]]:
+    """The rows that pass the checks, and how many each check was the first to drop."""
+    failed = Screen([check.when for check in checks]).failed(batch)
+    if not failed.any():
+        return batch, [0] * len(checks)
+    first = first_failures(checks, batch.take(np.flatnonzero(failed)))
+    return batch.take(np.flatnonzero(~failed)), np.bincount(first, minlength=len(checks)).tolist()
+
+
+def repeated(batch: TrainingBatch, times: Expr) -> TrainingBatch:
+    """Each row as many times as an expression says."""
+    counts = np.nan_to_num(whole_columns([times], batch)[0]).astype(np.intp)
+    return batch.copies(np.repeat(np.arange(batch.height), counts))
+
+
+def whole_columns(exprs: Sequence[Expr], batch: Batch) -> list[Any]:
+    """Columns in the forms that summaries scan."""
+    return [_scannable(expr, value) for expr, value in zip(exprs, Plan(exprs).columns(batch), strict=True)]
+
+
+def _scannable(expr: Expr, value: Any) -> Any:
+    if expr.kind not in FLOATS:
+        return value
+    value = value.expand() if isinstance(value, Coded) else value
+    return value if expr.width else np.asarray(value, np.float64)
+
+
+def scan(summaries: Sequence[Summary], batch: Batch, finish: bool) -> bool:
+    """Scan a piece into distinct summaries, on the thread pool. False if a column held an infinity."""
+    uses = Counter(expr for summary in summaries for expr in summary.exprs)
+    if derived := [expr for expr in uses if expr.op != "input" or expr.kind not in FLOATS]:
+        Plan(derived).prepare(batch)
+    shared = [expr for expr, count in uses.items() if count > 1]
+    ready = dict(zip(shared, whole_columns(shared, batch), strict=True)) if shared else {}
+    by_class: dict[type[Summary], list[Summary]] = defaultdict(list)
+    for summary in summaries:
+        by_class[type(summary)].append(summary)
+    size = max(1, 2 * BLOCK // max(batch.height, 1))
+    bundles = [alike[at : at + size] for alike in by_class.values() for at in range(0, len(alike), size)]
+
+    def run(bundle: list[Summary]) -> bool:
+        own = [expr for summary in bundle for expr in summary.exprs if expr not in ready]
+        columns = {**ready, **dict(zip(own, whole_columns(own, batch), strict=True))}
+        if any(_has_infinity(expr, columns[expr]) for summary in bundle for expr in summary.exprs):
+            return False
+        type(bundle[0]).scan_all(bundle, [[columns[expr] for expr in summary.exprs] for summary in bundle])
+        for summary in bundle if finish else ():
+            summary.finish()
+        return True
+
+    return all(run_all(run, bundles, parallel=batch.height * len(summaries) > BLOCK))
+
+
+def _has_infinity(expr: Expr, column: Any) -> bool:
+    """An input has none: its contract has been checked."""
+    return (
+        expr.kind == NUMBER
+        and bool(expr.args)
+        and bool(np.isinf(column.data if expr.sparse else column).any())
+    )

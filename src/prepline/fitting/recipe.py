@@ -1,0 +1,166 @@
+"""A recipe: steps, and the roles of the columns."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+from prepline.errors import PreplineError, near_miss, quote
+from prepline.fitting import recipe_file
+from prepline.fitting.adjusted import Adjusted
+from prepline.fitting.fit import Fit
+from prepline.fitting.sources import with_target
+from prepline.preprocessor import Preprocessor
+from prepline.steps.base import Step
+from prepline.steps.target import Task
+from prepline.tables.frame import as_frame
+
+
+@dataclass(frozen=True, repr=False)
+class Recipe:
+    """What to do to a table. It is an immutable value, and fitting it gives a `Preprocessor`.
+
+    Args:
+        steps: Run in order.
+        target: The column to predict. No step's selector matches it.
+        ids: Columns that name a row. They pass through, and key the row's folds and samples.
+        seed: For every fold, sample and model in the fit.
+        target_steps: Run first, on the target alone: those that define it, then those that transform it.
+        optional: Inputs that may be absent at apply, and are then missing.
+        task: "classification" or "regression". Left out, numbers are classes only if there are just two.
+
+    Example:
+        >>> recipe = pp.Recipe([pp.Impute(), pp.OneHot()], target="y")
+        >>> recipe.fit({"age": [20, None], "town": ["Ely", "Rye"], "y": [0, 1]}).features
+        ['age', 'town_Ely', 'town_Rye']
+    """
+
+    steps: Sequence[Step] = ()
+    _: KW_ONLY
+    target: str | None = None
+    ids: Sequence[str] = ()
+    seed: int = 0
+    target_steps: Sequence[Step] = ()
+    optional: Sequence[str] = ()
+    task: Task | None = None
+
+    def __post_init__(self) -> None:
+        for name, kind in {"steps": Step, "target_steps": Step, "ids": str, "optional": str}.items():
+            given = getattr(self, name)
+            items = (
+                (given,)
+                if isinstance(given, kind) or not hasattr(given or (), "__iter__")
+                else tuple(given or ())
+            )
+            for item in items:
+                if not isinstance(item, kind):
+                    hint = f" Write {item.__name__}() with brackets." if isinstance(item, type) else ""
+                    wanted = "steps" if kind is Step else "column names"
+                    raise PreplineError(
+                        f"Recipe: {name} must hold {wanted}, and holds {quote(repr(item))}.{hint}"
+                    )
+            object.__setattr__(self, name, items)
+        given_names = Counter(step.name for step in (*self.target_steps, *self.steps) if step.name)
+        faults = {
+            "target must be one column name": not isinstance(self.target, str | None),
+            "the target cannot be an id too": self.target in self.ids,
+            "ids lists a column twice": len(set(self.ids)) < len(self.ids),
+            "seed must be a whole number from 0": not hasattr(self.seed, "__index__") or self.seed < 0,
+            'task must be "classification" or "regression"': self.task
+            not in (None, "classification", "regression"),
+            "two steps have the same name": any(count > 1 for count in given_names.values()),
+        }
+        if any(faults.values()):
+            raise PreplineError(f"Recipe: {max(faults, key=faults.__getitem__)}.")
+        object.__setattr__(self, "seed", int(self.seed))
+
+    def fit(self, table: Any, y: Any = None) -> Preprocessor:
+        """Learn from training rows. The target may be given apart, as `y`."""
+        return Preprocessor(Fit(*self.bound(table, y)).program)
+
+    def fit_adjust(self, table: Any, y: Any = None) -> tuple[Preprocessor, Any]:
+        """The fitted preprocessor, and the table to train a model on: ids, features and the adjusted target."""
+        fit = Fit(*self.bound(table, y))
+        return Preprocessor(fit.program), Adjusted(fit).table()
+
+    def bound(self, table: Any, y: Any) -> tuple[Recipe, Any]:
+        """This recipe and its table, with `y` made the target column if it is given."""
+        if y is None:
+            if self.target_steps and self.target is None:
+                raise PreplineError("Recipe: target_steps need a target. Give target=, or y.")
+            return self, table
+        frame, name = as_frame(table), self.target or "target"
+        while self.target is None and name in frame.places:
+            name += "_"
+        return self.replace(target=name), with_target(frame, name, y)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some of its own parameters changed."""
+        return dataclasses.replace(self, **changes)
+
+    @property
+    def named_steps(self) -> dict[str, Step]:
+        """The steps, then the target steps, by name. Those without one are called `impute`, `impute_2`…"""
+        every = (*self.steps, *self.target_steps)
+        named: dict[str, Step] = {}
+        for place, step in enumerate(every):
+            stem = ("target_" if place >= len(self.steps) else "") + type(step).__name__.lower()
+            name, copy = step.name or stem, 1
+            while not step.name and (name in named or any(other.name == name for other in every)):
+                copy += 1
+                name = f"{stem}_{copy}"
+            named[name] = step
+        return named
+
+    def set_params(self, **changes: Any) -> Self:
+        """A copy with changes: `impute__strategy="mean"`, `impute=OtherStep()`, `impute=None` or `seed=1`."""
+        own = {key: changes.pop(key) for key in list(changes) if key in _FIELDS}
+        recipe = self.replace(**own)
+        named: dict[str, Any] = recipe.named_steps
+        nested: dict[str, dict[str, Any]] = {}
+        for key, value in changes.items():
+            name, _, parameter = key.partition("__")
+            if name not in named:
+                hint = near_miss(name, named) or f" Its steps: {', '.join(named)}."
+                raise PreplineError(f"The recipe has no step {quote(name)}.{hint}")
+            if parameter:
+                nested.setdefault(name, {})[parameter] = value
+            else:
+                named[name] = value
+        every = [step and step.replace(**nested.get(name, {})) for name, step in named.items()]
+        count = len(recipe.steps)
+        return recipe.replace(
+            steps=[s for s in every[:count] if s], target_steps=[s for s in every[count:] if s]
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the recipe as TOML, atomically."""
+        recipe_file.write(self.changed(), path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a recipe from TOML. None of its text is run."""
+        try:
+            return cls(**recipe_file.read(path, _FIELDS))
+        except PreplineError as error:
+            raise PreplineError(f"Cannot load {path}: {error}") from error
+
+    def changed(self) -> dict[str, Any]:
+        """Its own parameters that are not at their defaults."""
+        return {
+            f.name: value for f in dataclasses.fields(self) if (value := getattr(self, f.name)) != f.default
+        }
+
+    def __repr__(self) -> str:
+        shown = {
+            key: list(v) if isinstance(v, tuple) else v for key, v in self.changed().items() if key != "steps"
+        }
+        steps = "".join(f"\n    {step!r}," for step in self.steps) + "\n" * bool(self.steps)
+        return f"Recipe([{steps}]{''.join(f', {key}={value!r}' for key, value in shown.items())})"
+
+
+_FIELDS = tuple(field.name for field in dataclasses.fields(Recipe))

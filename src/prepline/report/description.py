@@ -1,0 +1,117 @@
+"""What a fitted program learned and noticed, as text and as tables."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from prepline.errors import counted, quote
+from prepline.program import Program
+from prepline.program.graph import walk
+
+_SHOWN = 12
+
+
+class Description:
+    """Print it for a summary. Its attributes hold everything."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+
+    @cached_property
+    def lineage(self) -> dict[str, list[str]]:
+        """For each feature or block of features, the inputs that it is made from."""
+        made_from: dict[Any, frozenset[str]] = {}
+        for node in walk(column.expr for column in self._program.features):
+            parts = {made_from[arg] for arg in node.args if made_from[arg]}
+            own = [node.attrs["field"].name] if node.op == "input" else []
+            made_from[node] = parts.pop() if len(parts) == 1 else frozenset(own).union(*parts)
+        return {column.name: sorted(made_from[column.expr]) for column in self._program.features}
+
+    @property
+    def features(self) -> pl.DataFrame:
+        """A table of feature, kind and inputs."""
+        rows = [(n, c.expr.kind, self.lineage[c.name]) for c in self._program.features for n in c.names]
+        schema = {"feature": pl.String(), "kind": pl.String(), "inputs": pl.List(pl.String)}
+        return pl.DataFrame(rows, schema, orient="row")
+
+    @property
+    def learned(self) -> dict[str, dict[str, dict[str, Any]]]:
+        """What was learned, by step, column and parameter."""
+        return {s.label: {name: dict(own) for name, own in s.learned.items()} for s in self._program.steps}
+
+    @property
+    def notes(self) -> list[str]:
+        """What the steps noticed."""
+        return [f"{step.label}: {note}" for step in self._program.steps for note in _notes(step)]
+
+    @property
+    def dropped(self) -> list[dict[str, Any]]:
+        """The training rows that were dropped: step, column, reason and how many."""
+        return [dict(entry) for entry in self._program.facts.get("dropped", [])]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as plain data."""
+        program = self._program
+        return {
+            "target": program.target,
+            "ids": list(program.ids),
+            "rows": program.facts.get("rows"),
+            "adjusted_rows": program.facts.get("adjusted_rows"),
+            "inputs": {field.name: field.kind for field in program.contract},
+            "features": self.lineage,
+            "learned": self.learned,
+            "notes": self.notes,
+            "dropped": self.dropped,
+        }
+
+    def text(self, limit: int | None = _SHOWN) -> str:
+        """The summary, with at most `limit` lines in each list."""
+
+        def some(lines: list[str]) -> list[str]:
+            more = [f"… and {len(lines) - limit:,} more"] if limit and len(lines) > limit else []
+            return [f"  {line}" for line in [*lines[:limit], *more]]
+
+        program = self._program
+        kinds = {field.name: field.kind for field in program.contract}
+        lines = [
+            f"{counted(len(kinds), 'input')} → {counted(program.width, 'feature')}, "
+            f"fitted on {counted(program.facts.get('rows', 0), 'row')}"
+            + (f", target {quote(program.target)}" if program.target else "")
+        ]
+        if self.dropped:
+            lines += ["", "Dropped from training"]
+            lines += some(
+                [f"{d['rows']:,}: {quote(d['column'])} {d['reason']} ({d['step']})" for d in self.dropped]
+            )
+        for step in program.steps:
+            learned = [f"{name}: {_show(own)}" for name, own in step.learned.items()]
+            lines += ["", step.label, *some(learned), *some([f"Note: {note}" for note in _notes(step)])]
+        made = [
+            f"{c.name}{f' ({c.expr.width:,} features)' if c.expr.width else ''} ← "
+            + ", ".join(f"{name} ({kinds[name]})" for name in self.lineage[c.name])
+            for c in program.features
+        ]
+        return "\n".join([*lines, "", "Features", *some(made)])
+
+    def __repr__(self) -> str:
+        return self.text()
+
+
+def _notes(step: Any) -> list[str]:
+    return [*step.notes, *(["The .prep file holds training rows for this step."] if step.holds_rows else [])]
+
+
+def _show(value: Any, nested: bool = False) -> str:
+    if isinstance(value, dict):
+        text = ", ".join(f"{key} {_show(item, True)}" for key, item in value.items())
+        return f"({text})" if nested else text
+    if isinstance(value, list | tuple):
+        return (
+            f"[{', '.join([*(_show(item, True) for item in value[:_SHOWN]), *'…'[: len(value) > _SHOWN]])}]"
+        )
+    return (
+        f"{value:.6g}" if isinstance(value, float) else quote(value) if isinstance(value, str) else str(value)
+    )

@@ -1,0 +1,1 @@
+"""The steps, one module per family, and what they are written with."""

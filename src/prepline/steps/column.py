@@ -1,0 +1,159 @@
+"""The steps that are written for one column, and mapped over many."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+from prepline.errors import PreplineError, quote
+from prepline.program import NUMBER, Column, Expr, Kind
+from prepline.steps.base import Columns, Step
+from prepline.steps.selectors import Selector, numeric
+from prepline.steps.table import Table
+from prepline.summaries import Summary
+
+_at: ContextVar[tuple[Table, str]] = ContextVar("at")
+
+
+class Block(NamedTuple):
+    """A block of features, with the suffix of each. Without suffixes they are numbered."""
+
+    expr: Expr
+    suffixes: Sequence[str] = ()
+
+
+# One feature that keeps the column's name; several, by suffix ("" keeps the name); or None to drop the column.
+Built = Expr | Block | Mapping[str, Expr | Block] | None
+
+
+class SelectingStep(Step, abstract=True):
+    """A step whose first argument chooses columns.
+
+    Attributes:
+        columns: A name, a list of names or a selector. Left out, it is the step's natural kind of column.
+    """
+
+    columns: Columns = field(default=None, kw_only=False)
+
+    natural: ClassVar[Selector] = numeric()
+    # The kind that each chosen column is read as; None takes it as it is.
+    takes: ClassVar[Kind | None] = NUMBER
+
+    def chosen(self, table: Table) -> dict[str, Expr]:
+        """The chosen columns, by name."""
+        return {name: table.read(name, self.takes) for name in table.select(self.columns, self.natural)}
+
+
+class ColumnStep(SelectingStep, abstract=True):
+    """A step that makes features from each column by itself: say what it `needs`, and what to `build`.
+
+    Attributes:
+        keep: Keep the input column, and put the result beside it under a name with a suffix.
+    """
+
+    keep: bool = False
+
+    # A step that gives a finite result for every finite input may skip the derived checks.
+    total: ClassVar[bool] = False
+
+    def __init_subclass__(cls, abstract: bool = False) -> None:
+        super().__init_subclass__(abstract)
+        if "invert" in vars(cls) and "on_target" not in vars(cls):
+            cls.on_target = "transform"
+
+    def needs(self, x: Expr) -> Summary | tuple[Summary, ...] | None:
+        """The summaries to learn from."""
+        return None
+
+    def build(self, x: Expr, seen: Any) -> Built:
+        """The features, given what `needs` returned, filled in."""
+        raise NotImplementedError
+
+    def invert(self, y: Any, seen: Any) -> Expr | None:
+        """The column, from what `build` returned with each expression standing for its feature's value."""
+        return None
+
+    @property
+    def table(self) -> Table:
+        """The table that is being fitted, for the target, folds and other columns."""
+        return _at.get()[0]
+
+    @property
+    def column(self) -> str:
+        """The name of the column in hand."""
+        return _at.get()[1]
+
+    def learned(self, **values: Any) -> None:
+        """Record plain values for `describe`."""
+        table, column = _at.get()
+        table.learned(column, **values)
+
+    def note(self, text: str) -> None:
+        """Record something for `describe`. The text reads on from the column's name."""
+        self.table.note(f"{quote(self.column)} {text}")
+
+    def reject(self, when: Expr, reason: str) -> None:
+        """Reject rows where a condition holds. The reason reads on from the column's name."""
+        self.table.reject(self.column, when, reason)
+
+    def fit(self, table: Table) -> None:
+        inputs = self.chosen(table)
+        inverts = type(self).invert is not ColumnStep.invert and not self.keep
+        made: dict[str, list[Column]] = {}
+        token = _at.set((table, ""))
+        try:
+            seen = {}
+            for name, x in inputs.items():
+                _at.set((table, name))
+                seen[name] = self.needs(x)
+            table.learn(*(s for own in seen.values() if own for s in (own if isinstance(own, tuple) else (own,))))
+            built = {}
+            for name, x in inputs.items():
+                _at.set((table, name))
+                built[name] = self.build(x, seen[name])
+                made[name] = self._columns(table, name, built[name])
+            made = table.replace(made, checked=not self.total)
+            for name in inputs if inverts else ():
+                _at.set((table, name))
+                table.undo(name, made[name], _Undo(self, table, name, built[name], seen[name]))
+        except PreplineError as error:
+            about = f"column {quote(self.column)}"
+            if about in str(error) or not self.column:
+                raise
+            raise PreplineError(f"{about}: {error}") from error
+        finally:
+            _at.reset(token)
+
+    def _columns(self, table: Table, name: str, built: Built) -> list[Column]:
+        if isinstance(built, Expr) and not self.keep:
+            return [Column(name, built)]
+        columns = [Column(name, table[name])] if self.keep else []
+        for suffix, part in (
+            {} if built is None else built if isinstance(built, Mapping) else {"": built}
+        ).items():
+            expr, suffixes = (part, ()) if isinstance(part, Expr) else part
+            stem = f"{name}_{suffix}" if suffix else name
+            own = stem if suffix or not self.keep else f"{name}_{type(self).__name__.lower()}"
+            columns.append(Column(own, expr, tuple(f"{stem}_{label}" for label in suffixes)))
+        return columns
+
+
+@dataclass(slots=True)
+class _Undo:
+    """Calls a step's `invert` with its features in the shape that `build` gave them."""
+
+    step: ColumnStep
+    table: Table
+    name: str
+    built: Any
+    seen: Any
+
+    def __call__(self, features: Sequence[Any]) -> Expr | None:
+        token = _at.set((self.table, self.name))
+        try:
+            shaped = dict(zip(self.built, features, strict=True)) if isinstance(self.built, Mapping) else None
+            return self.step.invert(shaped or features[0], self.seen) if features else None
+        finally:
+            _at.reset(token)

@@ -1,0 +1,197 @@
+"""What the text of a formula may hold, and the expression that each part means."""
+
+from __future__ import annotations
+
+import ast
+import datetime as dt
+import operator
+from collections.abc import Callable
+from functools import reduce
+from itertools import pairwise
+from typing import Any
+
+from prepline.errors import PreplineError, near_miss, quote
+from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Expr, Kind, constant, ops
+from prepline.program.graph import zone_of
+from prepline.program.kinds import level_text, microseconds
+
+# Gives a column by name: as it stands, or as the kind that is asked for.
+Columns = Callable[[str, Kind | None], Expr]
+_DAY = 86_400e6
+
+# Each function, with its least and greatest number of arguments.
+FUNCTIONS: dict[str, tuple[Callable[..., Expr], int, int]] = {
+    "abs": (abs, 1, 1),
+    "log": (ops.log, 1, 1),
+    "log1p": (ops.log1p, 1, 1),
+    "exp": (ops.exp, 1, 1),
+    "sqrt": (ops.sqrt, 1, 1),
+    "sin": (ops.sin, 1, 1),
+    "cos": (ops.cos, 1, 1),
+    "floor": (ops.floor, 1, 1),
+    "ceil": (lambda x: 0 - ops.floor(-x), 1, 1),
+    "min": (lambda *xs: reduce(ops.minimum, xs), 2, 1000),
+    "max": (lambda *xs: reduce(ops.maximum, xs), 2, 1000),
+    "clip": (lambda x, *bounds: ops.clip(x, *(None if _is_none(b) else b for b in bounds)), 3, 3),
+    "fill": (lambda x, value: ops.fill(*_alike(x, value)), 2, 2),
+    "is_missing": (ops.is_missing, 1, 1),
+    "where": (lambda condition, a, b: ops.where(condition, *_alike(a, b)), 3, 3),
+}
+_UNTYPED = {"fill", "is_missing", "where"}
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: lambda a, b: (
+        ops.concat(a, b) if a.kind == b.kind == CATEGORY else _arithmetic(operator.add, a, b)
+    ),
+    ast.Sub: lambda a, b: (a - b) / _DAY if a.kind == b.kind == DATE else _arithmetic(operator.sub, a, b),
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: lambda a, b: ops.floor(a / b),
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.And: operator.and_,
+    ast.Or: operator.or_,
+    ast.Not: operator.invert,
+    ast.Invert: operator.invert,
+    ast.USub: lambda a: constant(-a.value) if a.op == "const" and a.kind == NUMBER else -a,
+    ast.UAdd: lambda a: a * 1,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+_NUMERIC = (ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.USub, ast.UAdd)
+
+
+def check(tree: ast.expr) -> list[tuple[ast.expr, list[ast.expr]]]:
+    """Every part of a formula with its operands, operands first; or the reason that it is not one."""
+    parts, stack = [], [tree]
+    while stack:
+        node = stack.pop()
+        parts.append((node, _operands(node)))
+        stack += parts[-1][1]
+    return parts[::-1]
+
+
+def column_name(node: ast.expr) -> str | None:
+    """The column that this part of a formula names, if it is a column."""
+    match node:
+        case ast.Name(name) | ast.Call(ast.Name("col"), [ast.Constant(str(name))], []):
+            return name
+    return None
+
+
+def _operands(node: ast.expr) -> list[ast.expr]:
+    match node:
+        case _ if column_name(node) is not None:
+            return []
+        case ast.Constant(str() | int() | float() | None):
+            return []
+        case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
+            return [left, right]
+        case ast.UnaryOp(_, operand):
+            return [operand]
+        case ast.BoolOp(_, values):
+            return values
+        case ast.IfExp(test, body, orelse):
+            return [test, body, orelse]
+        case ast.Compare(left, [ast.In() | ast.NotIn()], [ast.List(items) | ast.Tuple(items)]) if items:
+            return [left, *items]
+        case ast.Compare(left, tests, rest) if all(type(test) in _OPERATORS for test in tests):
+            return [left, *rest]
+        case ast.Call(ast.Name(name), args, []):
+            if name not in FUNCTIONS:
+                raise PreplineError(f"A formula has no function {quote(name)}.{near_miss(name, FUNCTIONS)}")
+            if not FUNCTIONS[name][1] <= len(args) <= FUNCTIONS[name][2]:
+                raise PreplineError(f"{name} cannot take {len(args)} arguments.")
+            return args
+    raise PreplineError(
+        f"A formula cannot hold {type(node).__name__} (at character {node.col_offset + 1}): use columns, "
+        f"numbers, text, arithmetic, comparisons and {', '.join(FUNCTIONS)}. Write an odd name as col('…')."
+    )
+
+
+def build(tree: ast.expr, columns: Columns) -> Expr:
+    """The expression that a formula means."""
+    made: dict[ast.expr, Expr] = {}
+    for node, operands in check(tree):
+        args = [made[operand] for operand in operands]
+        if _wants_numbers(node, args):
+            names = map(column_name, operands)
+            args = [
+                a if n is None or a.kind != CATEGORY else columns(n, NUMBER)
+                for n, a in zip(names, args, strict=True)
+            ]
+        name = column_name(node)
+        made[node] = _combine(node, args) if name is None else columns(name, None)
+    return made[tree]
+
+
+def _wants_numbers(node: ast.expr, args: list[Expr]) -> bool:
+    match node:
+        case ast.Call(ast.Name(name)):
+            return name not in _UNTYPED
+        case ast.BinOp(op=ast.Add()):
+            return any(arg.kind != CATEGORY for arg in args)
+        case ast.BinOp(op=op) | ast.UnaryOp(op=op):
+            return isinstance(op, (*_NUMERIC, ast.Sub))
+        case ast.Compare(ops=[ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE(), *_]):
+            return any(arg.kind == NUMBER for arg in args)
+    return False
+
+
+def _combine(node: ast.expr, args: list[Expr]) -> Expr:
+    match node:
+        case ast.Constant(value):
+            if isinstance(value, int) and abs(value) > 2**53:
+                raise PreplineError(
+                    "A formula cannot hold so large a whole number exactly. Write it as text."
+                )
+            return constant(value)  # type: ignore[arg-type]
+        case ast.BinOp(op=op) | ast.UnaryOp(op=op):
+            return _OPERATORS[type(op)](*args)
+        case ast.BoolOp(op):
+            return reduce(_OPERATORS[type(op)], args)
+        case ast.IfExp():
+            return FUNCTIONS["where"][0](*args)
+        case ast.Compare(ops=[ast.In() | ast.NotIn() as test]):
+            found = ops.combine(ops.either, [operator.eq(*_alike(args[0], item)) for item in args[1:]])
+            return found if isinstance(test, ast.In) else ~found
+        case ast.Compare(ops=tests):
+            if any(map(_is_none, args)):
+                raise PreplineError("A comparison with None is always missing. Use is_missing(…).")
+            pairs = zip(tests, pairwise(args), strict=True)
+            return reduce(ops.both, [_OPERATORS[type(test)](*_alike(*pair)) for test, pair in pairs])
+    return FUNCTIONS[node.func.id][0](*args)  # type: ignore[attr-defined]
+
+
+def _arithmetic(operation: Callable[[Expr, Expr], Expr], a: Expr, b: Expr) -> Expr:
+    if DATE in (a.kind, b.kind):
+        raise PreplineError("A date can only be compared, or subtracted from a date, which gives days.")
+    return operation(a, b)
+
+
+def _is_none(x: Expr) -> bool:
+    return x.op == "const" and x.nullable
+
+
+def _alike(a: Expr, b: Expr) -> tuple[Expr, Expr]:
+    """Give a literal the kind of what it meets."""
+    if b.op == "const" and (a.op != "const" or _is_none(b)):
+        return a, literal_like(None if _is_none(b) else bool(b.value) if b.kind == BOOLEAN else b.value, a)
+    return _alike(b, a)[::-1] if a.op == "const" and (b.op != "const" or _is_none(a)) else (a, b)
+
+
+def literal_like(value: Any, x: Expr) -> Expr:
+    """A user's value as a constant that can stand beside `x`: 20 for a category, or ISO text for a date."""
+    try:
+        if value is None:
+            return constant(None, x.kind)
+        if x.kind == DATE:
+            return constant(microseconds(dt.datetime.fromisoformat(str(value)), zone_of(x)), DATE)
+        return constant(level_text(value)) if x.kind == CATEGORY else constant(float(value))
+    except ValueError:
+        raise PreplineError(f"{quote(value)} is not a {x.kind}.") from None

@@ -1,0 +1,94 @@
+"""Settle each input column's contract from the training rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+
+from msgspec.structs import replace
+
+from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER, Expr, Field, Kind, ops
+from prepline.program.kinds import SPELLINGS
+from prepline.summaries import Spellings, Summary, Total
+
+_KINDS: dict[str, Kind] = {
+    "boolean": BOOLEAN,
+    "date": DATE,
+    "text": CATEGORY,
+    "categorical": CATEGORY,
+    "list": LIST,
+    "bytes": BYTES,
+}
+
+
+class Inputs:
+    """The input columns.
+
+    Args:
+        stored: For each column its storage, time zone and category order.
+        survey: Fills summaries from all the rows, before any check.
+    """
+
+    def __init__(
+        self,
+        stored: Mapping[str, tuple[str, str | None, tuple[str, ...]]],
+        optional: Collection[str],
+        survey: Callable[[list[Summary]], object],
+    ) -> None:
+        self.storage = {name: storage for name, (storage, _, _) in stored.items()}
+        self._survey = survey
+        self._spellings: dict[str, Spellings] = {}
+        self._marked: dict[str, tuple[str, ...]] = {}
+        self._others: dict[tuple[Expr, Kind], Expr] = {}
+        self.declared = {
+            name: Field(name, _KINDS.get(storage, NUMBER), (), zone, order, name in optional)
+            for name, (storage, zone, order) in stored.items()
+        }
+
+    def settle(self, marked: Mapping[str, tuple[str, ...]]) -> dict[str, Expr]:
+        """Read these columns, in which these texts mean missing, as the kinds that they turn out to be."""
+        looks: dict[str, Summary] = {}
+        nodes = {}
+        for name, markers in marked.items():
+            field = self.declared[name]
+            if markers:
+                self._marked[name] = tuple(sorted({*self._marked.get(name, ()), *markers}))
+                field = replace(field, markers=self._marked[name])
+            node = nodes[name] = ops.read(field)
+            if field.kind == CATEGORY:
+                looks[name] = self._spellings[name] = Spellings(node)
+            elif self.storage[name] == "integer":
+                looks[name] = Total(abs(node) >= 2**53)
+        self._survey(list(looks.values()))
+        for name, seen in looks.items():
+            field = nodes[name].attrs["field"]
+            if isinstance(seen, Total):
+                # Whole numbers too large for a float are identifiers, and keep every digit as categories.
+                nodes[name] = ops.read(replace(field, kind=CATEGORY)) if seen.total else nodes[name]
+            elif isinstance(seen, Spellings):
+                # Text that is all numbers was made text on purpose, unless a spelling of missing explains it.
+                numbers = seen.words is None and seen.has_numbers and not seen.codes
+                if numbers and self.storage[name] == "text" and (seen.has_blanks or field.markers):
+                    field = replace(field, kind=NUMBER)
+                else:
+                    field = replace(
+                        field, markers=(*field.markers, *(s for s in SPELLINGS if s not in seen.held))
+                    )
+                nodes[name] = ops.read(field)
+        return nodes
+
+    def reread(self, node: Expr, kind: Kind) -> Expr | None:
+        """An untouched input as another kind, where its training values allow that."""
+        if node.op != "input":
+            return None
+        field: Field = node.attrs["field"]
+        empty = self.storage.get(field.name) == "empty"
+        if not empty and (field.kind != CATEGORY or (kind == NUMBER and self.words(field.name) is not None)):
+            return None
+        if (node, kind) not in self._others:
+            markers = SPELLINGS if kind == CATEGORY else self._marked.get(field.name, ())
+            self._others[node, kind] = ops.read(replace(field, kind=kind, markers=markers, order=()))
+        return self._others[node, kind]
+
+    def words(self, name: str) -> str | None:
+        """A text in this input that is not a number."""
+        return self._spellings[name].words if name in self._spellings else None

@@ -1,0 +1,143 @@
+"""The columns of a table in the making: their order, their names, and choosing among them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from prepline.errors import PreplineError, near_miss, quote
+from prepline.program import Column, Expr, ops
+from prepline.steps.selectors import Selector
+
+# A wider block is only ever handled whole.
+MAX_OPENED = 20_000
+
+
+class Layout:
+    """Single columns and blocks, by name. Every feature's name is unique.
+
+    Args:
+        reserved: The names of the target and the ids, with what each is.
+    """
+
+    def __init__(self, columns: Iterable[Column], reserved: Mapping[str, str]) -> None:
+        self.columns = {column.name: column for column in columns}
+        self.reserved = reserved
+        # For each column picked from a block, the block's name, which goes on standing for all of them.
+        self._family: dict[str, str] = {}
+
+    def select(self, columns: str | Sequence[str] | Selector, blocks: bool = False) -> list[str]:
+        """The names of the chosen columns. Blocks are opened into columns, unless wholly chosen and `blocks`."""
+        if not isinstance(columns, Selector):
+            names = [columns] if isinstance(columns, str) else columns
+            return list(dict.fromkeys(found for name in names for found in self._named(name, blocks)))
+        leaves = columns.leaves()
+        for name in [name for leaf in leaves if leaf.op == "names" for name in leaf.args]:
+            if name not in self.reserved:
+                self._named(name, blocks=True)
+        by_name = any(leaf.op in ("names", "matches") for leaf in leaves)
+        for block in [column for column in self.columns.values() if column.expr.width]:
+            labels = block.names if by_name and block.expr.width <= MAX_OPENED else [block.name]
+            picked = [columns.picks((label, block.name), block.expr.kind) for label in labels]
+            if any(picked) and not (blocks and all(picked)):
+                self._open(block)
+        if not by_name:
+            kinds = {c.expr.kind for c in self.columns.values()}
+            kinds = {kind for kind in kinds if columns.picks((), kind)}
+            return [name for name, column in self.columns.items() if column.expr.kind in kinds]
+        return [
+            name
+            for name, column in self.columns.items()
+            if columns.picks((self._first(column), self._family.get(name, name)), column.expr.kind)
+        ]
+
+    def _first(self, column: Column) -> str:
+        return column.names[0] if column.expr.width <= MAX_OPENED else column.name
+
+    def _named(self, name: str, blocks: bool) -> list[str]:
+        if name in self.columns:
+            column = self.columns[name]
+            return self._open(column) if column.expr.width and not blocks else [name]
+        if members := [own for own, family in self._family.items() if family == name and own in self.columns]:
+            return members
+        if (block := self._block_of(name)) is not None:
+            self._open(block)
+            return [name]
+        if name in self.reserved:
+            mend = " Use Recipe(target_steps=[…])." if self.reserved[name] == "the target" else ""
+            raise PreplineError(
+                f"column {quote(name)} is {self.reserved[name]}, which steps cannot use.{mend}"
+            )
+        known = [label for c in self.columns.values() for label in (c.name, *c.labels[:1000])]
+        raise PreplineError(f"there is no column {quote(name)} at this step.{near_miss(name, known)}")
+
+    def _block_of(self, name: str) -> Column | None:
+        stem, _, number = name.rpartition("_")
+        block = self.columns.get(stem)
+        if block and not block.labels and number.isdecimal() and int(number[:20]) < block.expr.width:
+            return block
+        return next((column for column in self.columns.values() if name in column.labels), None)
+
+    def _open(self, block: Column) -> list[str]:
+        if block.expr.width > MAX_OPENED:
+            raise PreplineError(
+                f"column {quote(block.name)} is a block of {block.expr.width:,} features, and a step can work on "
+                f"at most {MAX_OPENED:,} of one block. Leave it out of this step, or reduce it with Svd."
+            )
+        picks = [Column(name, ops.pick(block.expr, index=at)) for at, name in enumerate(block.names)]
+        self._family.update(dict.fromkeys(block.names, block.name))
+        return [column.name for column in self.replace({block.name: picks})[block.name]]
+
+    def replace(
+        self, made: Mapping[str, Sequence[Column]], added: Sequence[Column] = ()
+    ) -> dict[str, list[Column]]:
+        """Put new columns in the place of old ones, and others at the end. Returns the former, finally named.
+
+        A name that is taken gets a number. Names are settled in sorted order, so column order has no say.
+        """
+        old = self.columns
+        if not added and all(
+            len(new) == 1 and new[0].name == n and not new[0].expr.width for n, new in made.items()
+        ):
+            old.update({name: new[0] for name, new in made.items()})
+            return made  # type: ignore[return-value]
+        kept = [column for name, column in old.items() if name not in made]
+        stays = {name for name, new in made.items() if any(column.name == name for column in new)}
+        taken = _Names([*self.reserved, *stays], kept)
+        final = {name: [taken.claim(c, c.name == name) for c in made[name]] for name in sorted(made)}
+        columns = [new for name, column in old.items() for new in final.get(name, (column,))]
+        columns += [taken.claim(column, False) for column in added]
+        self.columns = {column.name: column for column in columns}
+        return final
+
+    def exprs(self) -> list[Expr]:
+        """Every column's expression."""
+        return [column.expr for column in self.columns.values()]
+
+
+class _Names:
+    """The names in use. A numbered block stands for all of its names without listing them."""
+
+    def __init__(self, names: Collection[str], columns: Sequence[Column]) -> None:
+        self._used = {*names, *(name for column in columns for name in (column.name, *column.labels))}
+        self._numbered = {c.name: c.expr.width for c in columns if c.expr.width and not c.labels}
+
+    def claim(self, column: Column, owns_name: bool) -> Column:
+        name = column.name if owns_name else self._free(column.name)
+        if column.expr.width and not column.labels:
+            while any(self._in_block(used, {name: column.expr.width}) for used in self._used):
+                name = self._free(name + "_")
+            self._numbered[name] = column.expr.width
+        return Column(name, column.expr, tuple(map(self._free, column.labels)))
+
+    def _free(self, wanted: str) -> str:
+        name, copy = wanted, 1
+        while name in self._used or (self._numbered and self._in_block(name, self._numbered)):
+            copy += 1
+            name = f"{wanted}_{copy}"
+        self._used.add(name)
+        return name
+
+    @staticmethod
+    def _in_block(name: str, numbered: Mapping[str, int]) -> bool:
+        stem, _, number = name.rpartition("_")
+        return stem in numbered and number.isdecimal() and int(number[:20]) < numbered[stem]

@@ -1,0 +1,104 @@
+"""Say what is missing, and reject rows that lack too much."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import field
+from typing import Literal
+
+from prepline.program import CATEGORY, NUMBER, Column, Expr, constant, ops
+from prepline.program.kinds import PLAIN_NUMBER, level_text
+from prepline.steps.base import Level, Share
+from prepline.steps.column import SelectingStep
+from prepline.steps.selectors import everything
+from prepline.steps.table import Table
+
+_USUAL = ("NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "Null", "#N/A", "?")
+
+
+class MarkMissing(SelectingStep):
+    """Treat some spellings and sentinel codes as missing.
+
+    On an input it acts before the contract: a column of numbers and "?" becomes a number.
+
+    Args:
+        values: The texts and numbers that mean missing, or a mapping from column to them.
+            By default: NA, N/A, NaN, null, #N/A and ?.
+
+    Example:
+        >>> prep = pp.Recipe([pp.MarkMissing("days", values=[999, "?"])]).fit({"days": ["3", "?", "999"]})
+        >>> prep.apply_matrix({"days": [999, "?", 5]}).ravel()
+        array([nan, nan,  5.])
+    """
+
+    values: Level | Sequence[Level] | Mapping[str, Level | Sequence[Level]] = field(
+        default=_USUAL, kw_only=False
+    )
+
+    natural = everything()
+
+    def fit(self, table: Table) -> None:
+        if isinstance(self.values, Mapping):
+            given = {name: own for key, own in self.values.items() for name in table.select(key)}
+        else:
+            names = table.select(self.columns, self.natural, blocks=self.columns is None)
+            given = {name: self.values for name in names if not table[name].width}
+        marked = {
+            name: tuple(level_text(v) for v in (own if isinstance(own, list | tuple) else [own]))
+            for name, own in given.items()
+        }
+        raw = {name: table[name].attrs["field"].name for name in marked if table[name].op == "input"}
+        early = {name: _beyond_numbers(marked[name], table[name]) for name in raw}
+        reread = table.training.inputs.settle({raw[name]: texts for name, texts in early.items() if texts})
+        table.training.guard(reread.values())
+        made = {}
+        for name, texts in marked.items():
+            x = reread.get(raw[name], table[name]) if name in raw else table[name]
+            made[name] = [Column(name, x if x.op == "input" and x.kind == CATEGORY else _without(x, texts))]
+        for name, columns in table.replace(made).items():
+            table.undo(name, columns, lambda features: features[0])
+
+
+def _beyond_numbers(texts: Sequence[str], x: Expr) -> tuple[str, ...]:
+    """The markers that an input's contract must know. A number's finite sentinels are compared as numbers."""
+    return tuple(text for text in texts if x.kind != NUMBER or not PLAIN_NUMBER.fullmatch(text))
+
+
+def _without(x: Expr, texts: Sequence[str]) -> Expr:
+    if x.kind == CATEGORY:
+        return ops.recode(x, dict.fromkeys(texts))
+    codes = [float(text) for text in texts if PLAIN_NUMBER.fullmatch(text)]
+    return ops.where(ops.is_in(x, codes), None, x) if codes and x.kind == NUMBER else x
+
+
+class DropMissingRows(SelectingStep):
+    """Reject the rows that lack too many of these columns.
+
+    Args:
+        how: "any", "all", or a share: a row goes when more than that share of the columns is missing.
+
+    Example:
+        >>> prep = pp.Recipe([pp.DropMissingRows()]).fit({"a": [1.0], "b": [2.0]})
+        >>> prep.screen({"a": [1, None], "b": [2, 3]})[1].row(0)
+        (1, 'DropMissingRows (step 1)', 'a', None, 'is missing')
+    """
+
+    how: Literal["any", "all"] | Share = "any"
+
+    natural = everything()
+    takes = None
+
+    def fit(self, table: Table) -> None:
+        names = [name for name in table.select(self.columns, blocks=True) if table[name].nullable]
+        count = sum(table[name].width or 1 for name in table.select(self.columns, blocks=True))
+        gaps = {name: ops.is_missing(table[name]) for name in table.select(names)}
+        if self.how == "any":
+            for name, gap in gaps.items():
+                table.reject(name, gap, "is missing")
+        elif gaps:
+            allowed = count - 1 if self.how == "all" else math.floor(self.how * count + 1e-9)
+            too_many = ops.total(gaps.values()) > allowed
+            why = "all the others" if self.how == "all" else f"over {self.how:.0%} of the row"
+            for name, gap in gaps.items():
+                table.reject(name, gap & too_many, f"is missing, with {why}", constant(None))

@@ -1,0 +1,127 @@
+"""Shift and scale numbers."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Literal
+
+from prepline.errors import PreplineError
+from prepline.program import Expr, ops
+from prepline.steps.base import Finite
+from prepline.steps.column import ColumnStep
+from prepline.summaries import Moments, Quantiles
+
+
+class _Scaler(ColumnStep):
+    """Subtracts a centre and divides by a scale."""
+
+    def needs(self, x: Expr) -> Moments | Quantiles:
+        return Moments(x)
+
+    def line(self, seen: Any) -> tuple[float, float]:
+        """The centre and the scale. A scale of 0 is taken as 1."""
+        raise NotImplementedError
+
+    def build(self, x: Expr, seen: Moments | Quantiles) -> Expr:
+        center, scale = self.line(seen)
+        if scale == math.inf:
+            raise PreplineError("its range is too wide for a number. Divide it with Derive first.")
+        self.learned(center=center, scale=scale or 1.0)
+        if not seen.count:
+            self.note("has no values, and is left as it is.")
+        elif not scale:
+            self.note("has no spread, so its scale is 1.")
+        return (x - center) / (scale or 1.0)
+
+    def invert(self, y: Expr, seen: Moments | Quantiles) -> Expr:
+        center, scale = self.line(seen)
+        return y * (scale or 1.0) + center
+
+
+class Standardize(_Scaler):
+    """Subtract the mean and divide by the population standard deviation.
+
+    Example:
+        >>> pp.Recipe([pp.Standardize()]).fit({"x": [2, 6]}).apply_row({"x": 8})
+        array([2.])
+    """
+
+    def line(self, seen: Moments) -> tuple[float, float]:
+        return seen.mean, seen.std
+
+
+class Center(_Scaler):
+    """Subtract the mean.
+
+    Example:
+        >>> pp.Recipe([pp.Center()]).fit({"x": [2, 6]}).apply_row({"x": 8})
+        array([4.])
+    """
+
+    def line(self, seen: Moments) -> tuple[float, float]:
+        return seen.mean, 1.0
+
+
+class MaxAbsScale(_Scaler):
+    """Divide by the largest absolute value, which keeps zeros and signs.
+
+    Example:
+        >>> pp.Recipe([pp.MaxAbsScale()]).fit({"x": [-4, 2]}).apply_row({"x": 1})
+        array([0.25])
+    """
+
+    def line(self, seen: Moments) -> tuple[float, float]:
+        return 0.0, max(-seen.min, seen.max)
+
+
+class RobustScale(_Scaler):
+    """Subtract the median and divide by the interquartile range.
+
+    Args:
+        center: "median", or "q1" to put the first quartile at 0 and the third at 1.
+
+    Example:
+        >>> pp.Recipe([pp.RobustScale()]).fit({"x": [1, 2, 3, 4, 100]}).apply_row({"x": 5})
+        array([1.])
+    """
+
+    center: Literal["median", "q1"] = "median"
+
+    def needs(self, x: Expr) -> Quantiles:
+        return Quantiles(x, (0.25, 0.5, 0.75))
+
+    def line(self, seen: Quantiles) -> tuple[float, float]:
+        first, median, third = seen.values
+        return median if self.center == "median" else first, third - first
+
+
+class Rescale(_Scaler):
+    """Map the training range onto another. A constant column maps to `low`.
+
+    Args:
+        low: Where the least training value goes.
+        high: Where the greatest goes.
+        clamp: Hold new values inside the range too.
+
+    Example:
+        >>> pp.Recipe([pp.Rescale(low=-1, high=1)]).fit({"x": [0, 10]}).apply_row({"x": 7.5})
+        array([0.5])
+    """
+
+    low: Finite = 0.0
+    high: Finite = 1.0
+    clamp: bool = False
+
+    def check(self) -> None:
+        if not self.low < self.high:
+            raise PreplineError("low must be below high.")
+
+    def line(self, seen: Moments) -> tuple[float, float]:
+        return seen.min, seen.max - seen.min
+
+    def build(self, x: Expr, seen: Any) -> Expr:
+        y = super().build(x, seen) * (self.high - self.low) + self.low
+        return ops.clip(y, self.low, self.high) if self.clamp else y
+
+    def invert(self, y: Expr, seen: Any) -> Expr:
+        return super().invert((y - self.low) / (self.high - self.low), seen)

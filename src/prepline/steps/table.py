@@ -1,0 +1,161 @@
+"""The table that a step is fitted on. It holds expressions, and never values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from prepline.errors import PreplineError, quote
+from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Check, Column, Expr, Kind, constant, ops
+from prepline.program.domain import OVERFLOW, failures
+from prepline.steps import functions
+from prepline.steps.formula import Formula
+from prepline.steps.layout import Layout
+from prepline.steps.selectors import Selector, everything
+from prepline.steps.syntax import parse
+from prepline.steps.target import Target
+from prepline.steps.training import Training
+from prepline.summaries import Moments, Summary
+
+# Gives the old column from the new features: an expression for each, or a list of them for a block.
+Undo = Callable[[Sequence[Any]], Expr | None]
+_MENDS = {
+    NUMBER: "Add MarkMissing or ParseNumber before it.",
+    DATE: "Add ParseDate before it.",
+    BOOLEAN: "Add Binarize or Derive before it.",
+}
+
+
+class Table:
+    """The columns as the steps so far have left them, and what the next step may do.
+
+    Attributes:
+        training: The rows, for folds, samples and the steps that change them.
+        undone: For each step, how to get old columns back from new features.
+    """
+
+    def __init__(self, layout: Layout, training: Training, target: Target | None = None) -> None:
+        self.layout, self.training, self._target = layout, training, target
+        self.undone: dict[int, dict[str, tuple[Sequence[Column], Undo | None]]] = {}
+        self._converted: dict[Expr, Expr] = {}
+        training.outputs = layout.exprs
+
+    @property
+    def target(self) -> Target:
+        """The target, after its own steps."""
+        if self._target is None:
+            raise PreplineError("it needs a target. Give one with Recipe(target=…).")
+        return self._target
+
+    @property
+    def has_target(self) -> bool:
+        """Whether `target` may be used."""
+        return self._target is not None
+
+    def __getitem__(self, name: str) -> Expr:
+        return self.layout.columns[name].expr
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.layout.columns
+
+    def select(
+        self,
+        columns: str | Sequence[str] | Selector | None,
+        natural: Selector | None = None,
+        blocks: bool = False,
+    ) -> list[str]:
+        """The names of the chosen columns. With `blocks`, one that is wholly chosen stays one block."""
+        if columns is None:
+            columns = everything() if natural is None or self.training.on_target else natural
+        return self.layout.select(columns, blocks)
+
+    def read(self, name: str, kind: Kind | None = None) -> Expr:
+        """One column as a kind, or the error that says how to make it one."""
+        if name not in self.layout.columns or self[name].width:
+            found = self.select(name)
+            if found != [name]:
+                raise PreplineError(
+                    f"column {quote(name)} has become several. Name one, such as {quote(found[0])}."
+                )
+        x = self[name]
+        if kind in (None, x.kind) or (kind, x.kind) == (NUMBER, BOOLEAN):
+            return x
+        assert kind is not None
+        if (other := self.training.reread(x, kind)) is not None:
+            return other
+        if kind == CATEGORY and x.kind in (NUMBER, BOOLEAN):
+            return self._converted.setdefault(x, ops.as_category(x))
+        held = (
+            f"text{self.training.example(x, kind)}" if x.kind == CATEGORY else f"{x.kind}s".replace("ss", "s")
+        )
+        mend = _MENDS.get(kind, "") if x.kind == CATEGORY or kind == BOOLEAN else ""
+        raise PreplineError(f"column {quote(name)} holds {held}. {mend or f'This step needs a {kind}.'}")
+
+    def formula(self, formula: Formula | str) -> Expr:
+        """A user's formula over these columns."""
+        return functions.build(parse(str(formula)), self.read)
+
+    def order(self, x: Expr) -> tuple[str, ...]:
+        """The category order that the input behind `x` declared by its type."""
+        while x.args and x.kind == CATEGORY:
+            x = next((arg for arg in x.args if arg.kind == CATEGORY and arg.op != "const"), x.args[0])
+        return x.attrs["field"].order if x.op == "input" else ()
+
+    def learn(self, *summaries: Summary) -> None:
+        """Fill these summaries from the rows that have survived so far, in one pass."""
+        self.training.learn(summaries)
+
+    def height(self) -> int:
+        """How many training rows there now are."""
+        self.learn(seen := Moments(constant(0.0)))
+        return seen.count
+
+    def replace(
+        self, made: Mapping[str, Sequence[Column]], added: Sequence[Column] = (), checked: bool = True
+    ) -> dict[str, list[Column]]:
+        """Put new columns in the place of old ones (none drops one), and `added` at the end.
+
+        Rows for which a new column would have no finite value are rejected from here on, unless not `checked`.
+        Returns what replaced each old column, with its final name.
+        """
+        step = self.training.step
+        for name, columns in (
+            [*made.items(), *((column.name, [column]) for column in added)] if checked else ()
+        ):
+            shown = self[name] if name in self and not self[name].width else None
+            for column in columns:
+                expr = column.expr.args[0] if column.expr.op == "indicators" else column.expr
+                for reason, when in failures(expr, step).items():
+                    value = shown if shown is not None else constant(None) if expr.width else expr
+                    self.training.add_check(Check(step, name, value, when, reason, expr), reason == OVERFLOW)
+        changed = [
+            name
+            for name, new in made.items()
+            if not any(c.name == name and c.expr is self[name] for c in new)
+        ]
+        final = self.layout.replace(made, added)
+        self.undone.setdefault(step, {}).update(dict.fromkeys(changed, ((), None)))
+        return final
+
+    def drop(self, names: Iterable[str]) -> None:
+        """Remove columns. What only they needed is no longer computed."""
+        self.replace(dict.fromkeys(names, ()))
+
+    def undo(self, name: str, features: Sequence[Column], undo: Undo) -> None:
+        """Say how a column that this step replaced comes back from new features."""
+        self.undone[self.training.step][name] = features, undo
+
+    def reject(self, column: str, when: Expr, reason: str, value: Expr | None = None) -> None:
+        """Declare a check, which always runs. The reason reads on from the column's name: "is below 18"."""
+        value = self[column] if value is None else value
+        for why, outside in failures(when, self.training.step).items():
+            self.training.add_check(Check(self.training.step, column, value, outside, why))
+        self.training.add_check(Check(self.training.step, column, value, when, reason))
+
+    def learned(self, column: str, /, **values: Any) -> None:
+        """Record plain values about a column for `describe`."""
+        self.training.record.learned.setdefault(column, {}).update(values)
+
+    def note(self, text: str) -> None:
+        """Record a sentence for `describe`."""
+        self.training.record.notes.append(text)

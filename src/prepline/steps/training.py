@@ -1,0 +1,188 @@
+"""The training rows as steps see them: which are left, their folds and draws, and ways to change them."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from prepline.errors import PreplineError, counted, quote
+from prepline.program import CATEGORY, Check, Expr, Kind, StepRecord, ops
+from prepline.program.kinds import BLANKS, PLAIN_NUMBER
+from prepline.program.primitives import sources
+from prepline.program.program import CONTRACT, live_checks
+from prepline.steps.inputs import Inputs
+from prepline.steps.rows import Rows
+from prepline.summaries import Counts, RowSample, Summary
+
+
+class Training:
+    """What the steps of one fit share.
+
+    Attributes:
+        checks: The checks so far. Those in `training_only` drop training rows, and are not saved.
+        records: One for each step so far; the last is that of the step in hand.
+        facts: Plain data that is saved with the program.
+        has_training_nodes: Whether the graph may hold what applying must not.
+        on_target: Whether the step in hand is a target step.
+        outputs: Gives the expressions that are still wanted, which keep their checks alive.
+        targets: The target's expression, once its steps are done, which does the same.
+    """
+
+    def __init__(self, rows: Rows, inputs: Inputs, seed: int) -> None:
+        self.rows, self.inputs, self.seed = rows, inputs, seed
+        self.checks: list[Check] = []
+        self.training_only: set[Check] = set()
+        self.records: list[StepRecord] = []
+        self.facts: dict[str, Any] = {}
+        self.on_target = False
+        self.synthetic = False
+        self.has_training_nodes = False
+        self.outputs: Callable[[], list[Expr]] = list
+        self.targets: list[Expr] = []
+        self._unlikely: set[Check] = set()
+        self._guarded: set[Expr] = set()
+        self._learned_at = -1
+        self._stored = itertools.count()
+        self._folds: dict[int, Expr] = {}
+
+    @property
+    def step(self) -> int:
+        """The index of the step in hand."""
+        return len(self.records) - 1
+
+    @property
+    def record(self) -> StepRecord:
+        """The record of the step in hand."""
+        return self.records[-1]
+
+    def guard(self, nodes: Iterable[Expr]) -> None:
+        """Reject the rows in which these inputs break their contracts."""
+        for node in nodes:
+            if node not in self._guarded:
+                self._guarded.add(node)
+                self.add_check(
+                    Check(CONTRACT, node.attrs["field"].name, node, ops.is_invalid(node), "", node)
+                )
+
+    def add_check(self, check: Check, overflow: bool = False) -> None:
+        """Drop the training rows that fail a check, and reject such rows at apply."""
+        self.checks.append(check)
+        if self.on_target:
+            self.training_only.add(check)
+        # What was learned from these very rows hardly overflows on them, so no pass is spent on finding out.
+        if overflow and self._learned_at == self.step:
+            self._unlikely.add(check)
+
+    def reread(self, x: Expr, kind: Kind) -> Expr | None:
+        """An untouched input as another kind, if its training values allow."""
+        other = self.inputs.reread(x, kind)
+        if other is None or (kind not in (CATEGORY, "number") and not self._converts(x, other)):
+            return None
+        self.guard([other])
+        return other
+
+    def _converts(self, x: Expr, other: Expr) -> bool:
+        seen = Counts(ops.where(ops.is_invalid(other), ops.as_category(x), None))
+        return self.rows.learn([seen], []) and not seen.counts
+
+    def example(self, x: Expr, kind: Kind) -> str:
+        """A text of `x` that is not of this kind, in brackets and with its row if that is known."""
+        self.rows.learn([seen := Counts(x)], [])
+        odd = [
+            t
+            for t in seen.counts
+            if t.strip().lower() not in BLANKS and not PLAIN_NUMBER.fullmatch(t.strip())
+        ]
+        texts = (odd if kind == "number" else []) or list(seen.counts)
+        if not texts or not self.rows.in_memory:
+            return f" ({quote(min(texts))})" if texts else ""
+        row = int(np.argmax(self.rows.collect([ops.is_in(x, texts)], [])[0] == 1))
+        return f" ({quote(self.rows.collect([x], [])[0][[row]].to_list()[0])} in row {row})"
+
+    def live(self, wanted: Sequence[Expr] = ()) -> list[Check]:
+        """The checks that a training row must now pass, in the order of their reasons."""
+        return live_checks(self.checks, [*self.outputs(), *self.targets, *wanted])
+
+    def likely(self, checks: list[Check]) -> list[Check]:
+        """Those of the checks that are worth a pass over the training rows."""
+        return [check for check in checks if check not in self._unlikely]
+
+    def learn(self, summaries: Sequence[Summary]) -> None:
+        """Fill summaries from the rows that pass the checks so far."""
+        if not summaries:
+            return
+        self._learned_at = self.step
+        checks = self.live([expr for summary in summaries for expr in summary.exprs])
+        if not self.rows.learn(summaries, self.likely(checks)):
+            self._unlikely.clear()
+            if not self.rows.learn(summaries, checks):
+                raise PreplineError(
+                    "a value that it learns from is too large for a number. Scale or Clip it first."
+                )
+
+    def draw(self, salt: int | None = None) -> Expr:
+        """A seeded uniform number in [0, 1), different for every row and, by default, for every step."""
+        self.has_training_nodes = True
+        return sources.draw(
+            salt=self.seed * 1_000_003 + (self.step + 2 if salt is None else -salt), distinct=True
+        )
+
+    def fold(self, folds: int) -> Expr:
+        """Each row's fold, from its key. Copies of a row, and rows with the same ids, share a fold."""
+        if self.synthetic:
+            raise PreplineError(
+                "it is cross-fitted, and synthetic rows would carry the target across its folds. "
+                "Move it before the step that makes them."
+            )
+        self.has_training_nodes = True
+        if folds not in self._folds:
+            self._folds[folds] = ops.floor(sources.draw(salt=self.seed * 1_000_003, distinct=False) * folds)
+        return self._folds[folds]
+
+    def random(self) -> np.random.Generator:
+        """A generator that is seeded for this step."""
+        return np.random.default_rng([self.seed, self.step + 1])
+
+    def sample(self, exprs: Sequence[Expr], size: int) -> list[Any]:
+        """Columns of a seeded sample of at most `size` rows. `describe` says when it is not all of them."""
+        self.learn([seen := RowSample(exprs, self.draw(), size)])
+        if seen.rows > size:
+            self.record.notes.append(f"Fitted on a seeded sample of {size:,} of {counted(seen.rows, 'row')}.")
+        return seen.columns
+
+    def collect(self, exprs: Sequence[Expr]) -> list[Any]:
+        """Whole columns, for a step that cannot do with a sample. A table that is streamed refuses."""
+        return self.rows.collect(exprs, self.live(exprs))
+
+    def drop_rows(self, column: str, when: Expr, reason: str, value: Expr) -> None:
+        """Drop the training rows where a condition holds. Applying does not test it."""
+        self.checks.append(check := Check(self.step, column, value, when, reason))
+        self.training_only.add(check)
+
+    def repeat_rows(self, times: Expr) -> None:
+        """Hold each training row this many times: 0 drops it, and copies inherit its key."""
+        self.rows.repeat(times, self.live([times]))
+
+    def resample(
+        self, positions: np.ndarray, synthetic: int = 0, values: Mapping[Expr, Any] | None = None
+    ) -> dict[Expr, Expr]:
+        """Hold the rows at these positions of what `collect` gives, of which the last `synthetic` are made up.
+
+        Args:
+            values: For some expressions, a whole new column: floats, or `Coded` text.
+
+        Returns:
+            For each of those expressions, the one to put in the table in its place.
+        """
+        nodes = {x: sources.stored(name=str(next(self._stored)), kind=x.kind) for x in values or {}}
+        self.rows.resample(
+            positions, synthetic, {nodes[x]: v for x, v in (values or {}).items()}, self.live()
+        )
+        self.has_training_nodes = True
+        self.synthetic |= synthetic > 0
+        for x, node in nodes.items():
+            node.nullable = x.nullable
+        return {x: ops.cross_fitted(node, x) for x, node in nodes.items()}

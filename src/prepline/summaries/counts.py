@@ -1,0 +1,113 @@
+"""How often values occur."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any, Self
+
+import numpy as np
+
+from prepline.program.coded import Coded, as_list, gather
+from prepline.program.kinds import BLANKS, PLAIN_NUMBER, SPELLINGS, sorted_levels
+from prepline.summaries.base import Summary
+
+
+def occurrences(column: Coded) -> tuple[list[Any], list[int]]:
+    """The levels that are in some row, and in how many. A level may be listed twice."""
+    counts = column.tally()
+    used = np.flatnonzero(counts)
+    return as_list(gather(column.levels, used)), counts[used].tolist()
+
+
+class Counts(Summary):
+    """How many rows hold each category.
+
+    Attributes:
+        counts: By category, without the missing rows.
+        missing: How many rows are missing.
+    """
+
+    def scan(self, *columns: Any) -> None:
+        levels, counts = occurrences(columns[0])
+        self.counts: dict[str, int] = dict(zip(levels, counts, strict=True))
+        if len(self.counts) < len(levels):
+            self.counts = dict.fromkeys(self.counts, 0)
+            for level, count in zip(levels, counts, strict=True):
+                self.counts[level] += count
+        self.missing: int = self.counts.pop(None, 0)  # type: ignore[call-overload]
+
+    def merge(self, other: Self) -> None:
+        merged = Counter(self.counts)
+        merged.update(other.counts)
+        self.counts, self.missing = merged, self.missing + other.missing
+
+    @property
+    def count(self) -> int:
+        """How many rows are not missing."""
+        return sum(self.counts.values())
+
+    @property
+    def levels(self) -> list[str]:
+        """The categories in their natural order."""
+        return sorted_levels(list(self.counts))
+
+    @property
+    def by_frequency(self) -> list[str]:
+        """The categories, commonest first. Ties keep their natural order."""
+        return sorted(self.levels, key=self.counts.__getitem__, reverse=True)
+
+
+class Total(Summary):
+    """The sum of a number over the rows where it is not missing; for a condition, how often it holds.
+
+    Attributes:
+        rows: How many rows there are.
+    """
+
+    def scan(self, *columns: Any) -> None:
+        self.rows, self.total = len(columns[0]), float(np.nansum(columns[0]))
+
+    def merge(self, other: Self) -> None:
+        self.rows, self.total = self.rows + other.rows, self.total + other.total
+
+
+class Spellings(Summary):
+    """What a text column's spellings say about its contract.
+
+    Attributes:
+        held: The spellings of missing that occur.
+        has_numbers: Whether any text is a plain number. It is known only when `words` is None.
+        words: A text that is neither a plain number nor a blank; None if there is none.
+        codes: Whether some number has a leading zero or is too long for a float, as codes are.
+    """
+
+    def scan(self, *columns: Any) -> None:
+        levels = columns[0].levels
+        if isinstance(levels, list):
+            self.held = set(SPELLINGS).intersection(levels)
+        else:
+            self.held = set(levels.filter(levels.is_in(SPELLINGS)))
+        self.words: str | None = None
+        self.has_numbers = self.has_blanks = self.codes = False
+        for level in levels:
+            text = level and level.strip()
+            if text is None:
+                continue
+            if text.lower() in BLANKS:
+                self.has_blanks = True
+            elif PLAIN_NUMBER.fullmatch(text):
+                digits = text.lstrip("+-")
+                self.has_numbers = True
+                self.codes |= (digits[0] == "0" and digits[1:2].isdigit()) or (
+                    digits.isdigit() and len(digits) > 15
+                )
+            else:
+                self.words = level
+                break
+
+    def merge(self, other: Self) -> None:
+        self.held = self.held | other.held
+        self.words = other.words if self.words is None else self.words
+        self.has_numbers |= other.has_numbers
+        self.has_blanks |= other.has_blanks
+        self.codes |= other.codes

@@ -1,0 +1,95 @@
+"""Count, range, mean and spread."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from prepline.summaries.base import Summary
+
+_BLOCK = 1 << 16
+
+
+class Moments(Summary):
+    """The moments of a number, right from 1e-300 to 1e300 and on data far from zero.
+
+    Attributes:
+        count: How many values are not missing.
+        mean: 0 when there are none, as are `min` and `max`.
+        std: The population standard deviation.
+    """
+
+    count = missing = 0
+    min = max = mean = std = 0.0
+    _rest = 0.0  # What rounding took from the mean, which matters when pieces are merged.
+
+    @property
+    def constant(self) -> bool:
+        """Whether all values are the same, or there are none."""
+        return self.min == self.max
+
+    @property
+    def scale(self) -> float:
+        """The standard deviation, or 1 where there is none to divide by."""
+        return self.std or 1.0
+
+    def scan(self, *columns: Any) -> None:
+        self.scan_all([self], [columns])
+
+    @classmethod
+    def scan_all(cls, summaries: Sequence[Self], columns: Sequence[Sequence[Any]]) -> None:
+        height = len(columns[0][0])
+        for start in range(0, height, _BLOCK):
+            parts = [own[0][start : start + _BLOCK] for own in columns]
+            block = np.array(parts) if len(parts) > 1 else parts[0][None]
+            for summary, *piece in zip(summaries, *(row.tolist() for row in _moments(block)), strict=True):
+                summary._add(block.shape[1] - piece[0], *piece)
+
+    def merge(self, other: Self) -> None:
+        self._add(other.missing, other.count, other.min, other.max, other.mean, other._rest, other.std)
+
+    def _add(
+        self, missing: int, count: int, low: float, high: float, mean: float, rest: float, std: float
+    ) -> None:
+        self.missing += missing
+        if count and self.count:
+            share = count / (self.count + count)
+            half_gap = (mean / 2 - self.mean / 2) + (rest - self._rest) / 2
+            between = 2 * (half_gap * math.sqrt(share * (1 - share)))
+            std = math.hypot(self.std * math.sqrt(1 - share), std * math.sqrt(share), between)
+            step = half_gap * share
+            mean = self.mean + step + (step + self._rest)
+            rest = (self.mean - mean + step) + (step + self._rest)
+            low, high = min(low, self.min), max(high, self.max)
+        if count:
+            self.count += count
+            self.min, self.max = low, high
+            self.mean, self._rest, self.std = (low, 0.0, 0.0) if low == high else (mean, rest, std)
+
+
+def _moments(block: np.ndarray) -> tuple[np.ndarray, ...]:
+    low, high = block.min(axis=1), block.max(axis=1)
+    count = np.full(len(block), block.shape[1])
+    gaps = None
+    if np.isnan(low).any():
+        gaps = np.isnan(block)
+        count -= np.count_nonzero(gaps, axis=1) if len(block) > 1 else np.count_nonzero(gaps)
+        low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
+        block = np.where(gaps, 0.0, block)
+    # Squares would overflow or vanish at the extremes. Scaling by a power of two is exact.
+    exponent = np.frexp(np.fmax(np.abs(low), np.abs(high)))[1]
+    exponent[np.abs(exponent) < 400] = 0
+    if exponent.any():
+        block = np.ldexp(block, -exponent[:, None])
+    size = np.maximum(count, 1)
+    rough = block.sum(axis=1) / size
+    centred = block - rough[:, None]
+    if gaps is not None:
+        centred *= ~gaps
+    error = centred.sum(axis=1) / size
+    std = np.sqrt(np.maximum(np.einsum("ij,ij->i", centred, centred) / size - error * error, 0.0))
+    mean = rough + error
+    return count, low, high, *(np.ldexp(v, exponent) for v in (mean, rough - mean + error, std))

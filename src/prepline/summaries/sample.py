@@ -1,0 +1,45 @@
+"""A bounded sample of rows, for what no mergeable statistic can say."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from prepline.program import Expr
+from prepline.program.coded import concatenate, gather
+from prepline.summaries.base import Summary
+
+
+class RowSample(Summary):
+    """The rows with the `size` smallest draws, in order of draw, however the table was cut up.
+
+    Attributes:
+        columns: One for each expression.
+        rows: How many rows they were drawn from.
+    """
+
+    def __init__(self, exprs: Sequence[Expr], draw: Expr, size: int) -> None:
+        super().__init__(draw, *exprs, options=size)
+        self.size = size
+
+    def scan(self, *columns: Any) -> None:
+        self.rows = len(columns[0])
+        self._keep(columns)
+
+    def merge(self, other: Self) -> None:
+        self.rows += other.rows
+        pairs = zip([self._draws, *self.columns], [other._draws, *other.columns], strict=True)
+        self._keep([concatenate(pair) for pair in pairs])
+
+    def _keep(self, columns: Sequence[Any]) -> None:
+        draws = columns[0]
+        rows = (
+            np.argpartition(draws, self.size)[: self.size]
+            if len(draws) > self.size
+            else np.arange(len(draws))
+        )
+        rows = rows[np.argsort(draws[rows])]
+        self._draws: np.ndarray = draws[rows]
+        self.columns: list[Any] = [gather(column, rows) for column in columns[1:]]
