@@ -1,0 +1,201 @@
+"""Read CSV and TSV as text: large clean files with Polars, the others with the csv module."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from prepline.errors import PreplineError, counted, listed
+from prepline.tables.files.batches import Batches, batches_of
+from prepline.tables.files.body import tidy_body
+from prepline.tables.files.formulas import unguard
+from prepline.tables.files.header import HEAD_ROWS, Header, Row, find_header
+from prepline.tables.files.kinds import TextTable
+from prepline.tables.files.options import ReadOptions, option
+from prepline.tables.files.sources import BLOCK, decode
+
+SMALL = 1 << 16
+_SEPARATORS = "\t;,|"
+_NO_SEPARATOR = "\x1f"
+_LONGEST_CELL = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    separator: str
+    quoting: bool
+    skip: int
+    spaced: bool = False
+
+    def rows(self, text: str) -> Iterator[Row]:
+        lines = io.StringIO(text, newline="")
+        reader = csv.reader(
+            islice(lines, self.skip, None),
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE,
+            skipinitialspace=self.spaced,
+            strict=True,
+        )
+        end = self.skip
+        try:
+            for cells in reader:
+                line, end = end + 1, self.skip + reader.line_num
+                yield Row(line, end, [cell.strip() for cell in cells] if self.spaced else cells)
+        except csv.Error:
+            raise PreplineError(
+                f"a quoted cell that starts on line {end + 1} is not closed where it ends. Mend the line, "
+                f"or read quotes as ordinary characters with {option('quoting', False)}."
+            ) from None
+
+    def head(self, text: str) -> list[Row]:
+        """The first rows, up to any that cannot be parsed."""
+        rows: list[Row] = []
+        with suppress(PreplineError):
+            rows.extend(islice((row for row in self.rows(text) if any(map(str.strip, row.cells))), HEAD_ROWS))
+        return rows
+
+
+def read_delimited(path: Path, options: ReadOptions, known: Collection[str], rows: int | None) -> TextTable:
+    """The cells of a delimited file, in batches of `rows` if it is large and clean."""
+    csv.field_size_limit(_LONGEST_CELL)
+    dialect, header, raw = _scan(path, options, known, rows) or _parse(path, options, known)
+    header = replace(header, names=unguard(pl.Series(header.names, dtype=pl.String)).to_list())
+    return TextTable(tidy_body(raw, header, options, known), dialect.separator == ",", delimited=True)
+
+
+def _sample(text: str, options: ReadOptions) -> str:
+    """Enough whole lines to hold the header and the rows that show its meaning."""
+    ends = islice(re.finditer(r"\r\n?|\n", text), (options.skip_rows or 0) + 5 * HEAD_ROWS, None)
+    return text[: end.end()] if (end := next(ends, None)) else text
+
+
+def _sniff(sample: str, options: ReadOptions) -> _Dialect:
+    """The separator that splits most rows into the same number of cells."""
+    stated = re.match(r'"?sep=([ -~\t])"?[\r\n]', sample)
+    plain = partial(_Dialect, quoting=options.quoting, skip=options.skip_rows or int(bool(stated)))
+    separator = options.separator or (stated and stated[1])
+
+    def agreement(separator: str) -> float:
+        widths = [len(row.cells) for row in plain(separator, spaced=True).head(sample)]
+        usual = Counter(width for width in widths if width > 1).most_common(1)
+        if not usual or (2 * usual[0][1] <= len(widths) and widths[0] == 1 and usual[0][0] < 3):
+            return 0
+        return usual[0][1] if 4 * usual[0][1] > len(widths) or widths[0] > 1 else 0
+
+    dialect = plain(separator or max(_NO_SEPARATOR + _SEPARATORS, key=agreement))
+    # Quotes are kept here, so that a space inside them is not taken for padding.
+    unquoted = re.sub(r'"[^"]*"', '""', sample) if options.quoting else sample
+    later = [cell for row in replace(dialect, quoting=False).head(unquoted) for cell in row.cells[1:] if cell]
+    spaced = sum(cell[0] == " " for cell in later) > len(later) / 2
+    return replace(dialect, spaced=spaced or dialect.separator == " ")
+
+
+def _scan(
+    path: Path, options: ReadOptions, known: Collection[str], rows: int | None
+) -> tuple[_Dialect, Header, Batches] | None:
+    """Read a large file of well-formed UTF-8 with Polars; None for any other."""
+    if path.stat().st_size <= SMALL or options.encoding not in (None, "utf-8", "utf8"):
+        return None
+    with path.open("rb") as file:
+        start = b"".join(islice(file, (options.skip_rows or 0) + 5 * HEAD_ROWS))
+    if re.search(rb"\r(?!\n)|\0", start):
+        return None
+    try:
+        sample = start.decode("utf-8-sig")
+        dialect = _sniff(sample, options)
+        head = dialect.head(sample)
+        if dialect.spaced or not head:
+            return None
+        header = find_header(head, options, known)
+        scan = pl.scan_csv(
+            path,
+            has_header=False,
+            separator=dialect.separator,
+            quote_char='"' if options.quoting else None,
+            skip_lines=header.lines,
+            schema={f"column_{at}": pl.String for at in range(len(header.names))},
+            null_values="",
+            missing_columns="insert",
+            glob=False,
+        )
+        raw = batches_of(scan, rows)
+        whole = _rows_are_whole(path, raw, dialect.separator, header) or options.pad_rows
+    except (UnicodeError, pl.exceptions.PolarsError):
+        return None
+    return (dialect, header, raw) if whole else None
+
+
+def _rows_are_whole(path: Path, raw: Batches, separator: str, header: Header) -> bool:
+    """Whether no row ends early. Polars pads such a row, so the file's separators are counted."""
+    gaps, ends_empty = 0, False
+    for batch in raw():
+        last = batch.to_series(-1)
+        gaps, ends_empty = gaps + last.null_count(), last.tail(1).has_nulls()
+    between = len(header.names) - 1
+    if not gaps or not between:
+        return not ends_empty
+    found, quotes = 0, False
+    with path.open("rb") as file:
+        for _ in islice(file, header.lines):
+            pass
+        while block := file.read(BLOCK):
+            found += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(separator)))
+            quotes = quotes or b'"' in block
+    blank = 0
+    for batch in raw():
+        found -= between * batch.height
+        blank += batch.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+        if quotes:
+            found -= sum(batch.select(pl.all().str.count_matches(separator, literal=True).sum()).row(0))
+    return found in range(-blank * between, 1, between)
+
+
+def _parse(path: Path, options: ReadOptions, known: Collection[str]) -> tuple[_Dialect, Header, Batches]:
+    text = decode(path, options.encoding)
+    dialect = _sniff(_sample(text, options), options)
+    rows = list(dialect.rows(text))
+    header = find_header(dialect.head(text), options, known)
+    width = len(header.names)
+    rows = [row for row in rows if row.line > header.lines]
+    if width > 1:
+        rows = [row for row in rows if any(map(str.strip, row.cells))]
+    while rows and not rows[-1].cells:
+        rows.pop()
+
+    least = max((at for at, name in enumerate(header.names, 1) if name), default=width)
+    least = 0 if options.pad_rows or width == 1 else least
+    for at, row in enumerate(rows[: max(len(rows) - (options.skip_footer or 0), 0)]):
+        if len(row.cells) < least or any(map(str.strip, row.cells[width:])):
+            raise _ragged(row, width, len(rows) - at)
+    cells = [row.cells if len(row.cells) == width else (row.cells + [""] * width)[:width] for row in rows]
+    columns = zip(*cells, strict=True) if cells else [()] * width
+    frame = pl.DataFrame({str(at): pl.Series(column, dtype=pl.String) for at, column in enumerate(columns)})
+    frame = frame.select(pl.all().replace("", None))
+    return dialect, header, lambda: [frame]
+
+
+def _ragged(row: Row, width: int, left: int) -> PreplineError:
+    if len(row.cells) > width:
+        mend = (
+            f"Put quotes around cells that hold the separator, or name it, as in {option('separator', ';')}. "
+            f"If the table starts lower, skip the lines above it, as in {option('skip_rows', 1)}."
+        )
+    else:
+        mend = f"If the file is not cut short, {option('pad_rows', True)} makes the absent cells missing."
+    if left <= 10:
+        mend += f" If the table ends above this line, pass {option('skip_footer', left)}."
+    return PreplineError(
+        f"line {row.line} ({listed(row.cells, 3)}) has {counted(len(row.cells), 'cell')}, "
+        f"but the table has {counted(width, 'column')}. {mend}"
+    )

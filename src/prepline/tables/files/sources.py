@@ -1,0 +1,151 @@
+"""Turn a path, a pipe or a compressed file into one plain local file, and tell its format."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import lzma
+import os
+import shutil
+import sys
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+
+from prepline.errors import PreplineError, listed, near_miss
+from prepline.tables.files.options import FORMATS, option
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+Source = str | os.PathLike[str] | IO[bytes]
+
+BLOCK = 1 << 20
+# Past its first gigabyte, a file may unpack to this many times its size; real tables stay under 50.
+FREE_BYTES, MAX_RATIO = 1 << 30, 200
+DAMAGED = (OSError, EOFError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, zstd.ZstdError)
+_PACKED: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
+_SIGNATURES = {
+    b"PAR1\x15": "parquet",
+    b"ARROW1\0": "arrow",
+    b"\xff\xff\xff\xff": "arrow",
+    b"\xd0\xcf\x11\xe0": "excel",
+    b"PK\x03\x04": "excel",
+}
+
+
+def name_of(source: Source) -> str:
+    """What messages call a source."""
+    if isinstance(source, str | os.PathLike):
+        return "standard input" if source == "-" else os.fspath(source)
+    if not hasattr(source, "read") or not isinstance(source.read(0), bytes):
+        raise PreplineError(
+            f'Cannot read a table from {type(source).__name__}. Give a path, "-" or a file opened with "rb".'
+        )
+    return str(getattr(source, "name", "the file"))
+
+
+def start_of(path: Path) -> bytes:
+    """The first bytes of a file."""
+    with path.open("rb") as file:
+        return file.read(256)
+
+
+def localize(source: Source, scratch: Path) -> tuple[Path, str]:
+    """A plain file with the source's content, which can be read twice, and the format that it shows."""
+    name = name_of(source)
+    path = scratch / "piped"
+    if not isinstance(source, str | os.PathLike):
+        _spool(source, path)
+    elif source == "-":
+        _spool(sys.stdin.buffer, path)
+    elif (given := Path(source).expanduser()).is_file():
+        path = given.resolve()
+    elif given.exists():
+        with given.open("rb") as pipe:
+            _spool(pipe, path)
+    else:
+        beside = os.listdir(given.parent) if given.parent.is_dir() else []
+        raise PreplineError(f"there is no such file.{near_miss(given.name, beside)}")
+
+    start = start_of(path)
+    opener = next((opener for magic, opener in _PACKED.items() if start.startswith(magic)), None)
+    if opener:
+        with opener(path) as stream:
+            path = _unpack(stream, path, scratch)
+        name = Path(name).stem
+    elif start.startswith(b"PK\x03\x04"):
+        with zipfile.ZipFile(path) as archive:
+            if member := _only_member(archive):
+                with archive.open(member) as stream:
+                    path, name = _unpack(stream, path, scratch), member
+    return path, _format_of(start_of(path), name)
+
+
+def decode(path: Path, encoding: str | None) -> str:
+    """The text of a file in UTF-8, UTF-16, Windows-1252 or a stated encoding."""
+    raw = path.read_bytes()
+    try:
+        text = raw.decode(encoding or "utf-8")
+    except UnicodeError as error:
+        if encoding:
+            raise PreplineError(f"it is not {encoding} text ({error}). Give another encoding.") from None
+        found = charset_normalizer.from_bytes(raw, cp_isolation=["utf_16", "cp1252"]).best()
+        text = "\0" if found is None else str(found)
+    if "\0" in text[:16]:
+        raise PreplineError(
+            "it is not text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. If it is a table, "
+            f"name its encoding, as in {option('encoding', 'cp1251')}."
+        )
+    return text.removeprefix("\ufeff")
+
+
+def _spool(stream: IO[bytes], path: Path) -> None:
+    with path.open("wb") as file:
+        shutil.copyfileobj(stream, file, BLOCK)
+
+
+def _unpack(stream: IO[bytes], packed: Path, scratch: Path) -> Path:
+    limit = max(FREE_BYTES, MAX_RATIO * packed.stat().st_size)
+    path = scratch / "unpacked"
+    with path.open("wb") as file:
+        while block := stream.read(BLOCK):
+            file.write(block)
+            if file.tell() > limit:
+                raise PreplineError(f"it unpacks to over {MAX_RATIO} times its size. Unpack it yourself.")
+    return path
+
+
+def _only_member(archive: zipfile.ZipFile) -> str | None:
+    """The one file in an archive; None for a workbook, which is a zip too."""
+    names = archive.namelist()
+    if "[Content_Types].xml" in names or "mimetype" in names:
+        return None
+    files = [name for name in names if not name.endswith("/") and not Path(name).name.startswith(".")]
+    if len(files) != 1:
+        raise PreplineError(f"the archive must hold one file, and holds {listed(files) or 'none'}. Unzip it.")
+    if archive.getinfo(files[0]).flag_bits & 1:
+        raise PreplineError("the archive has a password. Unzip it.")
+    return files[0]
+
+
+def _format_of(start: bytes, name: str) -> str:
+    if not start:
+        raise PreplineError("it is empty. Export it again.")
+    for magic, format in _SIGNATURES.items():
+        if start.startswith(magic):
+            return format
+    opening = b"".join(start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").split())
+    if opening.startswith((b'{"', b"[{")):
+        return "json"
+    return FORMATS.get(Path(name).suffix.lower(), "csv")

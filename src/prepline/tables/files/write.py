@@ -1,0 +1,158 @@
+"""Write a table, or a stream of its pieces, to a file or to standard output."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, cast
+
+import polars as pl
+
+from prepline.atomic import atomic_path
+from prepline.errors import PreplineError, listed, quote
+from prepline.tables.files.formulas import guard
+from prepline.tables.files.options import FORMATS, option
+
+_WRITTEN = ("csv", "tsv", "parquet", "arrow", "json", "jsonl")
+_CELLS_AT_ONCE = 2_000_000
+
+
+def write_table(
+    table: pl.DataFrame | Iterable[pl.DataFrame],
+    destination: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+) -> None:
+    """Write CSV, TSV, Parquet, Arrow, JSON or JSON Lines. A file appears whole or not at all.
+
+    In CSV and TSV, text that would start a spreadsheet formula gets a leading apostrophe, which
+    `read_table` takes off again.
+
+    Args:
+        table: A Polars frame, or frames with one schema, which are written as they come.
+        destination: A path, with ".gz" at its end to compress it, or "-" for standard output.
+        format: Overrides the extension. Standard output is CSV by default.
+
+    Example:
+        >>> write_table(pl.DataFrame({"note": ["=1+1", "-5"]}), "-")
+        note
+        '=1+1
+        -5
+    """
+    name = os.fspath(destination).lower()
+    format = format or ("csv" if name == "-" else FORMATS.get(Path(name.removesuffix(".gz")).suffix))
+    if format not in _WRITTEN:
+        raise PreplineError(
+            f"Cannot write {destination}: its format must be one of {listed(_WRITTEN)}. "
+            f"Use that extension, or name it, as in {option('format', 'csv')}."
+        )
+    pieces = _alike([table] if isinstance(table, pl.DataFrame) else table, destination)
+    with ExitStack() as stack:
+        if name == "-":
+            sys.stdout.flush()
+            file = getattr(sys.stdout, "buffer", None) or _TextOutput()
+            path = None
+        else:
+            path = stack.enter_context(atomic_path(Path(destination).expanduser()))
+            file = stack.enter_context(path.open("wb"))
+            if name.endswith(".gz"):
+                file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
+        out = cast(IO[bytes], file)
+        try:
+            if format in ("parquet", "arrow"):
+                _write_columnar(pieces, out, format, path.parent if path else None)
+            else:
+                out.writelines(_text_blocks(pieces, format))
+        except pl.exceptions.PolarsError as error:
+            raise PreplineError(f"Cannot write {destination} as {format}: {error}") from error
+        out.flush()
+
+
+class _TextOutput(io.RawIOBase):
+    """Standard output where it takes only text, as in a notebook."""
+
+    def write(self, block: object) -> int:
+        return sys.stdout.write(cast(bytes, block).decode())
+
+
+def _alike(pieces: Iterable[pl.DataFrame], destination: object) -> Iterator[pl.DataFrame]:
+    schema = None
+    for piece in pieces:
+        if not isinstance(piece, pl.DataFrame):
+            raise PreplineError(f"Cannot write {destination}: give a Polars frame, or an iterable of them.")
+        schema = piece.schema if schema is None else schema
+        if piece.schema != schema:
+            odd = [name for name in schema | piece.schema if schema.get(name) != piece.schema.get(name)]
+            where = f"in column {quote(odd[0])}" if odd else "in the order of their columns"
+            raise PreplineError(
+                f"Cannot write {destination}: its pieces differ {where}. Give them one schema."
+            )
+        yield piece
+    if schema is None:
+        raise PreplineError(f"Cannot write {destination}: there is no table. Give at least one frame.")
+
+
+def _write_columnar(pieces: Iterator[pl.DataFrame], file: IO[bytes], format: str, near: Path | None) -> None:
+    # Polars cannot append to these formats, so the pieces wait on disk for one streamed query.
+    with TemporaryDirectory(prefix=".prepline-", dir=near) as scratch:
+        first, second = next(pieces), next(pieces, None)
+        scan = first.lazy()
+        if second is not None:
+            parts = []
+            for position, piece in enumerate(chain([first, second], pieces)):
+                parts.append(Path(scratch, str(position)))
+                piece.write_ipc(parts[-1], compression="lz4")
+            scan = pl.scan_ipc(parts, glob=False)
+        whole = Path(scratch, "whole")
+        (scan.sink_parquet if format == "parquet" else scan.sink_ipc)(whole)
+        with whole.open("rb") as written:
+            shutil.copyfileobj(written, file)
+
+
+def _text_blocks(pieces: Iterator[pl.DataFrame], format: str) -> Iterator[bytes]:
+    started = False
+    for piece in pieces:
+        step = max(_CELLS_AT_ONCE // max(piece.width, 1), 1)
+        for part in piece.iter_slices(step) if piece.height else [piece]:
+            block = io.BytesIO()
+            if format == "jsonl":
+                part.write_ndjson(block)
+            elif format != "json":
+                _for_spreadsheets(part).write_csv(
+                    block,
+                    include_header=not started,
+                    separator="," if format == "csv" else "\t",
+                    # An empty line would be skipped by most readers.
+                    null_value='""' if part.width == 1 else "",
+                )
+            elif part.height:
+                block.write((",\n" if started else "[\n").encode() + part.write_json()[1:-1].encode())
+            else:
+                continue
+            started = True
+            yield block.getvalue()
+    if format == "json":
+        yield b"\n]\n" if started else b"[]\n"
+
+
+def _for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
+    columns = []
+    for name, column in zip(guard(pl.Series(table.columns, dtype=pl.String)), table, strict=True):
+        if column.dtype.is_nested():
+            texts = [None if cell is None else json.dumps(cell, default=str) for cell in column.to_list()]
+            column = pl.Series(texts, dtype=pl.String)
+        elif column.dtype == pl.Duration:
+            column = column.dt.to_string()
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+            column = guard(column.cast(pl.String))
+        columns.append(column.alias(name))
+    return pl.DataFrame(columns)
