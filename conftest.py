@@ -1,5 +1,6 @@
 """Fixtures and settings shared by the tests and the docstring examples."""
 
+import json
 import os
 from pathlib import Path
 
@@ -37,3 +38,21 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI") and not hasattr(report, "wasxfail"):
         report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def edge_case(data):
+    """Gives a case of the shared edge cases by its id, with its stand-ins made real values."""
+    import pandas as pd
+
+    stand_ins = {"NaN": np.nan, "Infinity": np.inf, "-Infinity": -np.inf, "<pd.NA>": pd.NA}
+    cases = {case["id"]: case for case in json.loads((data.parent / "edge-cases.json").read_text())["cases"]}
+
+    def tables(name):
+        """The training columns, and the columns to apply to, which are the same if the case has none."""
+        return tuple(
+            {column: [stand_ins.get(value, value) for value in values] for column, values in table.items()}
+            for table in (cases[name]["train"], cases[name].get("apply", cases[name]["train"]))
+        )
+
+    return tables
