@@ -1,0 +1,48 @@
+"""Hash text into buckets, with functions that a database can reproduce."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import farmhash
+import numpy as np
+
+from prepline.program.expr import Primitive
+from prepline.program.kinds import CATEGORY, NUMBER
+
+HashFunction = Literal["farm", "md5"]
+# Up to here, a float holds every bucket's number exactly.
+MAX_BUCKETS = 2**53
+
+
+def _md5(text: str) -> int:
+    return int.from_bytes(hashlib.md5(text.encode(), usedforsecurity=False).digest()[:8]) >> 4
+
+
+# Each gives 64 bits, which are read as a signed integer.
+_DIGESTS: dict[str, Callable[[str], int]] = {"farm": farmhash.fingerprint64, "md5": _md5}
+
+
+def hasher(function: str, buckets: int) -> Callable[[str], int]:
+    """The function from a text to its bucket."""
+    digest = _DIGESTS[function]
+    return lambda text: (bits if (bits := digest(text)) < 2**63 else 2**64 - bits) % buckets
+
+
+def hash_all(texts: Sequence[str], function: str, buckets: int) -> np.ndarray:
+    """The bucket of each text, none of which is missing."""
+    signed = np.fromiter(map(_DIGESTS[function], texts), np.uint64, len(texts)).view(np.int64)
+    return np.abs(np.fmod(signed, buckets))
+
+
+# The bucket of a text's UTF-8 bytes. "farm": ABS(MOD(FARM_FINGERPRINT(text), buckets)), as in BigQuery.
+# "md5": the digest's first 15 hexadecimal digits, which fit a signed 64-bit integer, modulo `buckets`.
+hash_bucket = Primitive(
+    "hash",
+    (CATEGORY,),
+    NUMBER,
+    {"buckets": int, "function": str},
+    valid=lambda _, attrs: 0 < attrs["buckets"] <= MAX_BUCKETS and attrs["function"] in _DIGESTS,
+)

@@ -1,0 +1,27 @@
+"""Hashing text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from prepline.program import Expr
+from prepline.program.primitives.hashing import hash_all, hasher
+from prepline.runtime.rulebook import for_column, for_value
+
+
+@for_value("hash")
+def _hash(node: Expr) -> Callable[[str], float]:
+    bucket = hasher(**node.attrs)
+    return lambda text: float(bucket(text))
+
+
+@for_column("hash")
+def _hashes(node: Expr) -> Callable[[pl.Series], np.ndarray]:
+    def compute(texts: pl.Series) -> np.ndarray:
+        buckets = hash_all(texts.fill_null("").to_list(), **node.attrs)
+        return np.where(texts.is_null().to_numpy(), np.nan, buckets)
+
+    return compute
