@@ -165,8 +165,11 @@ def _continues_header(first: Row, second: Row, below: list[Row]) -> bool:
         if cell.lower() not in _NO_VALUE and column and all(map(is_value, column))
         if not cell[-1].isdigit() or cell[:-1].isalpha()
     ]
-    alone = len(units) == _filled(second) < _filled(first)
-    return len(units) > 1 or any(alone or cell[0] in "([" for cell in units)
+    said = [cell for cell in lower if cell.lower() not in _NO_VALUE]
+    # A row of units leaves the other columns blank, or gives them a dash.
+    if len(units) == len(said) < _filled(first) and (units or ("-" in lower and "" in lower)):
+        return True
+    return len(units) > 1 or any(cell[0] in "([" for cell in units)
 
 
 def _is_data(first: Row, below: list[Row], expected: set[str]) -> bool:

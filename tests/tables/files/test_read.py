@@ -1,0 +1,131 @@
+import bz2
+import csv
+import datetime as dt
+import gzip
+import io
+import lzma
+import re
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from prepline.errors import PreplineError
+from prepline.tables.files import read_pieces, read_table
+
+CLEAN = "id,city,price\n01,Zürich,1234.5\n02,NA,\n03,Oslo,-2.25\n"
+TABLE = pl.DataFrame(
+    {"id": ["01", "02", "03"], "city": ["Zürich", "NA", "Oslo"], "price": [1234.5, None, -2.25]}
+)
+KINDS = {"id": "id", "city": "category", "price": "number"}
+SAVED = {
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal comma": CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
+    "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
+    "bare CR": CLEAN.replace("\n", "\r"),
+    "spaces": CLEAN.replace(",", ", "),
+    "title": "Report, 2024\n\n" + CLEAN,
+    "sep line": "sep=,\n" + CLEAN,
+    "empty rows and columns": CLEAN.replace("\n", ",,\r\n\r\n") + ",,,,\n",
+    "UTF-16": CLEAN.encode("utf-16"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    **{module.__name__: module.compress(CLEAN.encode()) for module in (gzip, bz2, lzma)},
+    "JSON": TABLE.write_json(),
+    "JSON Lines": TABLE.write_ndjson().replace("null", "NaN"),
+}
+
+
+def read(content, **options):
+    return read_table(io.BytesIO(content.encode() if isinstance(content, str) else content), **options)
+
+
+@pytest.mark.parametrize("kinds", [None, KINDS])
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_as_people_save_it_gives_the_clean_table(form, kinds):
+    assert_frame_equal(read(SAVED[form], kinds=kinds), TABLE)
+
+
+@pytest.mark.parametrize(
+    ("text", "flag", "options", "last"),
+    [
+        (CLEAN + "Total,,1232.25\n", "--skip-footer 1", {"skip_footer": 1}, ("03", "Oslo", -2.25)),
+        ("a,b,c\n,-,kg\nx,1,2\ny,3,4\n", "--header 2", {"header": 2}, ("y", 3, 4)),
+        ("x,1\ny,2\n", "--no-header", {"header": False}, ("y", 2)),
+        ("a,a\n1,2\n", "--rename-duplicates", {"rename_duplicates": True}, (1, 2)),
+        ("a;b\nx;1,234\n", "--decimal ,", {"decimal": ","}, ("x", 1.234)),
+        ('a,b\n"x,1\n', "--no-quoting", {"quoting": False}, ('"x', 1)),
+        ("a,b\n" + "1,2\n" * 20_000 + "3\n", "--pad-rows", {"pad_rows": True}, (3, None)),
+    ],
+    ids=range(7),
+)
+def test_a_doubt_names_the_option_that_settles_it(text, flag, options, last):
+    with pytest.raises(PreplineError, match=re.escape(flag)):
+        read(text)
+    assert read(text, **options).row(-1) == last
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a,b\nx,y\nx,z\n", "a\n1\n2\n", "a,b\n1,x\n", "land,2019,2020\nx,1,2\n", "0,1\n5,6\n", ",a\n0,x\n1,y\n"],
+)
+def test_ordinary_tables_raise_no_alarm(text):
+    assert [[str(cell) for cell in row] for row in read(text).rows()] == list(csv.reader(text.split()))[1:]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1", "n/a", " 2 "], [1, None, 2]),
+        (["9007199254740993", "1"], ["9007199254740993", "1"]),
+        (["TRUE", "false"], [True, False]),
+        (["2024-01-31", "NA"], [dt.date(2024, 1, 31), None]),
+        (["2024-01-31", "2024-01-31 10:30"], [dt.datetime(2024, 1, 31), dt.datetime(2024, 1, 31, 10, 30)]),
+        (["2024-01-31T10:30+02:00"], [dt.datetime(2024, 1, 31, 8, 30, tzinfo=dt.UTC)]),
+    ],
+)
+def test_types(cells, values):
+    assert read("k,x\n" + "".join(f"1,{cell}\n" for cell in cells))["x"].to_list() == values
+
+
+def test_the_contract_matches_names_and_keeps_text():
+    table = read("ID ;City;PRICE\n7;1.50;1,5\n8;2;2,5\n9;3;ask\n", kinds=KINDS)
+    assert table.columns == list(KINDS)
+    assert table.rows() == [("7", "1.50", "1.5"), ("8", "2", "2.5"), ("9", "3", "ask")]
+
+
+@pytest.mark.parametrize("writer", ["write_csv", "write_ndjson", "write_parquet", "write_ipc"])
+def test_pieces_take_their_types_from_the_last_row_too(writer, tmp_path):
+    table = pl.DataFrame({"code": ["1"] * 59_999 + ["007"], "note": ["a,b", None] * 30_000})
+    getattr(table, writer)(tmp_path / "table")
+    pieces = list(read_pieces(tmp_path / "table", rows=25_000))
+    assert max(map(len, pieces)) <= 25_000
+    assert_frame_equal(pl.concat(pieces), table)
+
+
+def test_a_workbook_keeps_every_digit_and_asks_for_a_sheet(tmp_path):
+    import xlsxwriter
+
+    table = pl.DataFrame({"id": ["01", "02"], "x": [1 / 3, 1e-12], "day": [dt.date(2024, 1, 2), None]})
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        TABLE.write_excel(book, "old")
+        table.write_excel(book, "new", position="B3")
+    with pytest.raises(PreplineError, match="--sheet old"):
+        read_table(tmp_path / "book.xlsx")
+    assert_frame_equal(read_table(tmp_path / "book.xlsx", sheet="new"), table, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "shape"),
+    [
+        ("MIDWEST.csv", 2, (2778, 53)),
+        ("adult/adult-test.csv", False, (16281, 15)),
+        ("bank/DataPredict.csv", False, (930, 21)),
+        ("ames/train.csv", None, (1460, 81)),
+        ("amazon_alexa.tsv", None, (3150, 5)),
+    ],
+)
+def test_real_tables(data, name, header, shape):
+    if header is not None:
+        with pytest.raises(PreplineError, match=f"header={header}"):
+            read_table(data / name)
+    assert read_table(data / name, header=header).shape == shape
