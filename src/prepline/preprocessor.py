@@ -108,6 +108,18 @@ class Preprocessor:
 
         return Description(self._program)
 
+    def to_sql(self, table: str, dialect: str = "duckdb") -> str:
+        """One query over `table` that gives the features, and the reason for each rejected row."""
+        from prepline.export.sql import to_sql
+
+        return to_sql(self._program, table, dialect)
+
+    def to_onnx(self) -> Any:
+        """An ONNX model from the named inputs to a feature matrix and a rejected flag."""
+        from prepline.export.onnx import to_onnx
+
+        return to_onnx(self._program)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.prep` file, atomically."""
         data = storage.to_bytes(self._program)

@@ -56,7 +56,7 @@ class _WithRecipe(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any, reset: bool) -> Any:
         """Tables match by name, as everywhere in prepline. Arrays are checked as scikit-learn does."""
-        if hasattr(X, "columns") or hasattr(X, "column_names") or isinstance(X, dict):
+        if hasattr(X, "columns") or hasattr(X, "column_names") or type(X) is dict:
             if reset:
                 self.feature_names_in_ = np.array(as_frame(X).names, object)
                 self.n_features_in_ = len(self.feature_names_in_)

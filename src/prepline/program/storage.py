@@ -33,6 +33,22 @@ class _Array(msgspec.Struct):
     shape: list[_Index]
 
 
+class _Dropped(msgspec.Struct):
+    step: str
+    column: str
+    reason: str
+    rows: int
+
+
+class _Facts(msgspec.Struct):
+    """The facts that every program has. Steps may add others."""
+
+    columns: list[str]
+    rows: int
+    dropped: list[_Dropped]
+    array_width: int = 0
+
+
 class _Document(_Version, forbid_unknown_fields=True):
     # Each node is its primitive, its step, the places of its arguments, and its attributes.
     nodes: list[tuple[str, _Step, list[_Index], dict[str, Any]]]
@@ -104,6 +120,7 @@ def from_bytes(data: bytes) -> Program:
 
 
 def _program(document: _Document, arrays: memoryview) -> Program:
+    msgspec.convert(document.facts, _Facts)
     nodes: list[Expr] = []
     for op, step, args, attrs in document.nodes:
         if step >= len(document.steps):

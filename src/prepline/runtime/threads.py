@@ -54,8 +54,8 @@ def _before_fork() -> None:
     try:
         names = [(task / "comm").read_text() for task in tasks.iterdir()]
     except OSError:
-        names = ["polars"]  # Without a list of threads, the safe guess is that they started.
-    _polars_started = any(name.startswith(("polars", "async-executor", "tokio")) for name in names)
+        names = ["polars-0"]  # Without a list of threads, the safe guess is that they started.
+    _polars_started = any(name.startswith(("polars-0", "async-executor", "tokio")) for name in names)
 
 
 def _in_child() -> None:

@@ -115,7 +115,7 @@ def stored(cells: Cells) -> Stored:
         zones = {_zone_name(cell.tzinfo) for cell in present if getattr(cell, "tzinfo", None)}
         return Stored("date", "UTC" if len(zones) > 1 else min(zones, default=None))
     if found == {"integer", "float"}:
-        return Stored("integer")
+        return Stored("integer" if any(isinstance(v, int) and abs(v) > 2**53 for v in present) else "float")
     return Stored(found.pop() if len(found) == 1 else "text" if found else "empty")
 
 

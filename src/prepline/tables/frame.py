@@ -41,7 +41,9 @@ class Frame:
         if name not in self._columns:
             if len(self.places) < len(self.names) and self.names.count(name) > 1:
                 raise PreplineError(f"The table has several columns named {quote(name)}. Rename them.")
-            self._columns[name] = self._fetch(self.places[name])
+            cells = self._fetch(self.places[name])
+            # Polars would take a name such as ^a$ for a pattern, even in a method of the series itself.
+            self._columns[name] = cells.alias("") if isinstance(cells, pl.Series) else cells
         return self._columns[name]
 
     def take(self, rows: np.ndarray) -> Frame:
@@ -94,7 +96,7 @@ def as_frame(table: Any) -> Frame:
         from prepline.tables.files import read_table
 
         return as_frame(read_table(table))
-    if isinstance(table, Mapping):
+    if isinstance(table, Mapping) and not hasattr(table, "tocsr"):
         return _from_columns({str(name): from_sequence(v, str(name)) for name, v in table.items()}, table)
     if isinstance(table, list | tuple):
         if not all(isinstance(row, Mapping) for row in table):

@@ -37,7 +37,9 @@ def _by_divisor(symbol: str) -> Callable[[Expr], str]:
 
 
 def _power(base: float, exponent: float) -> float:
-    if base == -math.inf and exponent % 1:
+    if base == 0 and exponent < 0:
+        return math.nan
+    if base == -math.inf and exponent % 1 > 0:
         return math.nan
     try:
         return math.pow(base, exponent)
@@ -49,7 +51,7 @@ def _power(base: float, exponent: float) -> float:
 
 def _no_power(base: Any, exponent: Any) -> Any:
     undefined = (base != base) | (exponent != exponent) | ((base == 0) & (exponent < 0))
-    return undefined | ((base == -math.inf) & (exponent % 1 != 0))
+    return undefined | ((base == -math.inf) & (np.floor(exponent) != exponent))
 
 
 NAMES.update(power=_power, largest_exponent=_LARGEST_EXPONENT)

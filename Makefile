@@ -1,0 +1,41 @@
+PYTHON ?= python3
+# Add "neural" to test the steps that need PyTorch, which is a large download.
+EXTRAS ?= sql,onnx,embed,spark
+DATA ?= $(or $(PREPLINE_DATA),../shared/data)
+BIN := .venv/bin
+comma := ,
+TOOLS := .venv/tools-$(subst $(comma),-,$(EXTRAS))
+
+.PHONY: demo test lint examples docs bench
+
+demo: .venv/core
+	$(BIN)/python examples/demo.py build/demo
+
+test: $(TOOLS)
+	$(BIN)/pytest -q -n 2 --dist loadgroup
+
+lint: $(TOOLS)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+examples: $(TOOLS)
+	set -e; for name in ames bank onnx_model reviews flowers flights; do $(BIN)/python examples/$$name.py $(DATA); done
+
+docs: $(TOOLS)
+	$(BIN)/python -m tools.reference
+
+bench: $(TOOLS)
+	$(BIN)/pip install -q --group bench
+	$(BIN)/python -m benchmarks.standard
+
+.venv/core: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q "pip>=25.1"
+	$(BIN)/pip install -q -e .
+	touch $@
+
+$(TOOLS): .venv/core
+	$(BIN)/pip install -q -e ".[$(EXTRAS)]" --group test $(if $(findstring neural,$(EXTRAS)),--group oracles)
+	touch $@
