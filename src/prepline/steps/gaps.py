@@ -1,0 +1,125 @@
+"""Act on where the gaps are: mark them, or drop the columns that have too many."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from prepline.errors import listed, quote
+from prepline.program import BOOLEAN, NUMBER, Column, Expr, ops
+from prepline.steps.base import Share
+from prepline.steps.column import SelectingStep
+from prepline.steps.imputation import gappy_columns
+from prepline.steps.selectors import everything
+from prepline.steps.table import Table
+from prepline.summaries import Total
+
+# The indicators of a wider block are not compared with new ones.
+_MAX_COMPARED = 256
+# Among many equal indicators, comparing each with the first few is enough.
+_MAX_ALIKE = 4
+
+
+class _GapStep(SelectingStep):
+    """Looks at the gaps of any kind of column."""
+
+    natural = everything()
+
+    def gaps(self, table: Table) -> dict[str, Total]:
+        """The gaps of each chosen column that can have some."""
+        names = gappy_columns(table, self.columns, self.natural)
+        gaps = {name: Total(ops.is_missing(table[name])) for name in names if table[name].nullable}
+        table.learn(*gaps.values())
+        return gaps
+
+
+class DropMissingColumns(_GapStep):
+    """Drop the columns that have too many gaps in training. Applying then does not need them.
+
+    Args:
+        how: A share: a column goes when more than that share of it is missing. Or "any", or "all".
+
+    Example:
+        >>> table = {"a": [1, None, None], "b": [1, 2, None]}
+        >>> pp.Recipe([pp.DropMissingColumns()]).fit(table).inputs
+        ['b']
+    """
+
+    how: Literal["any", "all"] | Share = 0.5
+
+    def fit(self, table: Table) -> None:
+        shares = {name: seen.total / seen.rows for name, seen in self.gaps(table).items() if seen.total}
+        most = 0.0 if isinstance(self.how, str) else self.how
+        dropped = [
+            name for name, share in shares.items() if (share == 1 if self.how == "all" else share > most)
+        ]
+        for name in dropped:
+            table.learned(name, missing_share=shares[name])
+        if dropped:
+            table.note(f"Dropped {listed(dropped)}.")
+        table.drop(dropped)
+
+
+class MissingIndicator(_GapStep):
+    """Add `<column>_missing` for each column that had gaps in training, and keep the column.
+
+    It adds none that, on the training rows, repeats another column or is its opposite. Of columns that are
+    always missing together, the first by name gets the indicator.
+
+    Args:
+        always: Add one for every column that can be missing, whatever training holds.
+
+    Example:
+        >>> table = {"height": [1.7, None, 1.8], "weight": [60, None, 80], "age": [20, 30, 40]}
+        >>> pp.Recipe([pp.MissingIndicator()]).fit(table).features
+        ['height', 'height_missing', 'weight', 'age']
+    """
+
+    always: bool = False
+
+    def fit(self, table: Table) -> None:
+        gaps = self.gaps(table)
+        flags = {name: gaps[name].exprs[0] for name in sorted(gaps) if self.always or gaps[name].total}
+        repeats = self._repeats(table, flags) if flags and not self.always else {}
+        for name, other in repeats.items():
+            table.note(f"{quote(name)} gets no indicator, since {quote(other)} says the same.")
+        table.replace(
+            {
+                name: [Column(name, table[name]), Column(f"{name}_missing", flag)]
+                for name, flag in flags.items()
+                if name not in repeats
+            }
+        )
+
+    def _repeats(self, table: Table, flags: dict[str, Expr]) -> dict[str, str]:
+        """For each indicator that adds nothing, the column that it repeats."""
+        # Equal columns have equal sums of random whole weights. Only those with equal sums are then compared.
+        weight = ops.floor(table.training.draw() * 2**20) + 1
+        existing = _existing(table)
+        labelled = [*existing.items(), *((f"{name}_missing", flag) for name, flag in flags.items())]
+        sums = [Total(ops.where(x == 1, weight, 0)) for _, x in labelled]
+        table.learn(whole := Total(weight), *sums)
+        alike: dict[float, list[tuple[str, Expr]]] = {}
+        differences = []
+        for name, (label, x), seen in zip([*[None] * len(existing), *flags], labelled, sums, strict=True):
+            for total, wanted in (
+                ((seen.total, x), (whole.total - seen.total, 1 - x)) if name is not None else ()
+            ):
+                differences += [
+                    (name, at, Total(ops.fill(y != wanted, True))) for at, y in alike.get(total, ())
+                ]
+            if name is None or len(alike.get(seen.total, ())) < _MAX_ALIKE:
+                alike.setdefault(seen.total, []).append((label, x))
+        table.learn(*(seen for _, _, seen in differences))
+        return {name: other for name, other, seen in reversed(differences) if not seen.total}
+
+
+def _existing(table: Table) -> dict[str, Expr]:
+    """The features that could hold nothing but zeros and ones, by name."""
+    found = {}
+    for column in table.layout.columns.values():
+        x = column.expr
+        if not x.width and x.kind in (NUMBER, BOOLEAN):
+            found[column.name] = x
+        elif x.kind == BOOLEAN and x.width <= _MAX_COMPARED:
+            found.update({name: ops.pick(x, index=at) for at, name in enumerate(column.names)})
+    return dict(sorted(found.items(), key=lambda item: item[0]))
