@@ -1,0 +1,148 @@
+"""Single columns and blocks as one matrix, for the steps that look at many features at once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from prepline.errors import PreplineError, counted, listed, quote
+from prepline.program import NUMBER, Column, Expr, ops
+from prepline.program.primitives.subsets import take_columns
+from prepline.steps.selectors import indicators, numeric
+from prepline.steps.table import Table
+from prepline.summaries import Moments
+from prepline.summaries.covariance import Side
+from prepline.summaries.ranges import BlockRanges
+
+NUMBERS_AND_INDICATORS = numeric() | indicators()
+# A sample is cut so that its dense part holds at most this many values.
+_SAMPLE_CELLS = 2**26
+_LISTED = 200
+
+
+class Part(NamedTuple):
+    """A column, or the columns of a block that are in use, with their places in it."""
+
+    column: Column
+    expr: Expr
+    indices: np.ndarray
+
+    def name(self, at: int) -> str:
+        """The name of one of its features."""
+        column, index = self.column, self.indices[at]
+        if not column.expr.width:
+            return column.name
+        return column.labels[index] if column.labels else f"{column.name}_{index}"
+
+
+class FeatureSet:
+    """The features of these columns: dense ones first, and otherwise in order of name, not of position.
+
+    The columns of a sparse block that are zero in every training row are left out.
+
+    Attributes:
+        min: Each feature's least value; likewise `max`, `mean`, and how many rows are `missing`.
+        stored: How many rows hold an entry. In a sparse block the rest are zeros.
+    """
+
+    def __init__(self, table: Table, names: Sequence[str]) -> None:
+        self._table = table
+        columns = [table.layout.columns[name] for name in names]
+        self._columns = sorted(columns, key=lambda column: (column.expr.sparse, column.name))
+        exprs = [c.expr if c.expr.width else table.read(c.name, NUMBER) for c in self._columns]
+        summaries: list[Any] = [BlockRanges(expr) if expr.width else Moments(expr) for expr in exprs]
+        table.learn(*summaries)
+        self.parts: list[Part] = []
+        self.rows, figures = 0, [np.zeros((5, 0))]
+        for column, expr, seen in zip(self._columns, exprs, summaries, strict=True):
+            self.rows = seen.rows if expr.width else seen.count + seen.missing
+            indices, stored = (seen.indices, seen.stored) if expr.width else (np.zeros(1, np.intp), self.rows)
+            if len(indices):
+                used = take_columns(expr, indices=indices) if expr.sparse else expr
+                self.parts.append(Part(column, used, indices))
+                figures.append(np.reshape([seen.min, seen.max, seen.mean, seen.missing, stored], (5, -1)))
+        self.min, self.max, self.mean, self.missing, self.stored = np.hstack(figures)
+        self.exprs = [part.expr for part in self.parts]
+        self._starts = np.cumsum([0, *(len(part.indices) for part in self.parts)])
+        self.dense = sum(len(part.indices) for part in self.parts if not part.expr.sparse)
+
+    def __len__(self) -> int:
+        return len(self.min)
+
+    @property
+    def varies(self) -> np.ndarray:
+        """Whether each takes two values or more. Missing counts as one."""
+        return (self.min < self.max) | ((self.missing > 0) & (self.missing < self.rows))
+
+    def _find(self, feature: int) -> tuple[Part, int]:
+        at = int(self._starts.searchsorted(feature, side="right")) - 1
+        return self.parts[at], int(feature - self._starts[at])
+
+    def name(self, feature: int) -> str:
+        """A feature's name."""
+        part, at = self._find(feature)
+        return part.name(at)
+
+    def expr(self, feature: int) -> Expr:
+        """A feature by itself."""
+        part, at = self._find(feature)
+        return ops.pick(part.expr, index=at) if part.expr.width else part.expr
+
+    def spans(self) -> Iterator[tuple[Part, slice]]:
+        """Each part, with the features that it holds."""
+        return zip(self.parts, map(slice, self._starts, self._starts[1:]), strict=True)
+
+    def require_at_most(self, limit: int, mend: str) -> None:
+        """Refuse more features than the step can work on."""
+        if len(self) > limit:
+            raise PreplineError(
+                f"it works on at most {limit:,} features, and was given {len(self):,}. {mend}"
+            )
+
+    def require_complete(self) -> None:
+        """Refuse training rows with gaps."""
+        for feature in np.flatnonzero(self.missing)[:1]:
+            raise PreplineError(
+                f"column {quote(self.name(feature))} is missing in {counted(int(self.missing[feature]), 'row')}. "
+                "Add Impute before it."
+            )
+
+    def side(self) -> Side:
+        """The features, ready to be multiplied."""
+        shift = np.where(np.arange(len(self)) < self.dense, self.mean, 0.0)
+        reach = np.maximum(np.abs(self.max / 2 - shift / 2), np.abs(self.min / 2 - shift / 2))
+        unit = np.ldexp(1.0, np.clip(np.frexp(reach)[1], -1000, 1023))
+        return Side(self.exprs, shift, unit, self.missing > 0)
+
+    def sample(self, size: int, beside: Sequence[Expr] = ()) -> tuple[list[Any], list[Any]]:
+        """A seeded sample of the rows: a column or matrix for each part, and for each of `beside`."""
+        size = min(size, max(_SAMPLE_CELLS // max(self.dense, 1), 1000))
+        columns = self._table.training.sample([*self.exprs, *beside], size)
+        return columns[: len(self.parts)], columns[len(self.parts) :]
+
+    def keep(self, kept: np.ndarray) -> None:
+        """Drop from the table all but the features that are marked. A sparse block stays one."""
+        made: dict[str, list[Column]] = {column.name: [] for column in self._columns}
+        for part, span in self.spans():
+            column, own = part.column, np.flatnonzero(kept[span])
+            if len(own) == (column.expr.width or 1):
+                del made[column.name]
+            elif len(own) and column.expr.sparse:
+                block = take_columns(column.expr, indices=part.indices[own])
+                made[column.name] = [Column(column.name, block, tuple(map(part.name, own)))]
+            else:
+                made[column.name] = [Column(part.name(at), self.expr(span.start + at)) for at in own]
+        self._table.replace(made, checked=False)
+        total = sum(column.expr.width or 1 for column in self._columns)
+        if dropped := total - int(kept.sum()):
+            names = [self.name(feature) for feature in np.flatnonzero(~kept)[:8]]
+            shown = f": {listed(names)}{' and others' * (dropped > len(names))}" if names else ""
+            self._table.note(f"Dropped {dropped:,} of {counted(total, 'feature')}{shown}.")
+
+    def record(self, features: Sequence[int] | np.ndarray, **values: Sequence[Any] | np.ndarray) -> None:
+        """Record values for `describe`, one for each of the first of these features."""
+        for at, feature in enumerate(features[:_LISTED]):
+            own = {key: np.asarray(items[at]).item() for key, items in values.items()}
+            self._table.learned(self.name(feature), **own)
