@@ -1,4 +1,4 @@
-"""Sums by category and fold."""
+"""Statistics for each category."""
 
 from __future__ import annotations
 
@@ -7,9 +7,21 @@ from typing import Any, Self
 
 import numpy as np
 
+from prepline.errors import PreplineError
 from prepline.program import Expr, constant
-from prepline.program.coded import Coded, as_list
+from prepline.program.coded import Coded, as_list, gather
 from prepline.summaries.base import Summary
+from prepline.summaries.quantiles import between
+
+MAX_CELLS = 2**27
+
+
+def _groups(levels: Any, used: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The distinct categories among the used levels, sorted, and each one's place; missing comes last."""
+    found = as_list(gather(levels, used))
+    distinct = sorted({*found} - {None})
+    place = dict(zip([*distinct, None], range(len(distinct) + 1), strict=True))
+    return distinct, np.fromiter(map(place.__getitem__, found), np.intp, len(found))
 
 
 class GroupSums(Summary):
@@ -27,22 +39,108 @@ class GroupSums(Summary):
 
     def scan(self, *columns: Any) -> None:
         by, fold, *values = columns
-        cells = by.codes.astype(np.intp) * self.folds + fold.astype(np.intp)
-        size = len(by.levels) * self.folds
+        size = self._cells(len(by.levels))
+        cells = fold.astype(np.intp)
+        cells += np.multiply(by.codes, self.folds, dtype=np.intp)
         table = np.array([np.bincount(cells, weights, size) for weights in (None, *values)], np.float64)
-        self._regroup(as_list(by.levels), table.reshape(len(table), -1, self.folds))
+        self._regroup(by.levels, table.reshape(len(table), -1, self.folds))
 
     def merge(self, other: Self) -> None:
         levels = [*self.levels, None, *other.levels, None]
         self._regroup(levels, np.concatenate([self._table, other._table], axis=1))
 
-    def _regroup(self, levels: list[Any], table: np.ndarray) -> None:
+    def _cells(self, levels: int) -> int:
+        if levels * self.folds > MAX_CELLS:
+            raise PreplineError(
+                f"{levels:,} categories in {self.folds:,} folds and classes are too many to count. "
+                "Add PoolRare before it."
+            )
+        return levels * self.folds
+
+    def _regroup(self, levels: Any, table: np.ndarray) -> None:
         used = np.flatnonzero(table[0].any(axis=1))
-        found = Coded.of([levels[at] for at in used.tolist()])
-        self.levels: list[str] = sorted(level for level in found.levels if level is not None)
-        place = {level: at for at, level in enumerate([*self.levels, None])}
-        groups = np.array([place[level] for level in found.levels], np.intp)[found.codes]
-        self._table = np.zeros((len(table), len(place), self.folds))
-        np.add.at(self._table.swapaxes(0, 1), groups, table[:, used].swapaxes(0, 1))
+        self.levels, groups = _groups(levels, used)
+        size = self._cells(len(self.levels) + 1)
+        cells = (groups[:, None] * self.folds + np.arange(self.folds)).ravel()
+        merged = [np.bincount(cells, part[used].ravel(), size) for part in table]
+        self._table = np.reshape(merged, (len(table), -1, self.folds))
         self.counts: np.ndarray = self._table[0]
         self.sums: np.ndarray = self._table[1:]
+
+
+class GroupMoments(Summary):
+    """A number's statistics in each category, right on data far from zero. Missing numbers are passed over.
+
+    Args:
+        medians: Whether to find those too, which holds on to every value until the end.
+
+    Attributes:
+        levels: The categories, sorted. A last, extra group holds the rows whose category is missing.
+        count: How many numbers each group has. Where none, `mean`, `std`, `min`, `max` and `median` are NaN.
+        std: The population standard deviation.
+    """
+
+    def __init__(self, by: Expr, x: Expr, medians: bool = False) -> None:
+        super().__init__(by, x, options=medians)
+        self._medians = medians
+
+    def scan(self, *columns: Any) -> None:
+        by, x = columns
+        if (gaps := np.isnan(x)).any():
+            by, x = by[~gaps], x[~gaps]
+        groups = self._reduce(by, None, x, None, None, x, x)
+        self._pieces = [(groups, x)] if self._medians else []
+
+    def merge(self, other: Self) -> None:
+        levels = [*self.levels, None, *other.levels, None]
+        names = ("count", "min", "_above", "std", "min", "max")
+        figures = [np.concatenate([getattr(self, name), getattr(other, name)]) for name in names]
+        held = np.flatnonzero(figures[0])
+        self._reduce(Coded(held, levels), *(figure[held] for figure in figures))
+        self._pieces = self._pieces + other._pieces
+
+    def _reduce(self, by: Coded, *parts: Any) -> Coded:
+        """Pool parts: rows, or groups with a count, a mean that is `above` a base, and a deviation."""
+        count, base, above, std, low, high = parts
+        used = np.flatnonzero(by.tally())
+        self.levels, places = _groups(by.levels, used)
+        size, lookup = len(self.levels) + 1, np.zeros(len(by.levels), np.intp)
+        lookup[used] = places
+        groups = lookup.take(by.codes)
+        self.count: np.ndarray = np.bincount(groups, count, size)
+        self.min, self.max = np.full(size, np.nan), np.full(size, np.nan)
+        np.fmin.at(self.min, groups, low)
+        np.fmax.at(self.max, groups, high)
+        # Measured from its least value in units of its range, a group neither cancels nor overflows.
+        half = np.where(self.max > self.min, self.max / 2 - self.min / 2, 1.0)
+        unit = np.ldexp(1.0, np.clip(np.frexp(half)[1], -1000, 1023))
+        units = unit.take(groups)
+        offset = base / units - (self.min / unit).take(groups)
+
+        def average(values: np.ndarray) -> np.ndarray:
+            return np.bincount(groups, values if count is None else values * count, size) / self.count
+
+        with np.errstate(all="ignore"):
+            offset = offset if above is None else offset + above / units
+            mean = average(offset)
+            squares = (offset - mean.take(groups)) ** 2
+            self.std: np.ndarray = (
+                np.sqrt(average(squares if std is None else squares + (std / units) ** 2)) * unit
+            )
+            self._above, self.mean = mean * unit, (self.min / unit + mean) * unit
+        return Coded(groups, [*self.levels, None])
+
+    def finish(self) -> None:
+        if not self._medians:
+            return
+        pieces, self._pieces = self._pieces, []
+        place = {level: at for at, level in enumerate([*self.levels, None])}
+        groups = [np.array([place[level] for level in by.levels]).take(by.codes) for by, _ in pieces]
+        values = np.concatenate([x for _, x in pieces])
+        narrow = np.concatenate(groups).astype(np.min_scalar_type(len(place)))
+        order = np.argsort(values)
+        ordered = np.append(values[order[np.argsort(narrow[order], kind="stable")]], np.nan)
+        count = self.count.astype(np.intp)
+        starts = np.cumsum(count) - count
+        low, high = ordered[starts + (count - 1) // 2], ordered[starts + count // 2]
+        self.median = np.where(count, between(low, high, 0.5), np.nan)

@@ -31,10 +31,19 @@ def hasher(function: str, buckets: int) -> Callable[[str], int]:
     return lambda text: (bits if (bits := digest(text)) < 2**63 else 2**64 - bits) % buckets
 
 
+def digests(texts: Sequence[str], function: str) -> np.ndarray:
+    """The signed 64-bit digest of each text, none of which is missing."""
+    return np.fromiter(map(_DIGESTS[function], texts), np.uint64, len(texts)).view(np.int64)
+
+
+def buckets_of(signed: np.ndarray, buckets: int) -> np.ndarray:
+    """The bucket of each digest."""
+    return np.abs(np.fmod(signed, buckets))
+
+
 def hash_all(texts: Sequence[str], function: str, buckets: int) -> np.ndarray:
     """The bucket of each text, none of which is missing."""
-    signed = np.fromiter(map(_DIGESTS[function], texts), np.uint64, len(texts)).view(np.int64)
-    return np.abs(np.fmod(signed, buckets))
+    return buckets_of(digests(texts, function), buckets)
 
 
 # The bucket of a text's UTF-8 bytes. "farm": ABS(MOD(FARM_FINGERPRINT(text), buckets)), as in BigQuery.
