@@ -112,9 +112,7 @@ class FeatureSet:
     def side(self) -> Side:
         """The features, ready to be multiplied."""
         shift = np.where(np.arange(len(self)) < self.dense, self.mean, 0.0)
-        reach = np.maximum(np.abs(self.max / 2 - shift / 2), np.abs(self.min / 2 - shift / 2))
-        unit = np.ldexp(1.0, np.clip(np.frexp(reach)[1], -1000, 1023))
-        return Side(self.exprs, shift, unit, self.missing > 0)
+        return Side.around(self.exprs, shift, self.min, self.max, self.missing)
 
     def sample(self, size: int, beside: Sequence[Expr] = ()) -> tuple[list[Any], list[Any]]:
         """A seeded sample of the rows: a column or matrix for each part, and for each of `beside`."""

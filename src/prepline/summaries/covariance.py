@@ -30,6 +30,13 @@ class Side:
     unit: np.ndarray
     gaps: np.ndarray
 
+    @classmethod
+    def around(cls, exprs: Sequence[Expr], *figures: np.ndarray) -> Self:
+        """From each feature's shift, least and greatest values, and number of missing rows."""
+        shift, low, high, missing = figures
+        reach = np.maximum(np.abs(high / 2 - shift / 2), np.abs(low / 2 - shift / 2))
+        return cls(exprs, shift, np.ldexp(1.0, np.clip(np.frexp(reach)[1], -1000, 1023)), missing > 0)
+
     @cached_property
     def dense(self) -> int:
         """How many are not sparse."""
