@@ -32,7 +32,7 @@ class Grams(NamedTuple):
         for size in range(min(self.low, len(word)), min(self.high, len(word)) + 1):
             yield from (word[at : at + size] for at in range(len(word) - size + 1))
 
-    def count(self, texts: pl.Series) -> tuple[Any, pl.Series]:
+    def tally(self, texts: pl.Series) -> tuple[Any, pl.Series]:
         """A CSR matrix of texts by distinct terms, whose repeated entries add up; and those terms."""
         from scipy import sparse
 

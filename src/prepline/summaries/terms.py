@@ -28,7 +28,7 @@ class TermCounts(Summary):
 
     def scan(self, *columns: Any) -> None:
         copies, texts = columns[0].tally(), as_series(columns[0].levels, LIST)
-        counts, terms = self.grams.count(texts)
+        counts, terms = self.grams.tally(texts)
         # Unlike sorting, a product adds up repeated entries in linear time.
         counts = counts @ _identity(len(terms))
         times = copies @ counts

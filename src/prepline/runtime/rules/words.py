@@ -119,7 +119,7 @@ def _bags(node: Expr) -> Callable[[pl.Series], Any]:
     known, weights, norm = pl.Enum(node.attrs["keys"]), node.attrs["weights"], node.attrs["norm"]
 
     def compute(texts: pl.Series) -> Any:
-        counts, terms = grams.count(texts)
+        counts, terms = grams.tally(texts)
         places = _places(terms, known)
         if node.attrs["buckets"]:
             others = np.flatnonzero(places < 0)
