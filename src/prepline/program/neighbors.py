@@ -67,8 +67,14 @@ class Index:
             column: self._tiled([self._points[:, [column]]]) for column in np.flatnonzero(levels > _ONE_HOT)
         }
 
-    def nearest(self, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Positions and distances, nearest first. Where points run out, they are -1 and infinity."""
+    def nearest(self, queries: np.ndarray, having: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Positions and distances, nearest first. Where points run out, they are -1 and infinity.
+
+        Args:
+            having: A column that the points must have a value in.
+        """
+        barred = np.ones(self._shape, bool)
+        barred.ravel()[: len(self._points)] = having is not None and np.isnan(self._points[:, having])
         copies = None
         if _may_repeat(queries):
             _, first, copies = np.unique(_as_bytes(queries), return_index=True, return_inverse=True)
@@ -78,9 +84,10 @@ class Index:
         threads = min(WORKERS, _THREADS) if len(asked) * len(self._points) > 1 << 20 else 1
 
         def search(rows: np.ndarray) -> None:
-            for query, point in self._candidates(queries, rows):
+            for query, point in self._candidates(queries, rows, barred):
                 distance = self._distances(queries, query, point)
-                order = np.lexsort((point, distance, query))
+                # Ranked on 37 bits, distances that differ only by the rounding of their sums are ties.
+                order = np.lexsort((point, (distance.view(np.int64) + (1 << 15)) >> 16, query))
                 query = query[order]
                 rank = np.arange(len(query)) - query.searchsorted(query)
                 best = rank < self.k
@@ -129,9 +136,11 @@ class Index:
         parts = [-2 * z, has, squares, *(hot for _, hot in self._one_hot(queries))]
         return np.concatenate(parts, axis=1, dtype=np.float32), np.where(length < _FAR**2 / 2, length, np.inf)
 
-    def _candidates(self, queries: np.ndarray, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _candidates(
+        self, queries: np.ndarray, rows: np.ndarray, barred: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Pairs of a query and a point that could be among its nearest. A query's pairs come together."""
-        places = int(np.prod(self._shape))
+        places = barred.size
         size = max(1, min(len(rows), _BUFFER // places, max(64, min(1024, (1 << 18) // places))))
         buffer = np.empty(places * size, np.float32)
         pending: list[np.ndarray] = []
@@ -142,7 +151,7 @@ class Index:
             for start in range(0, len(own), size):
                 block = slice(start, start + size)
                 rough = buffer[: places * len(own[block])].reshape(*self._shape, -1)
-                least = self._fill(rough, own[block], terms[block])
+                least = self._fill(rough, own[block], terms[block], barred)
                 for query, point in self._within(rough, least, self._limits(least, lengths[block])):
                     pending.append(np.array([stretch[block][query], point]))
                     if (count := count + len(query)) > 1 << 13:
@@ -151,10 +160,12 @@ class Index:
         if count:
             yield tuple(np.hstack(pending))
 
-    def _fill(self, rough: np.ndarray, queries: np.ndarray, terms: np.ndarray) -> np.ndarray:
-        """Write rough distances, NaN where no column is shared, and return the least of each group."""
+    def _fill(
+        self, rough: np.ndarray, queries: np.ndarray, terms: np.ndarray, barred: np.ndarray
+    ) -> np.ndarray:
+        """Write rough distances, NaN for a point that is barred or shares no column. Return each group's least."""
         least = np.empty((len(rough), *rough.shape[2:]), np.float32)
-        terms = np.ascontiguousarray(terms.T)
+        terms, some_barred = np.ascontiguousarray(terms.T), barred.any(axis=(1, 2)).tolist()
         if self._present is not None:
             present, shared = (
                 np.ascontiguousarray((queries == queries).T, np.float32),
@@ -167,13 +178,16 @@ class Index:
                 np.add(chunk, self._mismatch, out=chunk, where=(codes[at] < own) | (codes[at] > own))
             if self._present is not None:
                 chunk /= np.matmul(self._present[at], present, out=shared)
-            chunk.reshape(-1, len(queries))[max(0, len(self._points) - at * chunk[..., 0].size) :] = np.nan
+            if some_barred[at]:
+                chunk[barred[at]] = np.nan
             np.fmin.reduce(chunk, axis=0, out=least[at])
         return least
 
     def _limits(self, least: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """For each query, a rough distance that its nearest points cannot exceed."""
-        bounds = np.fmin.reduce(least, axis=0) if least.shape[1] >= 4 * self.k else np.vstack(least)
+        bounds = (
+            np.fmin.reduce(least, axis=0) if least.shape[1] >= 4 * self.k else least.reshape(-1, len(lengths))
+        )
         if len(bounds) < self.k:
             return np.full(len(lengths), np.inf, np.float32)
         kth = np.sort(np.ascontiguousarray(bounds.T), axis=1)[:, self.k - 1]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import Literal
 
 from prepline.errors import listed, quote
@@ -95,20 +96,18 @@ class MissingIndicator(_GapStep):
         # Equal columns have equal sums of random whole weights. Only those with equal sums are then compared.
         weight = ops.floor(table.training.draw() * 2**20) + 1
         existing = _existing(table)
-        labelled = [*existing.items(), *((f"{name}_missing", flag) for name, flag in flags.items())]
-        sums = [Total(ops.where(x == 1, weight, 0)) for _, x in labelled]
-        table.learn(whole := Total(weight), *sums)
-        alike: dict[float, list[tuple[str, Expr]]] = {}
+        sums = {x: Total(ops.where(x == 1, weight, 0)) for x in [*existing.values(), *flags.values()]}
+        table.learn(whole := Total(weight), *sums.values())
+        alike: dict[float, list[tuple[str, Expr]]] = defaultdict(list)
+        for name, x in existing.items():
+            alike[sums[x].total].append((name, x))
         differences = []
-        for name, (label, x), seen in zip([*[None] * len(existing), *flags], labelled, sums, strict=True):
-            for total, wanted in (
-                ((seen.total, x), (whole.total - seen.total, 1 - x)) if name is not None else ()
-            ):
-                differences += [
-                    (name, at, Total(ops.fill(y != wanted, True))) for at, y in alike.get(total, ())
-                ]
-            if name is None or len(alike.get(seen.total, ())) < _MAX_ALIKE:
-                alike.setdefault(seen.total, []).append((label, x))
+        for name, flag in flags.items():
+            total = sums[flag].total
+            for others, wanted in ((alike[total], flag), (alike[whole.total - total], ~flag)):
+                for other, x in others[:_MAX_ALIKE]:
+                    differences.append((name, other, Total(ops.fill(x != wanted, True))))
+            alike[total].append((f"{name}_missing", flag))
         table.learn(*(seen for _, _, seen in differences))
         return {name: other for name, other, seen in reversed(differences) if not seen.total}
 

@@ -60,9 +60,9 @@ def by_isolation(
     if len(rows) < 2:
         return constant(0.0)
     medians = [float(np.median(has)) if len(has := column[column == column]) else 0.0 for column in sample]
+    forest = IsolationForest(random_state=int(rng.integers(2**31)))
     # The trees are grown in float32, which standardized values survive.
-    rows = np.nan_to_num((rows - medians) / scales)
-    forest = IsolationForest(random_state=int(rng.integers(2**31))).fit(rows[value_order(rows, rng)])
+    forest.fit(np.nan_to_num((rows[value_order(rows, rng)] - medians) / scales))
     trees = [estimator.tree_ for estimator in forest.estimators_]
     depth = max(tree.max_depth for tree in trees)
     columns, cuts, lengths = (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from prepline.program import Expr
 from prepline.program.neighbors import Index
 from prepline.runtime.rulebook import for_column, for_value
 
-# How many stored values, over all the columns that are filled, stay indexed between calls.
-_INDEXED = 1 << 22
+# From this many gaps in one column, it pays to index that column's donors by themselves.
+_MANY = 512
 # How many neighbours are held at once.
 _HELD = 1 << 21
 
@@ -28,24 +28,29 @@ def _values(node: Expr) -> Callable[..., np.ndarray]:
     rows, scales, levels, k = (node.attrs[name] for name in ("rows", "scales", "levels", "k"))
     wanted = node.attrs["wanted"].astype(np.intp)
 
-    @lru_cache(maxsize=max(1, _INDEXED // max(rows.size, 1)))
-    def donors(column: int) -> tuple[Index, np.ndarray]:
-        having = rows[~np.isnan(rows[:, column])]
-        index = Index(
-            np.delete(having, column, 1), k, np.delete(scales, column), np.delete(levels, column), True
-        )
-        return index, np.append(having[:, column], np.nan)
+    @cache
+    def everyone() -> Index:
+        return Index(rows, k, scales, levels, gappy=True)
+
+    def near(queries: np.ndarray, column: int) -> np.ndarray:
+        values = rows[:, column]
+        if len(queries) < _MANY:
+            found = everyone().nearest(queries, having=column)[0]
+        else:
+            # With the column itself blanked, donors that differ only in it are seen to be copies.
+            donors, values = rows[values == values], values[values == values]
+            donors[:, column] = 0
+            found = Index(donors, k, scales, levels, gappy=True).nearest(queries)[0]
+        return np.append(values, np.nan)[found]
 
     def compute(*columns: Any) -> np.ndarray:
         given = as_rows(columns)
         result = np.full((len(given), len(wanted)), np.nan)
-        gaps = np.isnan(given)[:, wanted] & (len(scales) > 1)
+        gaps = np.isnan(given)[:, wanted]
         for at in np.flatnonzero(gaps.any(axis=0)).tolist():
-            index, values = donors(column := int(wanted[at]))
-            asked = np.flatnonzero(gaps[:, at])
+            asked, column = np.flatnonzero(gaps[:, at]), int(wanted[at])
             for some in np.split(asked, range(_HELD // k, len(asked), _HELD // k)):
-                near = values[index.nearest(np.delete(given[some], column, 1))[0]]
-                result[some, at] = _commonest(near) if levels[column] else _mean(near)
+                result[some, at] = (_commonest if levels[column] else _mean)(near(given[some], column))
         return result
 
     return compute
