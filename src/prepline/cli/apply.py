@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -50,39 +51,41 @@ def apply(
     refuse_overwrite([output, rejected], [prep, table])
     loaded = load(prep)
     applier, unseen = loaded.applier, Unseen(loaded.program)
-    reasons: list[pl.DataFrame] = []
-    done = 0
+    parts: list[Path] = []  # Every row may be rejected, so the reasons wait on disk.
+    done = refused = 0
 
-    def pieces() -> Iterator[pl.DataFrame]:
-        nonlocal done
+    def pieces(scratch: str) -> Iterator[pl.DataFrame]:
+        nonlocal done, refused
         size = max(1, min(250_000, 50_000_000 // loaded.program.width))
         for piece in read_pieces(table, reading, kinds=expected_kinds(loaded.program), rows=size):
             batch = applier.batch(piece)
             features, failed = applier.table(batch, "null")
             if failed.any():
-                reasons.append(
-                    applier.reasons(batch, np.flatnonzero(failed)).with_columns(pl.col("row") + done)
-                )
+                reasons = applier.reasons(batch, np.flatnonzero(failed))
+                parts.append(Path(scratch, str(len(parts))))
+                reasons.with_columns(pl.col("row") + done).write_parquet(parts[-1])
+                refused += reasons.height
             unseen.add(batch, ~failed)
             done += piece.height
             show(f"Applied to {counted(done, 'row')}")
             yield features
 
-    with progress(f"Reading {table}") as show:
-        write_table(pieces(), output, format=to)
+    with TemporaryDirectory(prefix="prepline-") as scratch, progress(f"Reading {table}") as show:
+        write_table(pieces(scratch), output, format=to)
+        earliest = pl.read_parquet(parts[0], glob=False).row(0) if parts else None
+        if parts and rejected:
+            write_table((pl.read_parquet(part, glob=False) for part in parts), rejected)
     say(f"Wrote {counted(done, 'row')} of {counted(loaded.program.width, 'feature')} to {output}.")
     if unseen.counts:
         worst = ", ".join(f"{count:,} in {quote(name)}" for name, count in unseen.counts.most_common(5))
         say(f"{counted(unseen.counts.total(), 'value')} of categories that training did not have: {worst}.")
-    if not reasons:
+    if earliest is None:
         _remove_stale(rejected)
         return
-    row, step, column, value, reason = reasons[0].row(0)
+    row, step, column, value, reason = earliest
     first = f"{step}: column {quote(column)} {reason} ({'missing' if value is None else quote(value)} in row {row})"
-    if rejected:
-        write_table(reasons, rejected)
     where = f"The reasons are in {rejected}" if rejected else "Save the reasons with --rejected FILE"
-    say(f"{counted(sum(map(len, reasons)), 'row')} rejected, with empty features. {where}. First: {first}.")
+    say(f"{counted(refused, 'row')} rejected, with empty features. {where}. First: {first}.")
     raise typer.Exit(REJECTED_STATUS)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 import typer
@@ -13,7 +14,10 @@ from prepline.errors import counted
 
 @reads_tables
 def fit(
-    table: Annotated[str, typer.Argument(help='The training table, or "-" for standard input.')],
+    tables: Annotated[
+        list[str],
+        typer.Argument(help='The training table, in one file or several, or "-" for standard input.'),
+    ],
     output: Annotated[str, typer.Option("--output", "-o", help="The .prep file to write.")],
     target: Annotated[str | None, typer.Option(help="The column to predict.")] = None,
     ids: Annotated[
@@ -24,6 +28,9 @@ def fit(
         str, typer.Option(help="What to choose for: linear, neighbors, tree or neural.")
     ] = "linear",
     adjusted: Annotated[str | None, typer.Option(help="Also write the table to train on.")] = None,
+    in_memory: Annotated[
+        bool, typer.Option("--in-memory", help="Read a large table whole, and do not stream it.")
+    ] = False,
     reading: Any = None,
 ) -> None:
     """Fit a recipe on a table, and save the preprocessor."""
@@ -31,25 +38,35 @@ def fit(
     from prepline.fitting.adjusted import Adjusted
     from prepline.fitting.fit import Fit
     from prepline.fitting.recipe import Recipe
+    from prepline.fitting.sources import open_table
     from prepline.preprocessor import Preprocessor
-    from prepline.tables.files import read_table, write_table
+    from prepline.tables.files import write_table
 
-    refuse_overwrite([output, adjusted], [table, recipe])
+    refuse_overwrite([output, adjusted], [*tables, recipe])
     chosen = Recipe.load(recipe) if recipe else Recipe()
     chosen = chosen.replace(target=target or chosen.target, ids=ids or chosen.ids)
-    with progress(f"Reading {table}") as show:
+    with progress(f"Reading {tables[0]}") as show:
         named = [*chosen.ids, *([chosen.target] if chosen.target else [])]
-        frame = read_table(table, reading, kinds=dict.fromkeys(named, "any"))
+        table = open_table(tables, reading, dict.fromkeys(named, "any"), in_memory)
         if not recipe:
             show("Choosing a recipe")
-            chosen = auto(frame, target=chosen.target, ids=chosen.ids, model=model)
-        fitted = Fit(*chosen.bound(frame, None), progress=lambda label: show(f"Fitting {label}"))
+            chosen = auto(table, target=chosen.target, ids=chosen.ids, model=model)
+        fitted = Fit(*chosen.bound(table, None), progress=lambda label: show(f"Fitting {label}"))
         if adjusted:
-            show(f"Writing {adjusted}")
-            write_table(Adjusted(fitted).table(), adjusted)
+            write_table(_shown(Adjusted(fitted).table(), adjusted, show), adjusted)
         prep = Preprocessor(fitted.program)
         prep.save(output)
     say(
         f"Fitted on {counted(fitted.program.facts['rows'], 'row')}: {counted(len(prep.inputs), 'input')} "
         f"make {counted(prep.program.width, 'feature')}. Saved {output}."
     )
+
+
+def _shown(table: Any, name: str, show: Callable[[str], None]) -> Iterator[Any]:
+    """The pieces of a lazy frame, with progress."""
+    from prepline.fitting.streamed import pieces_of
+
+    done = 0
+    for piece in pieces_of(table):
+        show(f"Writing {name}: {counted(done := done + piece.height, 'row')}")
+        yield piece

@@ -2,29 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from prepline.errors import PreplineError
 from prepline.fitting.fit import Fit
+from prepline.fitting.jobs import Needs, Selection
+from prepline.fitting.keys import TrainingBatch
+from prepline.fitting.planner import PlannedRows
 from prepline.program import Column
 from prepline.runtime.inversion import column_values
 from prepline.runtime.outputs import Outputs
 from prepline.tables.assembly import Run, assemble
 from prepline.tables.columns import to_series
+from prepline.tables.frame import Frame
 
 
 class Adjusted:
-    """The rows that passed every check, with the copies and synthetic rows that steps added.
-
-    Attributes:
-        positions: The position in the training table of each row, or of its parent.
-    """
+    """The rows that passed every check, with the copies and synthetic rows that steps added."""
 
     def __init__(self, fit: Fit) -> None:
         self._fit = fit
-        self._batch = fit.rows.surviving(fit.training.live())
-        self.positions: np.ndarray = self._batch.positions
+
+    @cached_property
+    def _batch(self) -> TrainingBatch:
+        rows = self._fit.rows
+        if isinstance(rows, PlannedRows):
+            raise PreplineError(f"A matrix needs all the training rows in memory. {rows.source.mend}")
+        return rows.surviving(self._fit.training.live())
+
+    @property
+    def positions(self) -> np.ndarray:
+        """The position in the training table of each row, or of its parent."""
+        return self._batch.positions
 
     @property
     def same_rows(self) -> bool:
@@ -32,14 +45,18 @@ class Adjusted:
         return self._batch.untouched or np.array_equal(self.positions, np.arange(self._fit.rows.height))
 
     def table(self) -> Any:
-        """Ids, features and the target, as the kind of table that came in."""
-        fit, batch = self._fit, self._batch
-        target, columns = fit.recipe.target, list(fit.features)
+        """Ids, features and the target, as the kind of table that came in. Files give a lazy frame."""
+        fit, rows = self._fit, self._fit.rows
+        ids, target, columns = fit.recipe.ids, fit.recipe.target, list(fit.features)
         if target is not None and fit.target is not None:
             columns.append(Column(target, fit.target))
-        parts: list[str | Run] = [*fit.recipe.ids, *Outputs(columns, []).columns(batch)[0]]
-        parts += [target] if target is not None and fit.target is None else []
-        return assemble(fit.rows.frame, parts, None if batch.untouched else self.positions, batch.synthetic)
+        raw = [target] if target is not None and fit.target is None else []
+        if not isinstance(rows, PlannedRows):
+            return _table(ids, columns, raw, rows.frame, self._batch)
+        selection = rows.selection(fit.training.live())
+        columns = [column._replace(expr=rows.canonical.expr(column.expr)) for column in columns]
+        needs = Needs.of([*selection.exprs, *(column.expr for column in columns)], [*ids, *raw])
+        return rows.source.mapped(partial(_piece, ids, columns, raw, selection), needs, ids)
 
     def matrix(self, dtype: Any = np.float64, sparse: bool = False) -> Any:
         """The features alone."""
@@ -51,3 +68,16 @@ class Adjusted:
         if self._fit.target is not None:
             return column_values(self._fit.target, self._batch)
         return to_series(self._batch.frame.column(str(self._fit.recipe.target))).to_numpy()
+
+
+def _piece(
+    ids: Sequence[str], columns: list[Column], raw: list[str], selection: Selection, piece: TrainingBatch
+) -> Any:
+    return _table(ids, columns, raw, piece.frame, selection.of(piece)[0])
+
+
+def _table(
+    ids: Sequence[str], columns: list[Column], raw: list[str], source: Frame, batch: TrainingBatch
+) -> Any:
+    parts: list[str | Run] = [*ids, *Outputs(columns, []).columns(batch)[0], *raw]
+    return assemble(source, parts, batch.rows, batch.synthetic)

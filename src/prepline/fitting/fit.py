@@ -12,7 +12,9 @@ import numpy as np
 
 from prepline.errors import PreplineError, PreplineWarning, counted, near_miss, quote
 from prepline.fitting.inverse import recovered
-from prepline.fitting.sources import open_rows
+from prepline.fitting.memory import MemoryRows
+from prepline.fitting.planner import PlannedRows, Planner
+from prepline.fitting.sources import open_table
 from prepline.program import NUMBER, Check, Column, Expr, Program, StepRecord, ops
 from prepline.program.expr import current_step
 from prepline.program.graph import rewrite, walk
@@ -24,6 +26,7 @@ from prepline.steps.layout import Layout
 from prepline.steps.table import Table
 from prepline.steps.target import Target
 from prepline.steps.training import Training
+from prepline.tables.frame import Frame
 
 if TYPE_CHECKING:
     from prepline.fitting.recipe import Recipe
@@ -35,7 +38,7 @@ class Fit:
     """One fit of a recipe.
 
     Args:
-        progress: Is told each step's label as it starts.
+        progress: Is told each step's label as it starts, and how far a pass over a stream has come.
 
     Attributes:
         features: The columns of the adjusted table, in which cross-fitted steps have their training form.
@@ -44,7 +47,8 @@ class Fit:
 
     def __init__(self, recipe: Recipe, data: Any, progress: Callable[[str], object] = lambda _: None) -> None:
         self.recipe, self._progress = recipe, progress
-        self.rows = open_rows(data, recipe.ids)
+        self._doing = "the inputs"
+        self.rows = data if isinstance(data, PlannedRows) else self._open(data)
         reserved = self._reserved()
         names = [name for name in self.rows.names if name not in recipe.ids]
         stored = {name: self.rows.stored(name) for name in names}
@@ -62,11 +66,22 @@ class Fit:
         self.features = tuple(table.layout.columns.values())
         if not self.features:
             raise PreplineError("No feature is left. The table needs a column besides its target and ids.")
-        training.facts.update(columns=names, rows=self.rows.height, **self._census())
+        census = self._census()
+        training.facts.update(columns=names, rows=self.rows.height, **census)
         if isinstance(data := getattr(data, "native", data), np.ndarray) and data.ndim == 2:
             training.facts["array_width"] = data.shape[1]
         back = recovered(table)
         self.program = self._program(tuple(Column(name, back[name]) for name in nodes if name in back))
+
+    def _open(self, data: Any) -> MemoryRows | PlannedRows:
+        recipe, table = self.recipe, open_table(data)
+        if isinstance(table, Frame):
+            return MemoryRows(table, recipe.ids)
+
+        def tell(text: str) -> None:
+            self._progress(f"{self._doing}: {text}")
+
+        return PlannedRows(Planner(table, recipe.ids, lambda rows: Fit(recipe, rows), tell))
 
     def _reserved(self) -> dict[str, str]:
         recipe, names = self.recipe, self.rows.names
@@ -78,13 +93,13 @@ class Fit:
                 raise PreplineError(
                     f"Column {quote(name)} is {role}, but is not in the table.{near_miss(name, names)}"
                 )
-        if not self.rows.height:
+        if self.rows.in_memory and not self.rows.height:
             raise PreplineError("The table has no rows to fit on.")
         return reserved
 
     @contextmanager
     def _running(self, step: Step, place: str) -> Iterator[None]:
-        label = f"{step.name or type(step).__name__} ({place})"
+        label = self._doing = f"{step.name or type(step).__name__} ({place})"
         self._progress(label)
         self.training.records.append(StepRecord(label))
         token = current_step.set(self.training.step)

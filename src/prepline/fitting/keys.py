@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, Self
 
 import farmhash
@@ -25,38 +26,51 @@ def mix(keys: np.ndarray, salt: Any) -> np.ndarray:
     return z ^ (z >> np.uint64(31))
 
 
+def uniform(keys: np.ndarray, salt: int) -> np.ndarray:
+    """A number in [0, 1) for each key."""
+    salted = mix(keys, mix(np.array([salt % 2**64], np.uint64), np.uint64(0)))
+    return (salted >> np.uint64(11)).view(np.int64) * 2.0**-53
+
+
 class TrainingBatch(Batch):
     """A batch that knows where in the source each row came from.
 
     Args:
-        start: The position in the source of the frame's first row.
+        start: The position in the source of the frame's first row; or for each row what stands for it.
+        earlier: For each row, how many before it in the source have its key. Left out, the frame is
+            taken to be the whole source.
 
     Attributes:
+        rows: The row of the frame that it was made with behind each row; None while they are the same.
         synthetic: Whether each row was made up, if any was. Such a row has the position of its parent.
     """
 
-    def __init__(self, frame: Frame, ids: Sequence[str], start: int = 0) -> None:
+    def __init__(
+        self, frame: Frame, ids: Sequence[str], start: int | np.ndarray = 0, earlier: np.ndarray | None = None
+    ) -> None:
         super().__init__(frame)
-        self.ids, self._start = ids, start
-        self._positions: np.ndarray | None = None
+        self.ids, self._start, self._first = ids, start, frame
+        self._earlier = (
+            [] if earlier is None else [earlier]
+        )  # A list, so that batches taken from it share it.
+        self.rows: np.ndarray | None = None
         self.has_copies = False
         self.synthetic: np.ndarray | None = None
 
     @property
     def positions(self) -> np.ndarray:
         """Each row's position in the source."""
-        return (
-            np.arange(self._start, self._start + self.height) if self._positions is None else self._positions
-        )
+        rows = np.arange(self.height) if self.rows is None else self.rows
+        return self._start[rows] if isinstance(self._start, np.ndarray) else self._start + rows
 
     @property
     def untouched(self) -> bool:
         """Whether it still holds the rows that it was made with."""
-        return self._positions is None
+        return self.rows is None
 
     def take(self, rows: np.ndarray) -> Self:
         taken = super().take(rows)
-        taken._positions = self.positions[rows]
+        taken.rows = np.asarray(rows, np.int64) if self.rows is None else self.rows[rows]
         taken.synthetic = None if self.synthetic is None else self.synthetic[rows]
         return taken
 
@@ -70,10 +84,18 @@ class TrainingBatch(Batch):
         if node.op != "draw":
             return super().source(node)
         keys = self.keys()
-        if node.attrs["distinct"] and (self.ids or self.has_copies):
-            keys = mix(keys, _occurrence(keys))
-        salt = mix(np.array([node.attrs["salt"] % 2**64], np.uint64), np.uint64(0))
-        return (mix(keys, salt) >> np.uint64(11)).view(np.int64) * 2.0**-53
+        if node.attrs["distinct"] and (self.ids or self._earlier or self.has_copies):
+            keys = mix(keys, self._twins())
+        return uniform(keys, node.attrs["salt"])
+
+    def _twins(self) -> np.ndarray:
+        """A number that tells apart the rows of one key: first those of the source, then their copies."""
+        if self.ids and not self._earlier:
+            self._earlier.append(occurrence(TrainingBatch(self._first, self.ids, self._start).keys()))
+        twins = np.zeros(self.height, np.uint64)
+        if self._earlier:
+            twins += self._earlier[0][slice(None) if self.rows is None else self.rows].astype(np.uint64) << 32
+        return twins + occurrence(self.rows) if self.has_copies and self.rows is not None else twins
 
     def keys(self) -> np.ndarray:
         """Each row's key: its ids, or its position where it has none."""
@@ -96,7 +118,27 @@ class TrainingBatch(Batch):
         return np.array(prints, np.uint64).take(coded.codes)
 
 
-def _occurrence(keys: np.ndarray) -> np.ndarray:
+def occurrence(keys: np.ndarray) -> np.ndarray:
     """How many earlier rows have the same key."""
     earlier = pl.DataFrame({"key": keys}).select(pl.int_range(pl.len()).over("key")).to_series()
     return earlier.to_numpy().astype(np.uint64)
+
+
+def occurrence_on_disk(pieces: Iterable[np.ndarray], folder: Path, parts: int = 64) -> np.ndarray:
+    """`occurrence` for more keys than memory holds. They are dealt into files, so that equal ones meet."""
+    height = 0
+    for keys in pieces:
+        pairs = np.column_stack([keys, np.arange(height, height + len(keys), dtype=np.uint64)])
+        dealt = (keys % np.uint64(parts)).astype(np.uint8)
+        ends = np.cumsum(np.bincount(dealt, minlength=parts))
+        for part, own in enumerate(np.split(pairs[dealt.argsort(kind="stable")], ends[:-1])):
+            with (folder / str(part)).open("ab") as file:
+                own.tofile(file)
+        height += len(keys)
+    earlier = np.memmap(folder / "earlier", np.uint32, "w+", shape=height)
+    for part in range(parts):
+        keys, positions = np.fromfile(folder / str(part), np.uint64).reshape(-1, 2).T
+        counts = occurrence(keys)
+        earlier[positions[counts > 0]] = counts[counts > 0]
+        (folder / str(part)).unlink()
+    return earlier

@@ -50,7 +50,7 @@ class MemoryRows:
 
     def learn(self, summaries: Sequence[Summary], checks: Sequence[Check]) -> bool:
         filled = {summary.key: copy.copy(summary) for summary in summaries}
-        if not passes.scan(list(filled.values()), self.surviving(checks), finish=True):
+        if not passes.scan(list(filled.values()), self.surviving(checks), lambda summary: summary.finish()):
             return False
         for summary in summaries:
             vars(summary).update(vars(filled[summary.key]))

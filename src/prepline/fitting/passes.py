@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,12 @@ def _scannable(expr: Expr, value: Any) -> Any:
     return value if expr.width else np.asarray(value, np.float64)
 
 
-def scan(summaries: Sequence[Summary], batch: Batch, finish: bool) -> bool:
-    """Scan a piece into distinct summaries, on the thread pool. False if a column held an infinity."""
+def scan(summaries: Sequence[Summary], batch: Batch, then: Callable[[Summary], object]) -> bool:
+    """Scan a piece into distinct summaries, on the thread pool. False if a column held an infinity.
+
+    Args:
+        then: Is given each summary as soon as it has scanned, while its columns are still in cache.
+    """
     uses = Counter(expr for summary in summaries for expr in summary.exprs)
     if derived := [expr for expr in uses if expr.op != "input" or expr.kind not in FLOATS]:
         Plan(derived).prepare(batch)
@@ -65,8 +69,8 @@ def scan(summaries: Sequence[Summary], batch: Batch, finish: bool) -> bool:
         if any(_has_infinity(expr, columns[expr]) for summary in bundle for expr in summary.exprs):
             return False
         type(bundle[0]).scan_all(bundle, [[columns[expr] for expr in summary.exprs] for summary in bundle])
-        for summary in bundle if finish else ():
-            summary.finish()
+        for summary in bundle:
+            then(summary)
         return True
 
     return all(run_all(run, bundles, parallel=batch.height * len(summaries) > BLOCK))

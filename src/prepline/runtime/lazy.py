@@ -1,19 +1,79 @@
-"""Apply a program to a Polars lazy frame, when it is collected."""
+"""Apply a program to a Polars lazy frame, piece by piece, when the result is collected or written."""
 
 from __future__ import annotations
 
-import polars as pl
+from collections.abc import Callable, Iterable, Iterator
 
+import numpy as np
+import polars as pl
+from polars.io.plugins import register_io_source
+
+from prepline.errors import Rejected
 from prepline.runtime.applier import Applier, OnReject
+from prepline.runtime.batch import Batch
+from prepline.runtime.rejections import SCHEMA
 from prepline.runtime.threads import require_polars
+
+
+def piece_rows(width: int) -> int:
+    """How many rows of this many columns to work on at once. Polars queues a few such pieces."""
+    return max(1, min(250_000, 10_000_000 // max(width, 1)))
+
+
+def from_pieces(pieces: Callable[[], Iterable[pl.DataFrame]], schema: pl.Schema) -> pl.LazyFrame:
+    """A lazy frame that asks for its pieces anew whenever it is run."""
+
+    def source(
+        columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        for piece in pieces():
+            if limit is not None:
+                piece, limit = piece.head(limit), limit - piece.height
+            piece = piece if predicate is None else piece.filter(predicate)
+            yield piece if columns is None else only(piece.lazy(), columns).collect()
+            if limit is not None and limit <= 0:
+                return
+
+    return register_io_source(source, schema=schema)
+
+
+def only(table: pl.LazyFrame, names: Iterable[str]) -> pl.LazyFrame:
+    """These columns. They are chosen by place, since Polars reads some names as patterns."""
+    places = {name: place for place, name in enumerate(table.collect_schema())}
+    return table.select(pl.nth([places[name] for name in names]))
 
 
 def apply_lazily(applier: Applier, table: pl.LazyFrame, on_reject: OnReject) -> pl.LazyFrame:
     """An absent column is an error now; a rejected row is one at `collect`."""
     require_polars()
+    schema = applier.table(applier.batch(table.collect_schema().to_frame()), on_reject)[0].schema
 
-    def apply(frame: pl.DataFrame) -> pl.DataFrame:
-        return applier.table(applier.batch(frame), on_reject)[0]
+    def pieces() -> Iterator[pl.DataFrame]:
+        batches = _batches(applier, table, len(schema))
+        for start, batch in batches:
+            try:
+                yield applier.table(batch, on_reject)[0]
+            except Rejected as first:
+                count = first.count + sum(int(applier.failed(later).sum()) for _, later in batches)
+                raise Rejected(start + (first.row or 0), *first.args[1:5], count=count) from None  # type: ignore[misc]
 
-    schema = apply(table.collect_schema().to_frame()).schema
-    return pl.defer(lambda: apply(table.collect()), schema=schema)
+    return from_pieces(pieces, schema)
+
+
+def screen_lazily(applier: Applier, table: pl.LazyFrame) -> tuple[pl.LazyFrame, pl.LazyFrame]:
+    """The kept rows, and the reasons for the others."""
+
+    def reasons() -> Iterator[pl.DataFrame]:
+        for start, batch in _batches(applier, table, len(table.collect_schema())):
+            rows = np.flatnonzero(applier.failed(batch))
+            yield applier.reasons(batch, rows).with_columns(pl.col("row") + start)
+
+    return apply_lazily(applier, table, "drop"), from_pieces(reasons, pl.Schema(SCHEMA))
+
+
+def _batches(applier: Applier, table: pl.LazyFrame, width: int) -> Iterator[tuple[int, Batch]]:
+    """Each piece, with the number of its first row."""
+    start = 0
+    for piece in table.collect_batches(chunk_size=piece_rows(max(width, len(table.collect_schema())))):
+        yield start, applier.batch(piece)
+        start += piece.height

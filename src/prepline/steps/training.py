@@ -122,6 +122,9 @@ class Training:
                 raise PreplineError(
                     "a value that it learns from is too large for a number. Scale or Clip it first."
                 )
+        for caveat in dict.fromkeys(summary.caveat for summary in summaries if summary.caveat):
+            if self.records and caveat not in self.record.notes:
+                self.record.notes.append(caveat)
 
     def draw(self, salt: int | None = None) -> Expr:
         """A seeded uniform number in [0, 1), different for every row and, by default, for every step."""

@@ -7,19 +7,63 @@ from typing import Any, Self
 
 import numpy as np
 
+from prepline.errors import PreplineError
 from prepline.program import Expr
-from prepline.summaries.base import Summary
+from prepline.summaries.base import CHANGED, Summary
+from prepline.summaries.histogram import Histogram
+
+_POOLED = "The table was streamed and close values were pooled, so ranks are right to 0.05% of the rows."
 
 
 class _Values(Summary):
+    """Holds a column that is in memory as it is. Of a stream it holds a histogram, whose bins it splits
+    in further passes until they are fine enough.
+    """
+
     count = missing = 0
+    _most = 1 << 14  # Bins in one pass.
     _pieces: tuple[np.ndarray, ...] = ()
+    _bins: Histogram | None = None
+    # In a further pass: the bins that are being split, and the others.
+    _coarse: Histogram | None = None
+    _fine: Histogram | None = None
 
     def scan(self, *columns: Any) -> None:
         self._pieces = (columns[0],)
 
+    def shrink(self) -> None:
+        if self._coarse is None:
+            ordered = np.sort(self._take_values())[: self.count]
+        else:
+            ordered, self._pieces = self._coarse.members(self._pieces[0]), ()
+        ordered += 0.0
+        self._bins = Histogram.of(ordered, self._most)
+
     def merge(self, other: Self) -> None:
         self._pieces += other._pieces
+        if self._bins is not None and other._bins is not None:
+            self._bins = self._bins.merged(other._bins, self._most)
+            if self._coarse is None:
+                self.count, self.missing = self.count + other.count, self.missing + other.missing
+
+    def refine(self) -> bool:
+        if (bins := self._bins) is None:
+            return False
+        if self._fine is not None:
+            bins = self._bins = self._fine.beside(bins)
+            if bins.counts.sum() != self.count:
+                raise PreplineError(CHANGED)
+        coarse = self._too_coarse(bins) & (bins.low < bins.high)
+        if not coarse.any():
+            self._coarse = self._fine = None
+            return False
+        self._bins, self._coarse, self._fine = None, bins.only(coarse), bins.only(~coarse)
+        self._most = max(1 << 17, 16 * len(self._coarse.low))
+        return True
+
+    def _too_coarse(self, bins: Histogram) -> np.ndarray:
+        """Which bins must be split, if they hold several values."""
+        raise NotImplementedError
 
     def _take_values(self) -> np.ndarray:
         pieces, self._pieces = self._pieces, ()
@@ -30,7 +74,7 @@ class _Values(Summary):
 
 
 class Quantiles(_Values):
-    """A few quantiles, interpolated as NumPy does by default.
+    """A few exact quantiles, interpolated as NumPy does by default.
 
     Attributes:
         values: One for each probability; 0 when there are no values.
@@ -42,26 +86,52 @@ class Quantiles(_Values):
         self.values = [0.0] * len(self.probabilities)
 
     def finish(self) -> None:
-        values = self._take_values()
-        if self.count:
-            ranks = np.array(self.probabilities) * (self.count - 1)
+        values = self._take_values() if self._bins is None else None
+        if not self.count:
+            return
+        ranks = self._ranks()
+        if self._bins is not None:
+            pairs = self._bins.low[self._bins.holding(np.array([np.floor(ranks), np.ceil(ranks)]).T)]
+        elif values is not None:
             pairs = np.array([_neighbours(values, int(rank), self.count) for rank in ranks])
-            self.values = between(pairs[:, 0], pairs[:, 1], ranks % 1).tolist()
+        self.values = between(pairs[:, 0], pairs[:, 1], ranks % 1).tolist()
+
+    def _ranks(self) -> np.ndarray:
+        return np.array(self.probabilities) * (self.count - 1)
+
+    def _too_coarse(self, bins: Histogram) -> np.ndarray:
+        ranks = self._ranks()
+        return np.isin(np.arange(len(bins.low)), bins.holding(np.array([np.floor(ranks), np.ceil(ranks)])))
 
 
 class Distribution(_Values):
     """A number's distinct values and how often each occurs.
 
+    It is exact in memory, and for a stream of up to 65,536 distinct values. Past that, close values are
+    counted as the least and greatest of them, so that no rank is off by more than 0.05% of the rows.
+
     Attributes:
-        values: Rising.
+        values: Rising. Each is a training value.
         counts: The number of rows that hold each.
     """
 
+    _most = 1 << 16
+
     def finish(self) -> None:
+        if self._bins is not None:
+            low, high, counts, _ = self._bins
+            upper = np.where(low < high, counts // 2, 0)
+            counts = np.column_stack([counts - upper, upper]).ravel()
+            self.values: np.ndarray = np.column_stack([low, high]).ravel()[counts > 0]
+            self.counts: np.ndarray = counts[counts > 0]
+            self.caveat = _POOLED if upper.any() else ""
+            return
         ordered = np.sort(self._take_values())[: self.count]
         starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]])[: self.count])
-        self.values: np.ndarray = ordered[starts] + 0.0
-        self.counts: np.ndarray = np.diff(starts, append=self.count)
+        self.values, self.counts = ordered[starts] + 0.0, np.diff(starts, append=self.count)
+
+    def _too_coarse(self, bins: Histogram) -> np.ndarray:
+        return bins.counts > self.count // 2000
 
     def quantiles(self, probabilities: Any) -> np.ndarray:
         """Quantiles of one or more values, interpolated as NumPy does by default."""

@@ -1,0 +1,122 @@
+"""Apply a program to a PySpark DataFrame. Executors run the batch runtime on their Arrow batches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from prepline.errors import PreplineError, Rejected, require
+from prepline.program import Program, storage
+from prepline.runtime.applier import Applier, OnReject
+from prepline.runtime.lazy import piece_rows
+
+Work = Callable[[Iterator[pl.DataFrame]], Iterable[pl.DataFrame]]
+
+
+def numbered(table: Any) -> Any:
+    """The table with its columns named by place, since Spark ignores case and gives dots a meaning."""
+    return table.toDF(*(f"c{place}" for place in range(len(table.columns))))
+
+
+def narrowed(table: Any, names: Sequence[str]) -> Any:
+    """These columns of a table, each named by its place in it."""
+    places = {name: place for place, name in enumerate(table.columns)}
+    return numbered(table).select(*(f"c{places[name]}" for name in names))
+
+
+def no_rows(table: Any, names: Sequence[str]) -> pl.DataFrame:
+    """An empty Polars frame of a table's types, under these names. Timestamps are in UTC."""
+    require("pyarrow", "spark")
+    return pl.DataFrame(_arrow_schema(table.schema).empty_table().rename_columns(names))
+
+
+def _arrow_schema(schema: Any) -> Any:
+    from pyspark.sql.pandas.types import to_arrow_schema
+
+    return to_arrow_schema(schema, timezone="UTC")
+
+
+def map_pieces(table: Any, names: Sequence[str], work: Work, result: pl.DataFrame) -> Any:
+    """Have each partition's pieces, with their columns under `names`, turned into frames like `result`."""
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    schema = from_arrow_schema(_to_arrow(result).schema, prefer_timestamp_ntz=True)
+    taken, given = _arrow_schema(table.schema), _arrow_schema(schema)
+    size = piece_rows(max(len(names), result.width))
+
+    def run(batches: Iterator[Any]) -> Iterator[Any]:
+        pieces = (pl.DataFrame(part.cast(taken).rename_columns(names)) for part in _joined(batches, size))
+        for piece in work(piece.rechunk() for piece in pieces):
+            yield from _to_arrow(piece).cast(given).to_batches(max_chunksize=10_000)
+
+    return table.mapInArrow(run, schema)
+
+
+def _to_arrow(frame: pl.DataFrame) -> Any:
+    return frame.to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def _joined(batches: Iterator[Any], size: int) -> Iterator[Any]:
+    """Spark's small batches as tables of `size` rows, which cost less for each row."""
+    import pyarrow
+
+    held: list[Any] = []
+    for batch in batches:
+        held += [batch.slice(start, size) for start in range(0, batch.num_rows, size)]
+        if sum(part.num_rows for part in held) >= size or sum(part.nbytes for part in held) > 2**26:
+            whole, held = pyarrow.Table.from_batches(held), []
+            yield from (whole.slice(start, size) for start in range(0, whole.num_rows, size))
+    if held:
+        yield pyarrow.Table.from_batches(held)
+
+
+def apply_on_spark(program: Program, table: Any, on_reject: OnReject) -> Any:
+    """An absent column is an error now; a rejected row fails the job that reaches it."""
+    return _run(program, table, partial(_features, on_reject=on_reject))
+
+
+def screen_on_spark(program: Program, table: Any) -> tuple[Any, Any]:
+    """The kept rows, and the reasons for the others. Rows have no numbers, so ids take the place of `row`."""
+    return apply_on_spark(program, table, "drop"), _run(program, table, partial(_reasons, ids=program.ids))
+
+
+def _run(program: Program, table: Any, step: Callable[[Applier, pl.DataFrame], pl.DataFrame]) -> Any:
+    wanted = {*(field.name for field in program.contract), *program.ids, program.target}
+    names = [name for name in table.columns if name in wanted] or table.columns[:1]
+    saved = storage.to_bytes(program)
+    applier = _applier(saved)
+    # All the names are shown, so that an absent column is told with its near miss.
+    applier.batch(pl.DataFrame(schema=dict.fromkeys(table.columns, pl.Null)))
+    if len(set(names)) < len(names):
+        raise PreplineError("The table has several columns of one name. Rename them.")
+    narrow = narrowed(table, names)
+    result = step(applier, no_rows(narrow, names))
+    return map_pieces(narrow, names, lambda pieces: map(partial(step, _applier(saved)), pieces), result)
+
+
+@lru_cache(maxsize=1)  # A worker process serves many tasks.
+def _applier(saved: bytes) -> Applier:
+    return Applier(storage.from_bytes(saved))
+
+
+def _features(applier: Applier, piece: pl.DataFrame, on_reject: OnReject) -> pl.DataFrame:
+    try:
+        return applier.table(applier.batch(piece), on_reject)[0]
+    except Rejected as first:
+        raise Rejected(None, first.step, first.column, first.value, first.reason) from None
+
+
+def _reasons(applier: Applier, piece: pl.DataFrame, ids: Sequence[str]) -> pl.DataFrame:
+    batch = applier.batch(piece)
+    rows = np.flatnonzero(applier.failed(batch))
+    reasons = applier.reasons(batch, rows).drop("row")
+    named = [
+        piece[name].gather(rows).alias(f"{name}_id" if name in reasons.columns else name)
+        for name in ids
+        if name in piece.columns
+    ]
+    return pl.DataFrame([*named, *reasons])
