@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import heapq
+import math
+
 import numpy as np
 
 from prepline.summaries import Distribution
@@ -9,6 +12,8 @@ from prepline.summaries.quantiles import between
 
 # The exact middle of a gap is a likely new value, and runtimes may differ in its last bit.
 _NEAR_MIDDLE = 0.4993819660112501
+# Neighbouring cuts are much alike: the best of them all is about as good by chance as the best of this many.
+_INDEPENDENT_CUTS = 50
 
 
 def gap_edges(low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -23,7 +28,7 @@ def frequency_edges(seen: Distribution, bins: int) -> np.ndarray:
     # A value that overfills a bin counts as just one bin's worth, so that the others share the bins left.
     counts = seen.counts
     if counts.max() * bins > seen.count:
-        heaviest = np.sort(counts)[: -bins : -1]
+        heaviest = np.sort(counts)[:-bins:-1]
         rest = seen.count - np.concatenate([[0], np.cumsum(heaviest)])
         counts = np.minimum(counts, (rest / np.arange(bins, 0, -1)).min())
     ends = np.cumsum(counts)
@@ -37,3 +42,44 @@ def width_edges(low: float, high: float, bins: int) -> np.ndarray:
     # Even edges are often round numbers that the data holds, so each is moved down by a hair.
     edges = np.unique(between(low, high, (np.arange(1, bins) - 1e-9) / bins))
     return edges[edges > low]
+
+
+def tree_edges(x: np.ndarray, targets: np.ndarray, bins: int, significance: float) -> np.ndarray:
+    """Rising edges of a tree that is grown best cut first, on the squared error of each row of `targets`.
+
+    For class indicators that is the Gini impurity.
+    """
+    from scipy.special import chdtri
+
+    order = np.argsort(x)[: np.count_nonzero(x == x)]
+    x, targets = x[order], targets.take(order, axis=1)
+    if len(x) < 2:
+        return np.empty(0)
+    targets = targets / (np.abs(targets).max() or 1.0)
+    freedom, least = max(len(targets) - 1, 1), math.ceil(len(x) * min(0.05, 0.5 / bins))
+    needed = chdtri(freedom, 1 - (1 - significance) ** (1 / _INDEPENDENT_CUTS)) / freedom
+    gaps = np.flatnonzero(x[1:] > x[:-1]) + 1
+    offers: list[tuple[float, int, int, int]] = []
+
+    def offer(start: int, stop: int) -> None:
+        places = gaps[gaps.searchsorted(start + least) : gaps.searchsorted(stop - least, side="right")]
+        part = targets[:, start:stop]
+        if not len(places) or (part == part[:, :1]).all():
+            return
+        centred, rows, left = part - part.mean(axis=1, keepdims=True), stop - start, places - start
+        gains = (
+            (centred.cumsum(axis=1).take(left - 1, axis=1) ** 2).sum(axis=0) * rows / (left * (rows - left))
+        )
+        best = int(gains.argmax())
+        if gains[best] > needed * (centred * centred).sum() / rows:
+            heapq.heappush(offers, (-gains[best], int(places[best]), start, stop))
+
+    offer(0, len(x))
+    cuts: list[int] = []
+    while offers and len(cuts) < bins - 1:
+        _, cut, start, stop = heapq.heappop(offers)
+        cuts.append(cut)
+        offer(start, cut)
+        offer(cut, stop)
+    above = np.array(sorted(cuts), np.intp)
+    return gap_edges(x[above - 1], x[above])

@@ -12,9 +12,7 @@ import polars as pl
 
 from prepline.program import Expr
 from prepline.runtime.rulebook import for_column, for_value
-
-# Up to this many edges, counting comparisons beats a binary search.
-_FEW_EDGES = 24
+from prepline.runtime.search import Search
 
 
 def places(index: np.ndarray, size: int) -> np.ndarray:
@@ -63,16 +61,8 @@ def _bucket(node: Expr) -> Callable[[float], float]:
 
 @for_column("bucket")
 def _buckets(node: Expr) -> Callable[[np.ndarray], np.ndarray]:
-    edges = node.attrs["edges"]
-
-    def compute(x: np.ndarray) -> np.ndarray:
-        if len(edges) <= _FEW_EDGES:
-            counts = (x >= edges[:, None]).sum(axis=0, dtype=np.uint8)
-        else:
-            counts = edges.searchsorted(x, side="right")
-        return np.where(x != x, np.nan, counts)
-
-    return compute
+    search = Search(node.attrs["edges"])
+    return lambda x: np.where(x != x, np.nan, search(x))
 
 
 @for_value("interpolate")
@@ -94,10 +84,15 @@ def _interpolate(node: Expr) -> Callable[[float], float]:
 def _interpolates(node: Expr) -> Callable[[np.ndarray], np.ndarray]:
     xs, ys = node.attrs["xs"], node.attrs["ys"]
     runs, rises = np.append(np.diff(xs), 1.0), np.append(np.diff(ys), 0.0)
+    search = Search(xs[1:])
 
     def compute(x: np.ndarray) -> np.ndarray:
-        x = np.clip(x, xs[0], xs[-1])
-        at = xs.searchsorted(x, side="right") - 1
-        return ys.take(at) + (x - xs.take(at)) / runs.take(at) * rises.take(at)
+        y = np.clip(x, xs[0], xs[-1], dtype=np.float64)
+        at = search(y).astype(np.intp, copy=False)
+        y -= xs.take(at)
+        y /= runs.take(at)
+        y *= rises.take(at)
+        y += ys.take(at)
+        return y
 
     return compute
