@@ -43,6 +43,7 @@ def test_dbscan_finds_scikit_learns_noise_and_judges_new_rows_by_its_cores():
     nearest = pairwise_distances(standardized(NEW), model.components_).min(axis=1)
     np.testing.assert_array_equal(prep.apply(NEW)["outlier"], nearest > 0.3)
     assert prep.program.steps[0].holds_rows
+    assert not fit(method="dbscan", action="drop").program.steps[0].holds_rows
 
 
 @pytest.mark.parametrize("threshold", [0.45, 0.5, 0.6, 0.7])

@@ -78,6 +78,13 @@ def test_applying_ignores_samplers():
     assert prep.apply(TABLE).rows() == TABLE.rows()
 
 
+def test_counts_by_number_survive_the_recipe_file(tmp_path):
+    recipe = pp.Recipe([pp.Oversample(counts={1.0: 5})], target="y")
+    recipe.save(tmp_path / "recipe.toml")
+    assert pp.Recipe.load(tmp_path / "recipe.toml") == recipe
+    assert recipe.fit_adjust({"x": [1, 2], "y": [0, 1]})[1]["y"].sum() == 5
+
+
 def test_ranks_merge():
     values = np.random.default_rng(0).random(1000)
     one = Ranked(constant(0.0), [(0, 0, 0.1), (500, 0.4, 0.6)])

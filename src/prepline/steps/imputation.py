@@ -114,6 +114,8 @@ class Impute(ColumnStep):
         overall, *groups = seen
         if self.strategy == "random" and overall.count:
             filler = self._drawn(x, overall)
+            if len(self.table.layout.columns) == 1:
+                self.note("is the only column, so all its gaps get the same draw.")
         else:
             filler = self._filler(x, overall)
             self.learned(value=filler.value)

@@ -109,7 +109,8 @@ class Outliers(SelectingStep):
         exprs, scales = list(columns.values()), [spread for _, _, spread in spreads.values()]
         sample = table.training.sample(exprs, self.max_rows)
         if self.method == "dbscan":
-            score, limit = by_density(table, exprs, sample, scales, self.threshold, self.min_samples)
+            score, limit = by_density(exprs, sample, scales, self.threshold, self.min_samples)
+            table.training.record.holds_rows = self.action != "drop" and not table.training.on_target
         else:
             score, limit = by_isolation(table, exprs, sample, scales), self.threshold or _USUAL[self.method]
         outside, first = ops.fill(score > limit, False), next(iter(columns))

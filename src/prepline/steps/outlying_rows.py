@@ -19,7 +19,6 @@ _LEAST_RADIUS = 0.5
 
 
 def by_density(
-    table: Table,
     exprs: Sequence[Expr],
     sample: Sequence[np.ndarray],
     scales: Sequence[float],
@@ -46,7 +45,6 @@ def by_density(
             f"no row has {min_samples} rows within {radius:g}, so all would be outliers. "
             f"Raise threshold to at least {reach.min() * 1.01:.3g}, or leave it out."
         )
-    table.training.record.holds_rows = True
     return neighbor_distance(*exprs, rows=cores, scales=scales), radius
 
 

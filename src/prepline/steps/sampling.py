@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from prepline.errors import PreplineError, counted, listed, quote
 from prepline.program import CATEGORY, ops
@@ -160,11 +160,15 @@ class Bootstrap(_Draw):
         return copies
 
 
+def _by_text(counts: Mapping[Level, int]) -> dict[str, int]:
+    return {level_text(level): count for level, count in counts.items()}
+
+
 class Balancer(Step, abstract=True):
     """A step that gives each class a new size, and records the shift for `correct_probabilities`."""
 
     ratio: Annotated[float, Field(gt=0, le=1)] = 1.0
-    counts: Mapping[Level, Count] | None = None
+    counts: Annotated[Mapping[Level, Count], AfterValidator(_by_text)] | None = None
 
     def check(self) -> None:
         if self.counts is not None and self.ratio != 1:
@@ -192,7 +196,7 @@ class Balancer(Step, abstract=True):
         return {c: (sizes[c], wanted[c]) for c in sizes}
 
     def _declared(self, sizes: Mapping[str, int], grows: bool) -> dict[str, int]:
-        declared = {level_text(level): count for level, count in (self.counts or {}).items()}
+        declared = _by_text(self.counts or {})
         for level, count in declared.items():
             if level not in sizes:
                 raise PreplineError(f"there is no class {quote(level)}. The classes: {listed(sizes)}.")
