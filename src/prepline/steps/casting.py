@@ -60,7 +60,7 @@ class Cast(ReadingStep):
         # Plain numbers in an input need no parser, so the program can still be exported.
         plain = self.table.training.reread(x, NUMBER) if self.unreadable == "reject" else None
         if x.kind == CATEGORY and plain is None:
-            y = self.amount(number_reading(x, ""), x, "has a unit, which needs ParseNumber")
+            y = self.amount(number_reading(x, "plain"), x, "has a unit, which needs ParseNumber")
         else:
             y = self.number(x)
         return y if self.to == NUMBER else self.sound(y, x, {"is not a whole number": ops.floor(y) != y})

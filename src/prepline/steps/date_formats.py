@@ -13,6 +13,9 @@ from prepline.program.notation import MAX_LENGTH
 from prepline.program.notation.dates import ISO, DateReader, pattern
 
 EARLIEST_YEAR = 1969
+SOME_OFFSETS = (
+    'some times have an offset from UTC and some have none. Give the zone of the latter: zone="UTC".'
+)
 # The formats of one family look alike, so the values must tell them apart.
 _SEPARATED = ["%Y_%m_%d", "%d_%m_%Y|%m_%d_%Y", "%d_%m_%y|%m_%d_%y|%y_%m_%d"]
 _NAMED = ["%d_%b_%Y", "%d_%b_%y", "%b_%d_%Y", "%Y_%b_%d", "%b_%Y"]
@@ -50,9 +53,7 @@ class DateSurvey(NamedTuple):
         """The zone to show the dates in: that of their one offset, UTC for several, and "" for none."""
         offsets = [offset for offset in self.offsets if offset is not None]
         if offsets and None in self.offsets:
-            raise PreplineError(
-                'some times have an offset from UTC and some have none. Give the zone of the latter: zone="UTC".'
-            )
+            raise PreplineError(SOME_OFFSETS)
         hours = offsets[0].total_seconds() / 3600 if len(offsets) == 1 else 0.0
         if hours and hours.is_integer() and -12 <= hours <= 14:
             return f"Etc/GMT{-int(hours):+}"
@@ -87,7 +88,9 @@ def _formats(texts: Iterable[str]) -> tuple[list[str], list[str], str | None]:
     for text in texts:
         if len(text) <= MAX_LENGTH and (shape := text.translate(_SHAPE)).count("0") >= 3:
             shapes[shape].append(text)
-    proved, possible, doubt = [], [], None
+    proved: list[str] = []
+    possible: list[str] = []
+    doubt = None
     for family in _FAMILIES:
         read = {}
         for format in family:

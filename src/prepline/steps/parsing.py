@@ -3,27 +3,34 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec.structs import replace
 from pydantic import Field
 
 from prepline.errors import PreplineError, quote
-from prepline.program import CATEGORY, DATE, NUMBER, Check, Expr, ops
+from prepline.program import CATEGORY, DATE, NUMBER, Check, Expr, Kind, ops
 from prepline.program.graph import zone_of
 from prepline.program.kinds import BLANKS
 from prepline.program.notation import FOREIGN, UNREADABLE
 from prepline.program.notation.dates import ISO, pattern
 from prepline.program.primitives.parsing import is_zone, parse_date, parse_number, to_date
 from prepline.steps.column import ColumnStep
-from prepline.steps.date_formats import EARLIEST_YEAR, survey_dates
+from prepline.steps.date_formats import EARLIEST_YEAR, SOME_OFFSETS, survey_dates
 from prepline.steps.number_formats import Clock, survey_numbers
 from prepline.steps.selectors import categorical
 from prepline.summaries import Counts, Total
 from prepline.summaries.texts import SomeTexts
 
 Mark = Literal[".", ","]
+_NOT_A_NUMBER = {
+    ".": "is not a number with a decimal point",
+    ",": "is not a number with a decimal comma",
+    "": "is not a number, or has a mark that reads two ways",
+    "plain": "is not a plain number",
+}
 # For dates that are counted: the microseconds in one step, and the count at the start of 1970.
 _COUNTED = {"unix": (1e6, 0.0), "unix_ms": (1e3, 0.0), "excel": (86_400e6, 25_569.0)}
 _FIRST, _LAST = -62_135_596_800e6, 253_402_300_799e6  # The years 1 and 9999.
@@ -50,7 +57,7 @@ class ReadingStep(ColumnStep, abstract=True):
     unreadable: Literal["reject", "missing"] = "reject"
 
     natural = categorical()
-    takes = None
+    takes: ClassVar[Kind | None] = None
 
     def reread(self, x: Expr, **changes: Any) -> Expr:
         """An input under a changed contract."""
@@ -82,15 +89,18 @@ class ReadingStep(ColumnStep, abstract=True):
         return y
 
     def proved(self, text: Expr, reading: Callable[[Mapping[str, int]], Expr]) -> Expr:
-        """The reading that the training texts prove. A few texts will do, if what they prove reads all rows."""
+        """The reading that the training texts prove. A few of them will do, with all that those leave unread."""
         self.table.learn(some := SomeTexts(text))
         if some.complete:
             return reading(some.counts)
         with contextlib.suppress(PreplineError):
             y = reading(some.counts)
-            self.table.learn(unread := Total(ops.is_invalid(y)))
-            if not unread.total:
+            self.table.learn(failed := Total(ops.is_invalid(y)))
+            if not failed.total:
                 return y
+            self.table.learn(unread := Counts(ops.where(ops.is_invalid(y), text, None)))
+            weight = some.rows / some.counts.total()
+            return reading({each: round(rows * weight) for each, rows in some.counts.items()} | unread.counts)
         self.table.learn(seen := Counts(text))
         return reading(seen.counts)
 
@@ -101,8 +111,7 @@ class ReadingStep(ColumnStep, abstract=True):
 
     def amount(self, y: Expr, text: Expr, foreign: str) -> Expr:
         """A number that was read from text, with its checks."""
-        mark = {".": "with a decimal point", ",": "with a decimal comma", "": "that reads one way only"}
-        faults = {f"is not a number {mark[y.attrs['decimal']]}": y == UNREADABLE, foreign: y == FOREIGN}
+        faults = {_NOT_A_NUMBER[y.attrs["decimal"]]: y == UNREADABLE, foreign: y == FOREIGN}
         return self.sound(y, text, faults)
 
 
@@ -133,6 +142,8 @@ class ParseNumber(ReadingStep):
     def build(self, x: Expr, seen: None) -> Expr:
         text = self.written(x)
         if text is None:
+            if self.decimal == ",":
+                self.note('holds numbers already, so decimal="," did nothing. Give it when reading the file.')
             return self.number(x)
         unit = ""
 
@@ -212,6 +223,10 @@ class ParseDate(ReadingStep):
             return parse_date(text, formats=found.formats, zone=zone, earliest_year=self.earliest_year)
 
         y = self.proved(text, reading)
+        if zone_of(y) and not self.zone:
+            self.table.learn(naive := Total(abs(parse_date(text, **{**y.attrs, "zone": ""})) < math.inf))
+            if naive.total:
+                raise PreplineError(SOME_OFFSETS)
         formats = [format for format in y.attrs["formats"] if format != ISO]
         self.learned(format=" or ".join([*formats, "ISO"]), **({"zone": zone_of(y)} if zone_of(y) else {}))
         if any("%y" in format for format in formats):

@@ -10,7 +10,7 @@ from pydantic import Field
 from prepline.errors import PreplineError, counted, quote
 from prepline.program import CATEGORY, Expr, ops
 from prepline.program.kinds import level_text
-from prepline.program.notation.spelling import Matcher, tidy
+from prepline.program.notation.spelling import Matcher, letters, tidy
 from prepline.program.primitives.spelling import MAX_NAMES, closest_name, tidy_text
 from prepline.steps.base import Level
 from prepline.steps.column import ColumnStep
@@ -27,7 +27,8 @@ class CleanCategories(ColumnStep):
 
     A category comes out tidied, or as it is written in `levels` or `mapping`. Spellings that training did not
     have are treated by the same rules. Fuzzy matching never joins names that differ in a number, a single
-    letter or a Roman numeral, and leaves a spelling that is equally close to two. Text of spaces is missing.
+    letter, a Roman numeral or a prefix such as un-, and leaves a spelling that is equally close to two. Text
+    of spaces is missing.
 
     Args:
         case: Make it lower case.
@@ -37,7 +38,7 @@ class CleanCategories(ColumnStep):
         levels: The right spellings.
         fuzzy: Match other spellings to the closest level. Without `levels`, those are learned: the spellings of
             three rows or more that are not close to one four times as common.
-        similarity: For `fuzzy`, the least share of characters that need no edit.
+        similarity: For `fuzzy`, the least share of characters that need no edit, in the name and in each word.
         unmatched: With `levels`: "keep" any other category, make it "missing", or "reject" its row.
 
     Example:
@@ -110,15 +111,16 @@ class CleanCategories(ColumnStep):
 
     def _match(self, results: dict[str, str | None], seen: Counts) -> list[str]:
         """Add the learned levels to `results`, record the commonest matches, and give all the names."""
-        find, names, joined = Matcher(results, self.similarity), list(results), {}
+        find, joined = Matcher(results, self.similarity), {}
+        names = find.names
         common = seen.by_frequency[:_MAX_LEARNED]
         for spelling in common if self.levels is None else ():
             rows = seen.counts[spelling]
             if rows >= _LEAST_ROWS and spelling not in results:
                 near = find(spelling)
-                if near < 0 or seen.counts.get(names[near], 0) < _COMMONER * rows:
+                other = names[near] if near >= 0 else ""
+                if letters(other) != letters(spelling) and seen.counts.get(other, 0) < _COMMONER * rows:
                     find.add(spelling)
-                    names.append(spelling)
                     results[spelling] = spelling
         for spelling in common:
             if spelling not in results and (near := find(spelling)) >= 0:

@@ -16,7 +16,6 @@ from prepline.program.notation.numbers import DURATION, usual_name
 from prepline.steps.base import Finite, Level
 from prepline.steps.number_formats import survey_numbers
 from prepline.steps.parsing import Mark, ReadingStep, number_reading
-from prepline.steps.selectors import numeric
 from prepline.steps.table import Table
 from prepline.summaries import Counts
 
@@ -37,8 +36,8 @@ _USUAL = {
     **{"sqm": "m2", "sqft": "ft2", "fl oz": "fluid_ounce", "kmh": "km/h", "kilo": "kg", "kilos": "kg"},
     **{'"': "inch", "″": "inch", "'": "foot", "′": "foot", DURATION: "s"},
 }
-# Pint's grain, parsec and millitonne are not what a table means by these.
-_MISLEADING = frozenset({"gr", "pc", "pcs", "mt"})
+# Pint's grain, parsec, millitonne, megalitre and short ton may not be what a table means by these.
+_MISLEADING = frozenset({"gr", "pc", "pcs", "mt", "ML", "ton", "tons"})
 # Pint evaluates arithmetic in a unit's name, so it is shown only names with small powers.
 _NAME = re.compile(r"(?:(?:[^\W\d]|[°%])++(?:(?:\^|\*\*)?[2-4])?(?:[ /*·]|$)){1,6}")
 _MAX_UNITS = 1_000
@@ -56,7 +55,7 @@ def _registry() -> Any:
 def _scale(unit: str, to: str) -> Scale | None:
     """The factor and offset from one unit to another; None if Pint does not know it, or it is not linear."""
     names = [_USUAL.get(name, name) for name in (unit, to)]
-    if unit in _MISLEADING or not all(len(name) <= 40 and _NAME.fullmatch(name) for name in names):
+    if unit in _MISLEADING - {to} or not all(len(name) <= 40 and _NAME.fullmatch(name) for name in names):
         return None
     source, goal = (re.sub(r"(?<=[a-z])([23])\b", r"**\1", name) for name in names)
     try:
@@ -92,11 +91,12 @@ class ConvertUnits(ReadingStep):
     factors: Mapping[Level, Finite | tuple[Finite, Finite]] | None = None
     decimal: Mark | None = None
 
+    def check(self) -> None:
+        if self.columns is None:
+            raise PreplineError("name the columns to convert.")
+
     def chosen(self, table: Table) -> dict[str, Expr]:
-        natural = numeric() if self.unit_column or self.source else self.natural
-        return {
-            name: table.read(name) for name in table.select(self.columns, natural) if name != self.unit_column
-        }
+        return {name: x for name, x in super().chosen(table).items() if name != self.unit_column}
 
     def fit(self, table: Table) -> None:
         if not self.factors and _scale(self.to, self.to) is None:

@@ -6,8 +6,9 @@ from collections import Counter
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
-from prepline.program.coded import as_list, gather
+from prepline.program.coded import as_series
 from prepline.summaries.base import Summary
 
 _SIZE = 500
@@ -16,22 +17,30 @@ _SIZE = 500
 class SomeTexts(Summary):
     """A few of the distinct texts, for a guess that is then tested on all rows.
 
+    They are those with the smallest hashes, however the table was ordered or cut up.
+
     Attributes:
         counts: How many rows hold each of them.
         complete: Whether there are no others.
+        rows: How many rows are not missing.
     """
 
     def scan(self, *columns: Any) -> None:
-        tally = columns[0].tally()
-        used = np.flatnonzero(tally)
-        self.complete = len(used) <= _SIZE
-        used = used[:: len(used) // (_SIZE + 1) + 1]
-        self.counts: Counter[str] = Counter()
-        for text, count in zip(as_list(gather(columns[0].levels, used)), tally[used].tolist(), strict=True):
-            if text is not None:
-                self.counts[text] += count
+        self.complete = True
+        self._keep(as_series(columns[0].levels, "category"), columns[0].tally())
 
     def merge(self, other: Self) -> None:
-        both = self.counts + other.counts
-        self.complete = self.complete and other.complete and len(both) <= _SIZE
-        self.counts = Counter(dict(both.most_common(_SIZE)))
+        both, rows = self.counts + other.counts, self.rows + other.rows
+        self.complete &= other.complete
+        self._keep(pl.Series(list(both), dtype=pl.String), np.array(list(both.values()), np.intp))
+        self.rows = rows
+
+    def _keep(self, texts: pl.Series, tally: np.ndarray) -> None:
+        used = np.flatnonzero((tally > 0) & texts.is_not_null().to_numpy())
+        self.rows = int(tally[used].sum())
+        if len(used) > _SIZE:
+            self.complete = False
+            used = used[np.argpartition(texts.hash().to_numpy()[used], _SIZE)[:_SIZE]]
+        self.counts: Counter[str] = Counter()
+        for text, count in zip(texts.gather(used), tally[used].tolist(), strict=True):
+            self.counts[text] += count

@@ -58,7 +58,11 @@ CASES = [
     names(fuzzy=True),
     names(fuzzy=True, levels=["Midwest", "South"], unmatched="reject"),
     names(levels=["Midwest", "South"], unmatched="missing"),
-    Case([pp.ConvertUnits(to="kg")], {"t": ["2 t", "500 g", "1.5lb", "3 cows", None]}, novel={"t": ["4 oz"]}),
+    Case(
+        [pp.ConvertUnits("t", to="kg")],
+        {"t": ["2 t", "500 g", "1.5lb", "3 cows", None]},
+        novel={"t": ["4 oz"]},
+    ),
     Case(
         [pp.ConvertUnits("x", to="°C", unit_column="u", source="K", factors={"Ré": [1.25, 0]})],
         {"x": NUMBERS, "u": ["°F", "C", "Ré", "kg", None]},

@@ -23,7 +23,7 @@ _TIME_NAMES = {
 SECONDS = {name: seconds for seconds, names in _TIME_NAMES.items() for name in names.split()}
 MAGNITUDES = {"k": 3, "K": 3, "M": 6, "mn": 6, "B": 9, "bn": 9}
 _WORDS = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
-_AFTER_CURRENCY = {**MAGNITUDES, **_WORDS, "m": 6, "b": 9}
+_AFTER_CURRENCY = {**MAGNITUDES, **_WORDS, "m": 6, "MM": 6, "b": 9}
 _SAME = {"EUR": "€", "GBP": "£", "percent": "%", "pct": "%", "KG": "kg", "Kg": "kg", "kgs": "kg", "lbs": "lb"}
 _CODES = (
     "USD CAD AUD NZD CHF JPY CNY RMB INR BRL MXN SEK NOK DKK PLN CZK HUF ZAR SGD HKD KRW RUB TRY kr zł Rs"
@@ -35,14 +35,15 @@ DURATION, TWO_PARTS, TIME_OF_DAY = "<duration>", "<a:b>", "<time of day>"
 
 _GAPS = " \u00a0\u202f\u2009'’"
 _PARTS = re.compile(
-    rf"([^0-9]*?)((?:[0-9]|[.,](?=[0-9]))(?:[0-9]|[.,{_GAPS}](?=[0-9]))*+\.?)(?:[eE]([+-]?[0-9]{{1,3}}))?(.*)"
+    r"([^0-9]*?)((?:[0-9]|(?<!\w)[.,](?=[0-9]))"  # The point in Rs.500 is not a decimal point.
+    rf"(?:[0-9]|[.,{_GAPS}](?=[0-9]))*+\.?)(?:[eE]([+-]?[0-9]{{1,3}}))?(.*)"
 )
 _DIGITS = {
     point: re.compile(
         rf"(?:[0-9]*+|[1-9][0-9]{{0,2}}([{group}{_GAPS}])[0-9]{{3}}(?:\1[0-9]{{3}})*+"
-        rf"|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}(?#as in India))(?:[{point}][0-9]*+)?"
+        rf"{lakhs})(?:[{point}][0-9]*+)?"
     )
-    for point, group in (".,", ",.")
+    for point, group, lakhs in [(".", ",", "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"), (",", ".", "")]
 }
 _UNGROUPED = {
     ".": str.maketrans("", "", "," + _GAPS),
@@ -139,7 +140,8 @@ def _frame(before: str, after: str) -> tuple[float, int, str] | None:
 
 
 def _time(text: str) -> Written | None:
-    seconds, unit = None, DURATION
+    seconds: float | None = None
+    unit = DURATION
     if clock := _CLOCK.fullmatch(text):
         minus, days, first, second, third, fraction, half = clock.groups()
         if half:
@@ -174,7 +176,8 @@ class NumberReader:
     """Reads texts by a frozen convention.
 
     Args:
-        decimal: "." or ","; with "" only a text that reads one way is read.
+        decimal: "." or ","; with "" only a text that reads one way is read, and with "plain" only digits
+            with at most a point.
         units: The units that are known, "" standing for none, each with a factor and an offset.
         fractions: Whether a number without a unit must lie between -1 and 1.
     """
@@ -196,6 +199,8 @@ class NumberReader:
 
     def digits(self, written: Written) -> str | None:
         """The one way in which the digits read."""
+        if self.marks == "plain":
+            return written.digits if written.digits.replace(".", "", 1).isdigit() else None
         readings = {written.under(mark) for mark in self.marks} - {None}
         return readings.pop() if len(readings) == 1 else None
 

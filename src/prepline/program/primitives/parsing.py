@@ -24,7 +24,7 @@ def is_zone(name: str) -> bool:
 
 def _one_scale_each(_: Sequence[Expr], attrs: Mapping[str, Any]) -> bool:
     scales = attrs["factors"], attrs["offsets"]
-    return attrs["decimal"] in ("", ".", ",") and all(
+    return attrs["decimal"] in ("", ".", ",", "plain") and all(
         values.shape == (len(attrs["units"]),) and np.isfinite(values).all() for values in scales
     )
 

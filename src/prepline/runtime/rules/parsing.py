@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from prepline.program import Expr
-from prepline.program.notation import MAX_LENGTH
+from prepline.program.notation import FOREIGN, MAX_LENGTH
 from prepline.program.notation.dates import MONTHS, DateReader
 from prepline.program.notation.numbers import NumberReader, split
 from prepline.runtime.rulebook import for_column, for_value, inline
@@ -23,8 +23,6 @@ from prepline.runtime.rulebook import for_column, for_value, inline
 _BLOCK = 1 << 16
 _MAX_GROUPS = 48
 _ZERO = np.uint8(ord("0"))
-# The day on which each month from year 0 to 9999 starts.
-_MONTH_STARTS = np.arange("0000-01", "10000-02", dtype="datetime64[M]")
 
 inline("to_date", "{0}", lambda x: np.asarray(x, np.float64), nan_safe=True)
 
@@ -118,14 +116,16 @@ def _date(node: Expr) -> Callable[[str], float]:
 @for_column("parse_date")
 def _dates(node: Expr) -> Callable[[pl.Series], np.ndarray]:
     reader = DateReader(**node.attrs)
-    starts = _MONTH_STARTS.astype("datetime64[D]").astype(np.int64)
+    # The day on which each month starts, from the year 0.
+    starts = np.arange("0000-01", "10000-02", dtype="datetime64[M]").astype("datetime64[D]").astype(np.int64)
+    has_own_digits = re.search("[0-9]", "".join(node.attrs["formats"]))
 
     def many(example: str, digits: np.ndarray) -> np.ndarray | None:
         match = reader.match(example)
-        if match is None or re.search("[0-9]", re.sub("%.", "", "".join(node.attrs["formats"]))):
+        if match is None or has_own_digits:
             return None
         given = {code: text for code, text in match.groupdict().items() if text}
-        if "j" in given or (not reader.zone if "z" in given else reader.zone not in ("", "UTC")):
+        if "j" in given or ("z" not in given and reader.zone not in ("", "UTC")):
             return None
         part = {c: _whole(digits, _places(example, match.span(c))) for c in given if given[c].isdigit()}
         year = part["Y"] if "Y" in part else reader.earliest_year + (part["y"] - reader.earliest_year) % 100
@@ -141,6 +141,8 @@ def _dates(node: Expr) -> Callable[[pl.Series], np.ndarray]:
             sound &= (hour >= 1) & (hour <= 12)
             hour = hour % 12 + 12 * (given["p"] in "pP")
         sound &= (hour < 24) & (minute < 60) & (second < 60) & (zone_hour < 24) & (zone_minute < 60)
+        if "z" in given and not reader.zone:
+            return np.where(sound, FOREIGN, np.nan)
         shift = (zone_hour * 60 + zone_minute) * (-1 if given.get("sign") == "-" else 1)
         seconds = days * 86400 + ((hour * 60 + minute - shift) * 60 + second)
         fraction = part.get("f", 0) * 10 ** (6 - len(given.get("f", "")))
