@@ -165,7 +165,7 @@ class Index:
     ) -> np.ndarray:
         """Write rough distances, NaN for a point that is barred or shares no column. Return each group's least."""
         least = np.empty((len(rough), *rough.shape[2:]), np.float32)
-        terms, some_barred = np.ascontiguousarray(terms.T), barred.any(axis=(1, 2)).tolist()
+        terms, some_barred = np.ascontiguousarray(terms.T), np.asarray(barred.any(axis=(1, 2)))
         if self._present is not None:
             present, shared = (
                 np.ascontiguousarray((queries == queries).T, np.float32),
