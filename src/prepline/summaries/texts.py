@@ -37,7 +37,7 @@ class SomeTexts(Summary):
 
     def _keep(self, texts: pl.Series, tally: np.ndarray) -> None:
         used = np.flatnonzero((tally > 0) & texts.is_not_null().to_numpy())
-        self.rows = int(tally[used].sum())
+        self.rows: int = int(tally[used].sum())
         if len(used) > _SIZE:
             self.complete = False
             used = used[np.argpartition(texts.hash().to_numpy()[used], _SIZE)[:_SIZE]]
