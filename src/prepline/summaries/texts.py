@@ -25,6 +25,8 @@ class SomeTexts(Summary):
         rows: How many rows are not missing.
     """
 
+    rows: int
+
     def scan(self, *columns: Any) -> None:
         self.complete = True
         self._keep(as_series(columns[0].levels, "category"), columns[0].tally())
@@ -37,7 +39,7 @@ class SomeTexts(Summary):
 
     def _keep(self, texts: pl.Series, tally: np.ndarray) -> None:
         used = np.flatnonzero((tally > 0) & texts.is_not_null().to_numpy())
-        self.rows: int = int(tally[used].sum())
+        self.rows = int(tally[used].sum())
         if len(used) > _SIZE:
             self.complete = False
             used = used[np.argpartition(texts.hash().to_numpy()[used], _SIZE)[:_SIZE]]
