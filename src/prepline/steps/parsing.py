@@ -16,7 +16,7 @@ from prepline.program.graph import zone_of
 from prepline.program.kinds import BLANKS
 from prepline.program.notation import FOREIGN, UNREADABLE
 from prepline.program.notation.dates import ISO, pattern
-from prepline.program.primitives.parsing import is_zone, parse_date, parse_number, to_date
+from prepline.program.primitives.parsing import is_zone, to_date, written_date, written_number
 from prepline.steps.column import ColumnStep
 from prepline.steps.date_formats import EARLIEST_YEAR, SOME_OFFSETS, survey_dates
 from prepline.steps.number_formats import Clock, survey_numbers
@@ -42,7 +42,7 @@ def number_reading(
     """The number in a text, given the factor and offset of each unit that it may have."""
     scales = {"": (1.0, 0.0)} if scales is None else scales
     factors, offsets = ([scale[part] for scale in scales.values()] for part in (0, 1))
-    return parse_number(
+    return written_number(
         text, decimal=decimal, units=scales, factors=factors, offsets=offsets, fractions=fractions
     )
 
@@ -220,11 +220,11 @@ class ParseDate(ReadingStep):
             mend = 'Give its format, such as format="%d.%m.%Y" or format="unix".'
             self.require_some(found.share, texts, "date", mend)
             zone = self.zone or found.zone()
-            return parse_date(text, formats=found.formats, zone=zone, earliest_year=self.earliest_year)
+            return written_date(text, formats=found.formats, zone=zone, earliest_year=self.earliest_year)
 
         y = self.proved(text, reading)
         if zone_of(y) and not self.zone:
-            self.table.learn(naive := Total(abs(parse_date(text, **{**y.attrs, "zone": ""})) < math.inf))
+            self.table.learn(naive := Total(abs(written_date(text, **{**y.attrs, "zone": ""})) < math.inf))
             if naive.total:
                 raise PreplineError(SOME_OFFSETS)
         formats = [format for format in y.attrs["formats"] if format != ISO]

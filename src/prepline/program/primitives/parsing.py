@@ -39,8 +39,8 @@ def _readable(args: Sequence[Expr], attrs: Mapping[str, Any]) -> bool:
 
 
 # The attributes are those of `NumberReader`.
-parse_number = Primitive(
-    "parse_number",
+written_number = Primitive(
+    "written_number",
     (CATEGORY,),
     NUMBER,
     {"decimal": str, "units": texts, "factors": floats, "offsets": floats, "fractions": bool},
@@ -48,8 +48,8 @@ parse_number = Primitive(
     valid=_one_scale_each,
 )
 # The attributes are those of `DateReader`.
-parse_date = Primitive(
-    "parse_date",
+written_date = Primitive(
+    "written_date",
     (CATEGORY,),
     DATE,
     {"formats": texts, "zone": str, "earliest_year": int},

@@ -76,12 +76,12 @@ def _whole(digits: np.ndarray, places: list[int]) -> np.ndarray:
     return value
 
 
-@for_value("parse_number")
+@for_value("written_number")
 def _number(node: Expr) -> Callable[[str], float]:
     return NumberReader(**node.attrs)
 
 
-@for_column("parse_number")
+@for_column("written_number")
 def _numbers(node: Expr) -> Callable[[pl.Series], np.ndarray]:
     reader = NumberReader(**node.attrs)
 
@@ -108,12 +108,12 @@ def _numbers(node: Expr) -> Callable[[pl.Series], np.ndarray]:
     return partial(_by_groups, reader, many)
 
 
-@for_value("parse_date")
+@for_value("written_date")
 def _date(node: Expr) -> Callable[[str], float]:
     return DateReader(**node.attrs)
 
 
-@for_column("parse_date")
+@for_column("written_date")
 def _dates(node: Expr) -> Callable[[pl.Series], np.ndarray]:
     reader = DateReader(**node.attrs)
     # The day on which each month starts, from the year 0.
