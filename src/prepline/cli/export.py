@@ -1,0 +1,46 @@
+"""`prepline export`."""
+
+from __future__ import annotations
+
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from prepline.atomic import atomic_path
+from prepline.cli.console import say
+from prepline.cli.paths import refuse_overwrite
+
+
+def export(
+    prep: Annotated[str, typer.Argument(help="A .prep file.")],
+    to: Annotated[Literal["sql", "onnx"], typer.Option(help="What to write.")],
+    output: Annotated[
+        str, typer.Option("--output", "-o", help='The file to write, or "-" for standard output.')
+    ] = "-",
+    table: Annotated[str | None, typer.Option(help="For SQL: the table that the query reads.")] = None,
+    dialect: Annotated[
+        str | None,
+        typer.Option(help="For SQL: duckdb (the default), sqlite, postgres, spark, bigquery or snowflake."),
+    ] = None,
+) -> None:
+    """Write a preprocessor as one SQL query or one ONNX model."""
+    from prepline.preprocessor import load
+
+    if to == "sql" and table is None:
+        raise typer.BadParameter("SQL needs the name of the table to read.", param_hint="--table")
+    if to == "onnx" and (table, dialect) != (None, None):
+        raise typer.BadParameter("--table and --dialect are for SQL only.")
+    if to == "onnx" and output == "-" and sys.stdout.isatty():
+        raise typer.BadParameter("An ONNX model is binary, so name a file for it.", param_hint="--output")
+    refuse_overwrite([output], [prep])
+    if table is None:
+        content = load(prep).to_onnx().SerializeToString()
+    else:
+        content = (load(prep).to_sql(table, dialect or "duckdb") + "\n").encode()
+    if output == "-":
+        typer.echo(content, nl=False)
+        return
+    with atomic_path(output) as scratch:
+        scratch.write_bytes(content)
+    say(f"Saved {output}.")

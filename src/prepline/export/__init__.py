@@ -1,0 +1,1 @@
+"""Translate a program for another engine: faithfully, or not at all."""

@@ -1,0 +1,27 @@
+"""Translate a program to SQL."""
+
+from __future__ import annotations
+
+from prepline.errors import require
+from prepline.program import Program
+
+
+def to_sql(program: Program, table: str, dialect: str = "duckdb") -> str:
+    """One query that gives a table's ids, its features, and the reason for each rejected row.
+
+    Args:
+        table: The table's name, with dots between its parts. Each part is quoted exactly as given.
+        dialect: "duckdb", "sqlite", "postgres", "spark", "bigquery" or "snowflake".
+
+    Example:
+        >>> import sqlite3
+        >>> prep = pp.Recipe([pp.Standardize()]).fit({"age": [20, 40]})
+        >>> database = sqlite3.connect(":memory:")
+        >>> _ = database.execute("CREATE TABLE people AS SELECT 50 AS age")
+        >>> database.execute(to_sql(prep.program, "people", "sqlite")).fetchall()
+        [(2.0, None)]
+    """
+    require("sqlglot", "sql")
+    from prepline.export.sql.compiler import compile_query
+
+    return compile_query(program, table, dialect)

@@ -1,0 +1,40 @@
+"""SQL has no blocks, so each column of one becomes an expression."""
+
+from __future__ import annotations
+
+from prepline.export.lowering import Rewrite
+from prepline.program import Expr, constant, ops
+
+
+def _indicators(node: Expr) -> Expr:
+    code = ops.fill(ops.floor(node.args[0]), -1)
+    return ops.stack(*(code == index for index in range(node.width)))
+
+
+def _matmul(node: Expr) -> Expr | None:
+    block, weights = node.args[0], node.attrs["weights"].T
+    if block.op == "indicators":
+        return ops.stack(*(ops.fill(ops.element(block.args[0], values=row), 0) for row in weights))
+    if block.op != "stack":
+        return None
+    # A weight of zero still passes a missing value on.
+    terms = (
+        [x * w for x, w in zip(block.args, row, strict=True) if w or x.nullable] for row in weights.tolist()
+    )
+    return ops.stack(*(ops.total(row or [constant(0.0)]) for row in terms))
+
+
+def _block_is_invalid(node: Expr) -> Expr | None:
+    block = node.args[0]
+    if block.op == "stack":
+        return ops.combine(ops.either, map(ops.is_invalid, block.args))
+    return constant(False) if block.op == "indicators" else None
+
+
+def _pick(node: Expr) -> Expr | None:
+    return ops.pick(*node.args, **node.attrs) if node.args[0].op in ("stack", "indicators") else None
+
+
+REWRITES: dict[str, Rewrite] = {"matmul": _matmul, "pick": _pick, "block_is_invalid": _block_is_invalid}
+# A later pass, so that those above see a block of indicators whole and need not read all its columns.
+SPREAD: dict[str, Rewrite] = {"indicators": _indicators}

@@ -1,0 +1,114 @@
+"""A whole program as one query."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from prepline.errors import PreplineError, PreplineWarning, listed, near_miss, quote
+from prepline.export import arithmetic, lookups
+from prepline.export.lowering import Lowered, lower, rewritten
+from prepline.export.names import distinct
+from prepline.export.refusal import require_rules
+from prepline.export.sql import blocks, inputs, rules
+from prepline.export.sql.dialects import DIALECTS, Dialect
+from prepline.export.sql.query import Query, Value
+from prepline.program import Expr, Program
+from prepline.program.graph import walk
+
+REASON = "rejected"
+_PART = r'"(?:[^"]|"")+"|[^."]+'
+
+
+def compile_query(program: Program, table: str, name: str) -> str:
+    """The query for a table, in the dialect of this name."""
+    if name not in DIALECTS:
+        raise PreplineError(
+            f"There is no dialect {quote(name)}.{near_miss(str(name), DIALECTS)} Use {listed(DIALECTS)}."
+        )
+    dialect = DIALECTS[name]
+    query = Query(dialect, _table(dialect, table))
+    rewrites = lookups.REWRITES | arithmetic.REWRITES | blocks.REWRITES
+    if "remainder" not in dialect.rules:
+        rewrites["modulo"] = arithmetic.modulo_by_division
+    lowered = lower(program, rewrites)
+    require_rules(
+        program,
+        walk(lowered.roots),
+        lambda node: node.op in ("stack", "indicators") or rules.has_rule(dialect, node),
+        dialect.title,
+    )
+    query.require_room(len(program.ids) + program.width + 1, "columns")
+    features, checks = rewritten(lowered, blocks.SPREAD)
+    flat = Lowered([part for expr in features for part in (expr.args if expr.width else [expr])], checks)
+    _require_distinct(dialect, [*program.ids, *(field.name for field in program.contract)])
+    ids = [query.name(Value(inputs.column(query, name), depth=1)) for name in program.ids]
+    values = _values(query, flat.roots)
+    reason = _reason(query, [(query.truth(values[when]), message) for when, message in checks])
+    outputs = [query.number(values[expr]) for expr in flat.features]
+    if checks:
+        outputs = [query.write("CASE WHEN {0} IS NULL THEN {1} END", reason, value) for value in outputs]
+    names = _names(dialect, [*program.ids, *program.names, REASON])
+    return query.text(list(zip(names, [*ids, *outputs, reason], strict=True)))
+
+
+def _values(query: Query, roots: Sequence[Expr]) -> dict[Expr, Value]:
+    nodes = walk(roots)
+    uses = Counter([*roots, *(arg for node in nodes for arg in node.args)])
+    values: dict[Expr, Value] = {}
+    for node in nodes:
+        value = rules.translate(query, node, [values[arg] for arg in node.args])
+        values[node] = query.name(value) if uses[node] > 1 else value
+    return values
+
+
+def _reason(query: Query, checks: Sequence[tuple[Value, str]]) -> Value:
+    """The message of the first check that fails.
+
+    Each layer decides the checks that it can, so that what they read need not be carried to the end.
+    """
+    if not checks:
+        return query.constant(None, textual=True)
+    layers = defaultdict(list)
+    for number, (when, _) in enumerate(checks):
+        layers[when.layer].append((number, when))
+    first = None
+    for _, own in sorted(layers.items()):
+        cases = " ".join(f"WHEN {{{at}}} THEN {number}" for at, (number, _) in enumerate(own))
+        found = query.write(f"CASE {cases} ELSE {len(checks)} END", *(when for _, when in own))
+        first = query.name(query.write(query.dialect.rules["earlier"], first, found) if first else found)
+    assert first is not None
+    messages = " ".join(f"WHEN {at} THEN {query.dialect.literal(why)}" for at, (_, why) in enumerate(checks))
+    return query.name(query.write("CASE {0} {1} END", first, Value(messages)))
+
+
+def _table(dialect: Dialect, table: str) -> str:
+    parts = re.findall(_PART, table) if isinstance(table, str) else []
+    names = [part[1:-1].replace('""', '"') if part[0] == '"' else part for part in parts]
+    if not parts or ".".join(parts) != table or any(re.search(r"\x00|\$\{", name) for name in names):
+        raise PreplineError(f"{quote(table)} is not a table's name. Give one such as orders or sales.orders.")
+    return ".".join(map(dialect.identifier, names))
+
+
+def _require_distinct(dialect: Dialect, columns: Sequence[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in columns if dialect.folds_case else ():
+        if (other := seen.setdefault(name.lower(), name)) != name:
+            raise PreplineError(
+                f"{dialect.title} cannot tell the columns {listed([other, name])} apart. Rename one, and fit again."
+            )
+
+
+def _names(dialect: Dialect, wanted: Sequence[str]) -> list[str]:
+    names = distinct(wanted, fold=str.lower if dialect.folds_case else str, fit=dialect.fitted)
+    changed = {old: new for old, new in zip(wanted, names, strict=True) if old != new}
+    if changed:
+        warnings.warn(
+            f"{dialect.title} cannot have {listed(changed)} among the query's column names, "
+            f"and gets {listed(changed.values())}. The order of the columns is the same.",
+            PreplineWarning,
+            stacklevel=5,
+        )
+    return names

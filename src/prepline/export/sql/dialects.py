@@ -1,0 +1,264 @@
+"""What each SQL engine calls things, and where it stops. `{0}` and `{1}` stand for arguments."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from prepline.errors import PreplineError, quote
+
+# These hold in every engine. Each gives NULL, and never an error or NaN, for input out of its domain.
+_STANDARD = {
+    "add": "({0} + {1})",
+    "subtract": "({0} - {1})",
+    "multiply": "({0} * {1})",
+    "divide": "CASE WHEN {1} <> 0 THEN {0} / {1} END",
+    "power": "CASE WHEN {0} > 0 OR ({0} = 0 AND {1} >= 0) OR ({0} < 0 AND {1} = FLOOR({1})) THEN POWER({0}, {1}) END",
+    "sqrt": "CASE WHEN {0} >= 0 THEN SQRT({0}) END",
+    "log": "CASE WHEN {0} > 0 THEN LN({0}) END",
+    "exp": "EXP({0})",
+    "sin": "CASE WHEN ABS({0}) < {inf} THEN SIN({0}) END",
+    "cos": "CASE WHEN ABS({0}) < {inf} THEN COS({0}) END",
+    "floor": "FLOOR({0})",
+    "absolute": "ABS({0})",
+    # LEAST and GREATEST would skip a NULL.
+    "minimum": "CASE WHEN {0} < {1} THEN {0} WHEN {0} >= {1} THEN {1} END",
+    "maximum": "CASE WHEN {0} > {1} THEN {0} WHEN {0} <= {1} THEN {1} END",
+    "less": "({0} < {1})",
+    "at_most": "({0} <= {1})",
+    "equal": "({0} = {1})",
+    "negate": "(NOT {0})",
+    "both": "({0} AND {1})",
+    "either": "({0} OR {1})",
+    "is_missing": "({0} IS NULL)",
+    "is_invalid": "COALESCE(ABS({0}) = {inf}, FALSE)",
+    "where": "CASE {0} WHEN TRUE THEN {1} WHEN FALSE THEN {2} END",
+    "fill": "COALESCE({0}, {1})",
+    "whole_text": "CASE WHEN {0} = FLOOR({0}) AND ABS({0}) < 9223372036854775808e0 "
+    "THEN CAST(CAST({0} AS BIGINT) AS {text}) END",
+    "earlier": "LEAST({0}, {1})",
+    "table": "({1}) AS (VALUES\n{0}\n)",
+}
+# For engines that raise an error where IEEE arithmetic gives zero or infinity.
+_RAISING = {
+    "exp": "CASE WHEN {0} > 709.782712893384 THEN {inf} WHEN {0} < -708 THEN 0 ELSE EXP({0}) END",
+    "power": "CASE WHEN {0} = 0 THEN CASE WHEN {1} >= 0 THEN POWER({0}, {1}) END "
+    "WHEN {0} < 0 AND {1} <> FLOOR({1}) THEN NULL WHEN {1} = 0 THEN POWER({0}, {1}) "
+    "WHEN {1} * LN(ABS({0})) < -708 THEN 0 "
+    "WHEN {1} * LN(ABS({0})) > 709.782712893384 THEN POWER(SIGN({0}), {1}) * {inf} ELSE POWER({0}, {1}) END",
+    # The cast fails the query for a quotient past 2^53, whose remainder would be wrong.
+    "exact_whole": "CASE WHEN ABS({0}) < {inf} THEN CAST(CAST({0} * 1024 AS BIGINT) AS {double}) / 1024 END",
+}
+_REMAINDER = {"remainder": "CASE WHEN {1} <> 0 AND ABS({0}) < {inf} THEN {0} % {1} END"}
+_SPACE = "CHR(32) || CHR(9) || CHR(10) || CHR(13) || CHR(160)"
+_NUMBER = "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$"
+_DATE = "^[0-9]{{4}}-[0-9][0-9]-[0-9][0-9]([T ][0-9][0-9]:[0-9][0-9](:[0-9][0-9]([.][0-9]+)?)?)?$"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """One engine.
+
+    Attributes:
+        name: SQLGlot's name for it.
+        rules: The SQL for each operation that it can do faithfully, and for each way to read a column.
+        number: Makes a double from its digits, which alone would be a decimal.
+        barrier: Ends a layer, where the engine would else paste each value into all its uses.
+        max_columns: In one SELECT.
+        max_name: The bytes in a column's name.
+        unfit: Matches what a column's name cannot hold.
+    """
+
+    name: str
+    title: str
+    double: str
+    text: str
+    rules: Mapping[str, str]
+    infinity: str = "CAST('Infinity' AS DOUBLE)"
+    number: str = "{}"
+    barrier: str = ""
+    max_columns: int = 10_000
+    max_name: int = 10_000
+    unfit: str = r"\x00"
+    folds_case: bool = True
+
+    def identifier(self, name: str) -> str:
+        """A quoted name."""
+        return exp.to_identifier(name, quoted=True).sql(self.name)
+
+    def fitted(self, name: str, suffix: str) -> str:
+        """A name and a suffix, changed as little as makes them a column's name."""
+        allowed = re.sub(self.unfit, "_", name).encode()[: self.max_name - len(suffix)]
+        return allowed.decode(errors="ignore") + suffix
+
+    def literal(self, value: float | str | None, textual: bool = False) -> str:
+        """A double or a text. `textual` gives the type of a missing one."""
+        if value is None or value != value:
+            return f"CAST(NULL AS {self.text if textual else self.double})"
+        if isinstance(value, str):
+            if "\x00" in value:
+                raise PreplineError(
+                    f"SQL cannot hold the NUL character in {quote(value)}. Remove it from the training table."
+                )
+            written = exp.Literal.string(value).sql(self.name)
+            # Spark would put a setting or an environment variable in the place of ${name}, even in quotes.
+            return written.replace("${", r"\u0024{") if self.name == "spark" else written
+        # SQLite reads about one shortest spelling in 10,000 as the next double.
+        digits = format(abs(value), ".18g") if self.name == "sqlite" else repr(abs(value)).removesuffix(".0")
+        size = self.infinity if math.isinf(value) else self.number.format(digits + "e0" * ("e" not in digits))
+        return f"(-{size})" if value < 0 else size
+
+
+_ALL = [
+    Dialect(
+        "duckdb",
+        "DuckDB",
+        "DOUBLE",
+        "VARCHAR",
+        _STANDARD
+        | _REMAINDER
+        | {
+            "hash_md5": "CAST('0x' || SUBSTR(MD5({0}), 1, 15) AS BIGINT)",
+            "to_text": "CASE WHEN {0} = FLOOR({0}) AND ABS({0}) < 1e21 "
+            "THEN CAST(CAST({0} AS HUGEINT) AS VARCHAR) ELSE CAST({0} AS VARCHAR) END",
+            "is_text": "(TYPEOF({0}) = 'VARCHAR' OR TYPEOF({0}) LIKE 'ENUM%')",
+            "is_float": "TYPEOF({0}) IN ('DOUBLE', 'FLOAT')",
+            "is_instant": "TYPEOF({0}) = 'TIMESTAMP WITH TIME ZONE'",
+            "is_nan": "ISNAN({0})",
+            "trim": f"TRIM({{0}}, {_SPACE})",
+            "parse_number": f"CASE WHEN REGEXP_MATCHES({{0}}, '{_NUMBER}') THEN TRY_CAST({{0}} AS DOUBLE) END",
+            "parse_date": f"CASE WHEN REGEXP_MATCHES({{0}}, '{_DATE}') "
+            "THEN EPOCH_US(TRY_CAST({0} AS TIMESTAMP)) END",
+            "wall_clock": "EPOCH_US(TRY_CAST({0} AS TIMESTAMP))",
+            "instant": "EPOCH_US(TRY_CAST({0} AS TIMESTAMPTZ))",
+        },
+    ),
+    Dialect(
+        "sqlite",
+        "SQLite",
+        "REAL",
+        "TEXT",
+        _STANDARD
+        | {
+            "remainder": "MOD({0}, {1})",
+            "earlier": "MIN({0}, {1})",
+            "is_text": "TYPEOF({0}) = 'text'",
+            "is_float": "TYPEOF({0}) = 'real'",
+            "is_instant": "{0} GLOB '????-??-?????:??:??*[+-][0-9][0-9]:[0-9][0-9]'",
+            "is_nan": "FALSE",
+            "trim": "TRIM({0}, CHAR(32, 9, 10, 13, 160))",
+            # A cast reads '12abc' as 12. A comparison converts text only if all of it is a number.
+            "parse_number": "CASE WHEN {0} = CAST({0} AS REAL) THEN CAST({0} AS REAL) END",
+            "parse_date": "CASE WHEN DATE(SUBSTR({0}, 1, 10), '+0 days') = SUBSTR({0}, 1, 10) "
+            "AND SUBSTR({0}, 12) NOT GLOB '*[^0-9:.]*' THEN STRFTIME('%s', SUBSTR({0}, 1, 19)) * 1000000 "
+            "+ CAST(ROUND(CAST(SUBSTR({0}, 20, 7) AS REAL) * 1e6) AS INTEGER) END",
+            "wall_clock": "NULL",
+            "instant": "STRFTIME('%s', SUBSTR({0}, 1, 19) || SUBSTR({0}, -6)) * 1000000 "
+            "+ CAST(ROUND(CAST('0' || SUBSTR({0}, 20, 7) AS REAL) * 1e6) AS INTEGER)",
+        },
+        infinity="9e999",
+        barrier="LIMIT -1 OFFSET 0",
+        max_columns=2000,
+    ),
+    Dialect(
+        "postgres",
+        "PostgreSQL",
+        "FLOAT8",
+        "TEXT",
+        _STANDARD
+        | _RAISING
+        | {
+            "hash_md5": "CAST(CAST('x' || SUBSTR(MD5({0}), 1, 15) AS BIT(60)) AS BIGINT)",
+            # A cast from double to NUMERIC keeps 15 digits, so large values go by halves or through text.
+            "to_text": "CASE WHEN ABS({0}) = {inf} THEN CASE WHEN {0} > 0 THEN 'inf' ELSE '-inf' END "
+            "WHEN ABS({0}) < 1 AND {0} <> 0 OR ABS({0}) >= 1e21 THEN CAST({0} AS TEXT) "
+            "WHEN {0} <> FLOOR({0}) THEN CAST(CAST(CAST({0} AS TEXT) AS NUMERIC) AS TEXT) "
+            "ELSE CAST(CAST(TRUNC({0} / 4294967296) AS NUMERIC) * 4294967296 "
+            "+ CAST({0} - TRUNC({0} / 4294967296) * 4294967296 AS NUMERIC) AS TEXT) END",
+            "is_text": "PG_TYPEOF({0}) IN ('text'::REGTYPE, 'varchar'::REGTYPE, 'bpchar'::REGTYPE)",
+            "is_float": "PG_TYPEOF({0}) IN ('float8'::REGTYPE, 'float4'::REGTYPE)",
+            "is_instant": "PG_TYPEOF({0}) = 'timestamptz'::REGTYPE",
+            "is_nan": "{0} = 'NaN'",
+            "trim": f"BTRIM({{0}}, {_SPACE})",
+            "parse_number": f"CASE WHEN {{0}} ~ '{_NUMBER}' THEN CAST({{0}} AS FLOAT8) END",
+            "parse_date": f"CASE WHEN {{0}} ~ '{_DATE}' THEN EXTRACT(EPOCH FROM CAST({{0}} AS TIMESTAMP)) * 1000000 END",
+            "wall_clock": "EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP)) * 1000000",
+            "instant": "EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMPTZ)) * 1000000",
+        },
+        infinity="'Infinity'::FLOAT8",
+        number="{}::FLOAT8",
+        barrier="OFFSET 0",
+        max_columns=1664,
+        max_name=63,
+        folds_case=False,
+    ),
+    Dialect(
+        "spark",
+        "Spark SQL",
+        "DOUBLE",
+        "STRING",
+        _STANDARD
+        | _REMAINDER
+        | {
+            # FLOOR gives a 64-bit integer. Every double from 2^52 up is whole already.
+            "floor": "CASE WHEN ABS({0}) < 5e15 THEN CAST(FLOOR({0}) AS DOUBLE) ELSE {0} END",
+            "power": "CASE WHEN {0} <> 0 OR {1} >= 0 THEN NANVL(POWER({0}, {1}), NULL) END",
+            "hash_md5": "CAST(CONV(SUBSTR(MD5({0}), 1, 15), 16, 10) AS BIGINT)",
+            "is_text": "TYPEOF({0}) = 'string'",
+            "is_float": "TYPEOF({0}) IN ('double', 'float')",
+            "is_instant": "TYPEOF({0}) = 'timestamp'",
+            "is_nan": "ISNAN({0})",
+            "trim": r"BTRIM({0}, ' \t\n\r\u00a0')",
+            "parse_number": f"CASE WHEN {{0}} RLIKE '{_NUMBER}' THEN TRY_CAST({{0}} AS DOUBLE) END",
+            "parse_date": f"CASE WHEN {{0}} RLIKE '{_DATE}' THEN UNIX_MICROS(TRY_CAST("
+            "CAST(TRY_CAST({0} AS TIMESTAMP_NTZ) AS STRING) || 'Z' AS TIMESTAMP)) END",
+            "wall_clock": "UNIX_MICROS(TRY_CAST(CAST(CAST({0} AS TIMESTAMP_NTZ) AS STRING) || 'Z' AS TIMESTAMP))",
+            "instant": "UNIX_MICROS(TRY_CAST({0} AS TIMESTAMP))",
+        },
+        unfit=r"\x00|\$(?=\{)",
+    ),
+    Dialect(
+        "bigquery",
+        "BigQuery",
+        "FLOAT64",
+        "STRING",
+        _STANDARD
+        | _RAISING
+        | {
+            "hash_farm": "FARM_FINGERPRINT({0})",
+            "hash_md5": "CAST('0x' || SUBSTR(TO_HEX(MD5({0})), 1, 15) AS INT64)",
+            "table": " AS (SELECT * FROM UNNEST(ARRAY<STRUCT<{2}>>[\n{0}\n]))",
+            "is_nan": "IS_NAN({0})",
+            "wall_clock": "UNIX_MICROS(CAST({0} AS TIMESTAMP))",
+            "instant": "UNIX_MICROS({0})",
+        },
+        infinity="CAST('inf' AS FLOAT64)",
+        max_name=300,
+        unfit=r"[^\w &%=+:'<>#|-]",
+    ),
+    Dialect(
+        "snowflake",
+        "Snowflake",
+        "DOUBLE",
+        "VARCHAR",
+        _STANDARD
+        | _RAISING
+        | {
+            "exact_whole": "CASE WHEN ABS({0}) < {inf} THEN CAST(CAST({0} AS NUMBER(15)) AS DOUBLE) END",
+            "hash_md5": "TO_NUMBER(SUBSTR(MD5({0}), 1, 15), 'XXXXXXXXXXXXXXX')",
+            "table": "({1}) AS (SELECT * FROM VALUES\n{0}\n)",
+            "is_nan": "{0} = 'NaN'",
+            "wall_clock": "DATE_PART(EPOCH_MICROSECOND, CAST({0} AS TIMESTAMP_NTZ))",
+            "instant": "DATE_PART(EPOCH_MICROSECOND, {0})",
+        },
+        infinity="'inf'::DOUBLE",
+        number="{}::DOUBLE",
+        max_name=255,
+        folds_case=False,
+    ),
+]
+DIALECTS = {dialect.name: dialect for dialect in _ALL}
