@@ -91,9 +91,7 @@ def test_accents_are_stripped_on_request_but_vowel_signs_stay():
 
 def test_a_column_is_split_as_its_values_are_for_every_character():
     points = [*range(0xD800), *range(0xE000, 0x20100), *range(0xE0000, 0xE0200)]
-    texts = [
-        " ".join(f"A{chr(p)} {chr(p)}" for p in points[at : at + 16]) for at in range(0, len(points), 16)
-    ]
+    texts = [f"A{chr(point)} {chr(point)} {chr(point) * 2}ا" for point in points]
     assert split_all(pl.Series(texts), 2, True, False).to_list() == list(map(splitter(2, True), texts))
 
 

@@ -1,14 +1,14 @@
 """Split text into words, and measure it, in every script.
 
-Python and Polars disagree on what a letter is, and on the Unicode version. So Polars is given only ASCII
-to decide, where they agree, and any other text is decided here.
+Python and Polars disagree on what a letter is, and on the Unicode version. So Polars is given only text of
+long-settled characters, with Python's list of their letters, and any other text is decided here.
 """
 
 from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from itertools import chain, groupby
 from typing import Literal
@@ -24,19 +24,35 @@ _TONED = f"{_PICTURE}[\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]*"
 _EMOJI = re.compile(f"[\U0001f1e6-\U0001f1ff]{{2}}|{_TONED}(?:\u200d{_TONED})*")
 # Chinese and Japanese put no space between words, so each character counts as one.
 _UNSPACED = "\u3041-\u3096\u30a1-\u30fa\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
-# Below this, and among common punctuation, there is no mark, emoji or unspaced script.
-_UNUSUAL = re.compile("[^\x00-\u02ff\u0370-\u0482\u2010-\u206f\u20ac\u2122]")
+# Latin, Greek, Cyrillic, Hebrew, Arabic, Korean and common signs. They hold no mark, emoji or unspaced script,
+# and no character that normalizing changes, or whose lower case is long or depends on its place.
+_SETTLED = (
+    (0x0000, 0x012F), (0x0131, 0x02FF), (0x0388, 0x03A1), (0x03A4, 0x03FC), (0x0400, 0x0482),
+    (0x048A, 0x052F), (0x05D0, 0x05EA), (0x060C, 0x060C), (0x061F, 0x064A), (0x0660, 0x066F),
+    (0x0671, 0x06D3), (0x2010, 0x205E), (0x20AC, 0x20AC), (0x2C65, 0x2C66), (0xAC00, 0xD7A3),
+)  # fmt: skip
+_UNUSUAL = re.compile("[^" + "".join(f"\\u{low:04x}-\\u{high:04x}" for low, high in _SETTLED) + "]")
 _STYLES = re.compile("[\ufe0e\ufe0f]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _ASCII_WORD = "0-9A-Za-z_"
 
 
+def _class_of(spans: Iterable[tuple[int, int]], belongs: Callable[[str], object]) -> str:
+    """The characters of these spans that pass a test, as ranges for a regular expression."""
+    runs = (groupby(map(chr, range(low, high + 1)), lambda c: bool(belongs(c))) for low, high in spans)
+    kept = (list(run) for inside, run in chain.from_iterable(runs) if inside)
+    return "".join(f"{run[0]}-{run[-1]}" for run in kept)
+
+
 @cache
 def _marks() -> str:
-    """The ranges of combining marks, such as the vowel signs of Hindi, which Python's word class lacks."""
-    points = chain(range(0x300, 0x20000), range(0xE0100, 0xE01F0))
-    runs = groupby(points, lambda point: unicodedata.category(chr(point))[0] == "M")
-    return "".join(f"{chr(run[0])}-{chr(run[-1])}" for run in (list(run) for is_mark, run in runs if is_mark))
+    """Combining marks, such as the vowel signs of Hindi, which Python's word class lacks."""
+    return _class_of([(0x300, 0x1FFFF), (0xE0100, 0xE01EF)], lambda c: unicodedata.category(c)[0] == "M")
+
+
+@cache
+def _settled_letters() -> str:
+    return _class_of(_SETTLED, re.compile(r"\w").match)
 
 
 def fold(text: str, lowercase: bool = False, strip_accents: bool = False) -> str:
@@ -72,19 +88,24 @@ def splitter(
 
 
 def beyond_ascii(texts: pl.Series) -> pl.Series:
-    """The positions of the texts that Polars must not decide."""
+    """The positions of the texts that are not plain ASCII."""
     return (texts.str.len_bytes() != texts.str.len_chars()).arg_true()
 
 
 def split_all(texts: pl.Series, shortest: int, lowercase: bool, strip_accents: bool) -> pl.Series:
     """Each text's words, exactly as `splitter` gives them."""
-    split, others = splitter(shortest, lowercase, strip_accents), beyond_ascii(texts)
+    others = beyond_ascii(texts)
+    if not strip_accents:
+        others = others.filter(texts.gather(others).str.contains(_UNUSUAL.pattern))
+    lowered = texts.str.to_lowercase() if lowercase else texts
+    words = lowered.str.extract_all(f"[{_settled_letters()}]{{{shortest},}}")
+    if others.is_empty():
+        return words
+    split = splitter(shortest, lowercase, strip_accents)
+    # Polars takes texts from Python far faster than it takes lists.
     spaced = pl.Series([" ".join(split(text)) for text in texts.gather(others).to_list()], dtype=pl.String)
-    plain = texts.clone().scatter(others, None)
-    plain = (plain.str.to_lowercase() if lowercase else plain).scatter(others, spaced)
-    # Whatever is not ASCII is now part of a word.
-    inside = f"[{_ASCII_WORD}[^\\x00-\\x7f]]"
-    return plain.str.extract_all(f"{inside}{{{shortest},}}|[^\\x00-\\x7f]{inside}*")
+    places = pl.int_range(len(texts), eager=True).scatter(others, range(len(texts), len(texts) + len(others)))
+    return words.append(spaced.str.extract_all("[^ ]+")).gather(places)
 
 
 Measure = Literal[

@@ -52,6 +52,7 @@ words = Primitive(
     LIST,
     {"shortest": int, "lowercase": bool, "strip_accents": bool, "stop": texts},
     valid=lambda _, attrs: 1 <= attrs["shortest"] <= MAX_SHORTEST and None not in attrs["stop"],
+    costly=True,
 )
 # A column for each key, and then `buckets` into which the other terms are hashed; with none, they are left out.
 # Counts are put on a `scale`, multiplied by the `weights` if any, and divided by the row's L1 or L2 `norm`.
@@ -73,6 +74,7 @@ bag_of_terms = Primitive(
     width=_bag_width,
     sparse=True,
     valid=_valid_bag,
+    costly=True,
 )
 # The first words as 2 + their place among the keys, or 1 if unknown; then zeros.
 token_ids = Primitive(
