@@ -7,12 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from prepline.errors import PreplineError, quote
+from prepline.errors import PreplineError, listed, quote
 from prepline.program import CATEGORY, NUMBER, Column, Expr, constant, ops
+from prepline.program.graph import walk
 from prepline.program.primitives.subsets import renumber
 from prepline.steps.base import Columns
 from prepline.steps.column import SelectingStep
 from prepline.steps.crosses import category_factors, joint_code
+from prepline.steps.frequency import refuse_copied_classes
 from prepline.steps.table import Table
 from prepline.summaries import Counts
 from prepline.summaries.groups import GroupMoments
@@ -25,7 +27,7 @@ class Aggregate(SelectingStep):
 
     Missing is a group of its own, and missing numbers are passed over. A group that training lacked, or
     that held no number, gets a count or sum of 0, and otherwise the statistic of all the training rows.
-    The target cannot be aggregated, since that would leak it: use `TargetEncode`.
+    Neither the target nor an encoding of it is aggregated, since that would leak it: use `TargetEncode`.
 
     Args:
         by: The column or columns whose values make the groups.
@@ -52,7 +54,9 @@ class Aggregate(SelectingStep):
         if not by:
             raise PreplineError("by matches no column.")
         stats = list(dict.fromkeys([self.stats] if isinstance(self.stats, str) else self.stats))
-        names = [] if stats == ["count"] else table.select(self.columns, self.natural - by)
+        if {"count", "sum"}.intersection(stats):
+            refuse_copied_classes(table)
+        names = [] if stats == ["count"] else self._numbers(table, by)
         keys = [table.read(name, CATEGORY) for name in by]
         code = joint_code(category_factors(table, keys)) if keys[1:] else None
         key = keys[0] if code is None else ops.to_text(code)
@@ -80,6 +84,18 @@ class Aggregate(SelectingStep):
                 if stat != "count"
             ]
         table.replace({}, added=added, checked=False)
+
+    def _numbers(self, table: Table, by: Sequence[str]) -> list[str]:
+        names = table.select(self.columns, self.natural - by)
+        # The other rows' cross-fitted values hold this row's target, and their mean would hand it back.
+        coded = [name for name in names if any(node.op == "draw" for node in walk([table[name]]))]
+        if coded and isinstance(self.columns, str | tuple):
+            raise PreplineError(
+                f"column {quote(coded[0])} is made from the target, which its statistics would leak."
+            )
+        if coded:
+            table.note(f"Left out {listed(coded)}, made from the target.")
+        return [name for name in names if name not in coded]
 
 
 def _looked_up(

@@ -50,7 +50,7 @@ def _axes(
     real = values > min(noise, 1e-3) + 1000 * _EPSILON * values[-1]
     root = vectors[:, real] * np.sqrt(values[real]) * (size * scale)[:, None]
     vectors, values, _ = np.linalg.svd(root, full_matrices=False)
-    most = min(most, np.count_nonzero(values > 1e-150))
+    most = min(most, int(np.count_nonzero(values > 1e-150)))
     return values[:most] * top, vectors[:, :most]
 
 

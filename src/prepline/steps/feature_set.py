@@ -124,7 +124,7 @@ class FeatureSet:
         """Drop from the table all but the features that are marked. A sparse block stays one."""
         made: dict[str, list[Column]] = {column.name: [] for column in self._columns}
         for part, span in self.spans():
-            column, own = part.column, np.flatnonzero(kept[span])
+            column, own = part.column, np.flatnonzero(kept[span]).tolist()
             if len(own) == (column.expr.width or 1):
                 del made[column.name]
             elif len(own) and column.expr.sparse:

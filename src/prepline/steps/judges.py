@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -75,6 +75,9 @@ def _dense(matrix: Any) -> np.ndarray:
 class Judge:
     """Fits on the rows outside a fold, or on all. A set of features is an array of columns of the sample."""
 
+    # Mean losses that differ by less are the same. It matters when a fit is perfect.
+    rounding = 1e-10
+
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
 
@@ -92,9 +95,20 @@ class Judge:
             self.sample.y
         )
 
+    def adding(self, chosen: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The loss with each of the others added."""
+        return np.array([self.loss(np.append(chosen, other)) for other in others])
+
+    def removing(self, chosen: np.ndarray) -> np.ndarray:
+        """The loss with each taken out."""
+        return np.array([self.loss(np.delete(chosen, at)) for at in range(len(chosen))])
+
 
 class LeastSquares(Judge):
-    """A linear model, solved from each fold's products so that no trial reads the rows again."""
+    """A linear model, solved from each fold's products so that no trial reads the rows again.
+
+    The products are those of the features, then a constant, then the target's columns.
+    """
 
     def __init__(self, sample: Sample) -> None:
         super().__init__(sample)
@@ -103,24 +117,73 @@ class LeastSquares(Judge):
             x, y = sample.x[rows], np.column_stack([np.ones(len(rows)), sample.numbers[rows]])
             cross = x.T @ y
             self._folds.append(np.block([[_dense(x.T @ x), cross], [cross.T, y.T @ y]]))
-        self._all = np.sum(self._folds, axis=0)
-        self._constant = sample.x.shape[1]
-
-    def _solve(self, chosen: np.ndarray, fold: int | None) -> tuple[np.ndarray, Any]:
-        used = np.concatenate([chosen, np.arange(self._constant, len(self._all))])
-        inside = 0.0 if fold is None else self._folds[fold][used[:, None], used]
-        products, size = self._all[used[:, None], used] - inside, len(chosen) + 1
+        self._all, self._constant = sum(self._folds[1:], self._folds[0]), sample.x.shape[1]
+        self._targets = np.arange(self._constant + 1, len(self._all))
         # A trace of ridge shares the weight between duplicates, where plain least squares has no answer.
-        ridge = np.diag(np.append(np.full(len(chosen), 1e-6 * len(self.sample.y)), 0.0))
-        return np.linalg.solve(products[:size, :size] + ridge, products[:size, size:]), inside
+        self._all[np.diag_indices(self._constant)] += 1e-6 * len(sample.y)
+
+    def _products(self, fold: int | None, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, Any]:
+        """Those of the rows outside a fold, and those of the rows in it."""
+        inside = 0.0 if fold is None else self._folds[fold][rows[:, None], columns]
+        return self._all[rows[:, None], columns] - inside, inside
+
+    def _fit(self, chosen: np.ndarray, fold: int | None) -> _Fit:
+        used = np.append(chosen, self._constant)
+        (outside, inside), (to_target, held) = (self._products(fold, used, c) for c in (used, self._targets))
+        inverse = np.linalg.inv(outside)
+        weights = np.linalg.solve(outside, to_target)
+        if fold is None:
+            return _Fit(used, inverse, weights, inside, held, 0.0)
+        left = held - inside @ weights
+        loss = self._folds[fold][self._targets, self._targets].sum() - np.sum(weights * (held + left))
+        return _Fit(used, inverse, weights, inside, left, max(float(loss), 0.0))
 
     def fold_loss(self, chosen: np.ndarray, fold: int) -> float:
-        weights, inside = self._solve(chosen, fold)
-        errors = np.vstack([weights, -np.eye(weights.shape[1])])
-        return float(np.sum(errors * (inside @ errors)))
+        return self._fit(chosen, fold).loss
 
     def importance(self, chosen: np.ndarray, fold: int | None = None) -> np.ndarray:
-        return np.abs(self._solve(chosen, fold)[0][:-1]).max(axis=1)
+        return np.abs(self._fit(chosen, fold).weights[:-1]).max(axis=1)
+
+    def adding(self, chosen: np.ndarray, others: np.ndarray) -> np.ndarray:
+        # A new feature adds only its part that the chosen ones do not explain, so all are tried at once.
+        losses = np.zeros(len(others))
+        for fold, products in enumerate(self._folds):
+            fit = self._fit(chosen, fold)
+            outside, inside = self._products(fold, fit.used, others)
+            to_target, held = self._products(fold, others, self._targets)
+            explained, squares = fit.inverse @ outside, products[others, others]
+            rest = self._all[others, others] - squares - np.sum(outside * explained, axis=0)
+            weight = (to_target - outside.T @ fit.weights) / rest[:, None]
+            along = held - inside.T @ fit.weights - explained.T @ fit.left
+            size = squares + np.sum(explained * (fit.inside @ explained - 2 * inside), axis=0)
+            losses += fit.loss + np.sum(weight * (weight * size[:, None] - 2 * along), axis=1)
+        return losses / len(self.sample.y)
+
+    def removing(self, chosen: np.ndarray) -> np.ndarray:
+        # Without a feature, the weights move along its column of the inverse until its own is zero.
+        losses = np.zeros(len(chosen) + 1)
+        for fold in range(len(self._folds)):
+            fit = self._fit(chosen, fold)
+            move = fit.weights / np.diag(fit.inverse)[:, None]
+            size = np.sum(fit.inverse * (fit.inside @ fit.inverse), axis=0)
+            losses += fit.loss + np.sum(move * (move * size[:, None] + 2 * fit.inverse @ fit.left), axis=1)
+        return losses[:-1] / len(self.sample.y)
+
+
+class _Fit(NamedTuple):
+    """A least-squares fit outside a fold.
+
+    Attributes:
+        inverse: Of the products of the `used` columns outside the fold; `inside` holds those within it.
+        left: The products of those columns with the errors in the fold.
+    """
+
+    used: np.ndarray
+    inverse: np.ndarray
+    weights: np.ndarray
+    inside: np.ndarray
+    left: np.ndarray
+    loss: float
 
 
 class Estimator(Judge):
@@ -140,6 +203,7 @@ class Estimator(Judge):
             )
         if is_regressor(model) and sample.classes > 2:
             raise PreplineError("the model is a regressor, and the target has classes. Give a classifier.")
+        self.rounding *= 1.0 if sample.classes else float(np.var(sample.y))
         self._model = clone(model)
         settings = self._model.get_params().items()
         unseeded = [name for name, value in settings if name.endswith("random_state") and value is None]

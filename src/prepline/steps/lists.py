@@ -109,7 +109,7 @@ class ListStats(_ListStep):
         return None if self.stats else ItemCounts(x)
 
     def build(self, x: Expr, seen: ItemCounts) -> Built:
-        stats = self.stats or (*OF_TEXT, *("sum", "mean", "min", "max") * _are_numbers(seen.counts))
+        stats: Any = self.stats or (*OF_TEXT, *("sum", "mean", "min", "max") * _are_numbers(seen.counts))
         names = [stats] if isinstance(stats, str) else stats
         return {stat: primitives.list_statistic(x, stat=stat) for stat in names}
 

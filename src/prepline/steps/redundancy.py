@@ -44,7 +44,7 @@ class DropConstant(SelectingStep):
         kept = features.varies
         if self.share < 1:
             kept &= features.rows - features.stored < self._enough(features.rows)
-            doubtful = np.flatnonzero(kept & (features.stored >= self._enough(features.rows)))
+            doubtful = np.flatnonzero(kept & (features.stored >= self._enough(features.rows))).tolist()
             table.learn(*(spreads := [Distribution(features.expr(at)) for at in doubtful]))
             kept[doubtful] = [not self._is_constant(seen) for seen in spreads]
         others = {

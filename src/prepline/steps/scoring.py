@@ -10,10 +10,11 @@ from prepline.errors import PreplineError, quote
 from prepline.program import Expr, ops
 from prepline.steps.base import Count, Finite
 from prepline.steps.column import SelectingStep
+from prepline.steps.edges import frequency_edges
 from prepline.steps.extraction import CountOrShare
 from prepline.steps.feature_set import NUMBERS_AND_INDICATORS, FeatureSet
 from prepline.steps.table import Table
-from prepline.summaries import Moments
+from prepline.summaries import Distribution, Moments
 from prepline.summaries.covariance import Covariance, Side
 
 _MAX_BINS = 16
@@ -148,16 +149,11 @@ def _chi_square(table: Table, features: FeatureSet, y: Expr, classes: int) -> np
 
 def _binned(x: np.ndarray) -> np.ndarray:
     """Codes of bins of equal frequency, in which ties stay together and missing is alone."""
-    ordered = np.sort(x[x == x])
-    edges = ordered[np.flatnonzero(ordered[1:] > ordered[:-1]) + 1]
-    if len(edges) >= _MAX_BINS:
-        bins = int(np.clip(len(ordered) ** (1 / 3), 2, _MAX_BINS))
-        edges = np.unique(ordered[np.arange(1, bins) * len(ordered) // bins])
-        # A value that fills a whole bin gets it to itself.
-        heavy = edges[
-            ordered.searchsorted(edges, "right") - ordered.searchsorted(edges) >= len(ordered) / bins
-        ]
-        edges = np.union1d(edges, np.nextafter(heavy, np.inf))
+    seen = Distribution()
+    seen.scan(x)
+    seen.finish()
+    bins = _MAX_BINS if len(seen.values) <= _MAX_BINS else min(round(seen.count ** (1 / 3)), _MAX_BINS)
+    edges = frequency_edges(seen, bins)
     return np.where(x == x, (x >= edges[:, None]).sum(axis=0, dtype=np.uint8), len(edges) + 1).astype(np.intp)
 
 

@@ -16,9 +16,11 @@ from prepline.steps.judges import Estimator, Judge, LeastSquares, Sample, lasso_
 from prepline.steps.scoring import Selection, ranked
 from prepline.steps.table import Table
 
-MAX_SEARCHED = {"forward": 3000, "backward": 200, "recursive": 3000}
+# The most features that a search takes on: with the linear model, and with one that is fitted for each trial.
+MAX_SEARCHED = {"forward": (3000, 500), "backward": (500, 100), "recursive": (3000, 3000)}
 # A feature must lower the cross-validated loss by this share to earn its place.
 _GAIN = 1e-3
+_TIE = 1e-6
 
 
 def _model(names: tuple[str, ...], value: Any) -> Any:
@@ -111,39 +113,42 @@ class SelectBySearch(Selection):
             raise PreplineError(
                 "synthetic rows would carry the target across its folds. Move it before the step that makes them."
             )
-        features.require_at_most(MAX_SEARCHED[self.direction], "Add SelectByScore before it.")
+        features.require_at_most(
+            MAX_SEARCHED[self.direction][self.model != "linear"], "Add SelectByScore before it."
+        )
         sample = Sample(table, features, self.max_rows, self.folds)
         judge = LeastSquares(sample) if self.model == "linear" else Estimator(sample, self.model)
         search = {"forward": _forward, "backward": _backward, "recursive": _recursive}[self.direction]
         chosen = search(judge, np.arange(len(sample.features)), top)
         features.record(sample.features[chosen], kept=[True] * len(chosen))
-        table.note(f"The features that are kept have a cross-validated loss of {judge.loss(chosen):.4g}.")
         return sample.features[chosen]
 
 
-def _best(judge: Judge, trials: list[np.ndarray]) -> tuple[np.ndarray, float]:
-    losses = np.array([judge.loss(trial) for trial in trials])
-    best = ranked(-losses, np.ones(len(trials), bool))[0]
-    return trials[best], losses[best]
+def _least(judge: Judge, losses: np.ndarray) -> np.ndarray:
+    """The trials that tie for the least loss."""
+    return np.flatnonzero(losses <= losses.min() + _TIE * abs(losses.min()) + judge.rounding)
 
 
 def _forward(judge: Judge, every: np.ndarray, top: int | None) -> np.ndarray:
     chosen, loss = every[:0], np.inf
     while len(chosen) < min(top or len(every), len(every)):
-        trial, found = _best(judge, [np.append(chosen, other) for other in np.setdiff1d(every, chosen)])
-        if top is None and found >= loss * (1 - _GAIN):
+        others = np.setdiff1d(every, chosen)
+        best = _least(judge, losses := judge.adding(chosen, others))[0]
+        if top is None and losses[best] >= loss * (1 - _GAIN) - judge.rounding:
             break
-        chosen, loss = trial, found
+        chosen, loss = np.append(chosen, others[best]), losses[best]
     return chosen
 
 
 def _backward(judge: Judge, every: np.ndarray, top: int | None) -> np.ndarray:
     chosen, loss = every, judge.loss(every)
     while len(chosen) > (top or 1):
-        trial, found = _best(judge, [np.delete(chosen, at) for at in reversed(range(len(chosen)))])
-        if top is None and found * (1 - _GAIN) > loss:
+        tied = _least(judge, losses := judge.removing(chosen))
+        # Any one level of a full one-hot set goes at no cost, so the one that tells least alone is taken.
+        worst = tied[_least(judge, -judge.adding(chosen[:0], chosen[tied]))[-1]] if tied[1:].size else tied[0]
+        if top is None and losses[worst] * (1 - _GAIN) > loss + judge.rounding:
             break
-        chosen, loss = trial, found
+        chosen, loss = np.delete(chosen, worst), losses[worst]
     return chosen
 
 
@@ -161,5 +166,6 @@ def _recursive(judge: Judge, every: np.ndarray, top: int | None) -> np.ndarray:
         for fold in range(len(judge.sample.splits)):
             for chosen in _eliminations(judge, every, 1, fold):
                 losses[len(chosen)] = losses.get(len(chosen), 0.0) + judge.fold_loss(chosen, fold)
-        top = min(size for size, loss in losses.items() if loss * (1 - _GAIN) <= max(min(losses.values()), 0))
+        enough = min(losses.values()) + judge.rounding * len(judge.sample.y)
+        top = min(size for size, loss in losses.items() if loss * (1 - _GAIN) <= enough)
     return list(_eliminations(judge, every, top, None))[-1]

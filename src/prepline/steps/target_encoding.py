@@ -22,7 +22,7 @@ from prepline.summaries import GroupSums, Moments, Quantiles
 class _Tally(NamedTuple):
     """The target by group: its rows, its sum and its sum of squares. Each column is one set of rows."""
 
-    count: np.ndarray
+    rows: np.ndarray
     total: np.ndarray
     squares: np.ndarray
 
@@ -140,7 +140,7 @@ class TargetEncode(_CrossFitted):
         added = self.smooth
         if isinstance(added, str):
             added = np.divide(within, overall, out=np.ones_like(within), where=(within > 0) & (overall > 0))
-        trust = np.divide(tally.count, tally.count + added, out=np.zeros_like(means), where=tally.count > 0)
+        trust = np.divide(tally.rows, tally.rows + added, out=np.zeros_like(means), where=tally.rows > 0)
         centre, unit = _outcomes.get().centre, _outcomes.get().unit
         codes = (np.vstack([prior, trust * means + (1 - trust) * prior]) + centre / unit) * unit
         if self.table.target.task != "multiclass":
@@ -188,9 +188,9 @@ class WeightOfEvidence(_CrossFitted):
     def codes(self, tally: _Tally) -> np.ndarray:
         positive, negative = (
             (rows + self.smooth) / (rows.sum(axis=0) + 2 * self.smooth)
-            for rows in (tally.total, tally.count - tally.total)
+            for rows in (tally.total, tally.rows - tally.total)
         )
-        weights = np.where(tally.count > 0, np.log(positive / negative), 0.0)
+        weights = np.where(tally.rows > 0, np.log(positive / negative), 0.0)
         if self.table.target.task == "binary":
             self.learned(information_value=float((positive - negative)[:, -1] @ weights[:, -1]))
         return np.vstack([np.zeros(self.folds + 1), weights])

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,8 +13,7 @@ from prepline.summaries.base import Summary
 _BLOCK = 1 << 17
 
 
-@dataclass(frozen=True, eq=False)
-class Side:
+class Side(NamedTuple):
     """Features side by side: single columns and dense blocks, then sparse blocks.
 
     Attributes:
@@ -31,13 +28,13 @@ class Side:
     gaps: np.ndarray
 
     @classmethod
-    def around(cls, exprs: Sequence[Expr], *figures: np.ndarray) -> Self:
+    def around(cls, exprs: Sequence[Expr], *figures: np.ndarray) -> Side:
         """From each feature's shift, least and greatest values, and number of missing rows."""
         shift, low, high, missing = figures
         reach = np.maximum(np.abs(high / 2 - shift / 2), np.abs(low / 2 - shift / 2))
         return cls(exprs, shift, np.ldexp(1.0, np.clip(np.frexp(reach)[1], -1000, 1023)), missing > 0)
 
-    @cached_property
+    @property
     def dense(self) -> int:
         """How many are not sparse."""
         return sum(expr.width or 1 for expr in self.exprs if not expr.sparse)
@@ -49,22 +46,22 @@ class Side:
         for each feature with gaps.
         """
         height = len(range(*rows.indices(columns[0].shape[0])))
-        split = sum(not expr.sparse for expr in self.exprs)
+        split, size = sum(not expr.sparse for expr in self.exprs), self.dense
         parts, held = [], np.ones((1 + int(self.gaps.sum()), height))
         if split:
             dense = np.vstack([column[rows].T for column in columns[:split]], dtype=np.float64)
-            dense /= self.unit[: self.dense, None]
-            dense -= (self.shift / self.unit)[: self.dense, None]
+            dense /= self.unit[:size, None]
+            dense -= (self.shift / self.unit)[:size, None]
             if len(held) > 1:
                 gaps = np.isnan(dense)
-                held[1:] = ~gaps[self.gaps[: self.dense]]
+                held[1:] = ~gaps[self.gaps[:size]]
                 dense[gaps] = 0.0
             parts.append(dense)
         if columns[split:]:
             from scipy import sparse
 
             rest = sparse.hstack([block[rows] for block in columns[split:]], "csr", np.float64)
-            rest.data = rest.data / self.unit[self.dense :].take(rest.indices)
+            rest.data = rest.data / self.unit[size:].take(rest.indices)
             parts.append(sparse.csr_array(rest).T)
         return parts, held
 
@@ -87,7 +84,9 @@ class Covariance(Summary):
     """
 
     def __init__(self, left: Side, right: Side | None = None) -> None:
-        super().__init__(*left.exprs, *(right.exprs if right else ()), options=(left, right))
+        sides = [left, right] if right else [left]
+        options = tuple(array.tobytes() for side in sides for array in (side.shift, side.unit, side.gaps))
+        super().__init__(*(expr for side in sides for expr in side.exprs), options=options)
         self._sides = left, right
 
     def scan(self, *columns: Any) -> None:
