@@ -21,6 +21,20 @@ from prepline.summaries.quantiles import between
 _TREE_ROWS = 200_000
 
 
+class _TreeCuts(RowSample):
+    """The edges of a tree that is grown on a sample of a number and its targets."""
+
+    def __init__(self, exprs: Sequence[Expr], draw: Expr, bins: int, significance: float) -> None:
+        super().__init__(exprs, draw, _TREE_ROWS)
+        self.key = (self.key, bins, significance)
+        self._bins, self._significance = bins, significance
+
+    def finish(self) -> None:
+        super().finish()
+        x, *targets = self.columns
+        self.edges, self.columns = tree_edges(x, np.array(targets), self._bins, self._significance), []
+
+
 class Bin(ColumnStep):
     """Number the bins that a value falls in, from 0. Missing stays missing.
 
@@ -31,7 +45,7 @@ class Bin(ColumnStep):
     Args:
         bins: The most bins to make.
         by: "frequency" for equally full bins, "width" for equally wide ones, or "tree" for the cuts that best
-            predict the target. A tree's bins hold at least 5% of the rows.
+            predict the target. A tree's bins hold at least 5% of the rows, or less for over 10 bins.
         edges: Declared edges, rising, in place of learned ones. N edges make N + 1 bins.
         closed: "left" puts a value equal to a declared edge in the bin above it, and "right" in that below.
         labels: A name for each declared bin. The result is then a category.
@@ -75,15 +89,14 @@ class Bin(ColumnStep):
     def needs(self, x: Expr) -> Summary | tuple[Summary, ...]:
         if self.by == "tree":
             exprs = [x, *self.table.target.numbers.values()]
-            return Moments(x), RowSample(exprs, self.table.training.draw(), _TREE_ROWS)
+            return Moments(x), _TreeCuts(exprs, self.table.training.draw(), self.bins, self.significance)
         return Distribution(x) if self.by == "frequency" and self.edges is None else Moments(x)
 
     def _edges(self, seen: Any) -> np.ndarray:
         if self.edges is not None:
             return np.nextafter(self.edges, np.inf) if self.closed == "right" else np.array(self.edges)
         if self.by == "tree":
-            x, *targets = seen[1].columns
-            return tree_edges(x, np.array(targets), self.bins, self.significance)
+            return seen[1].edges
         if self.by == "width":
             return width_edges(seen.min, seen.max, self.bins)
         return frequency_edges(seen, self.bins)

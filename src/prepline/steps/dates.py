@@ -185,17 +185,22 @@ class Elapsed(_DateStep):
         return Moments(x) if self._other is None else None
 
     def _origin(self, x: Expr, other: str) -> Expr:
+        zoned = zone_of(x) is not None
         if other in self.table or other in self.table.layout.reserved:
             origin = self.table.read(other, DATE)
-            if (zone_of(origin) is None) != (zone_of(x) is None):
-                raise PreplineError(f"only one of it and {quote(other)} has a time zone. Give both one.")
-            return origin
-        try:
-            dt.datetime.fromisoformat(other)
-        except ValueError:
-            hint = near_miss(other, list(self.table.layout.columns))
-            raise PreplineError(f"{quote(other)} is neither a column nor an ISO date.{hint}") from None
-        return literal_like(other, x)
+            comparable = zoned == (zone_of(origin) is not None)
+        else:
+            try:
+                comparable = dt.datetime.fromisoformat(other).tzinfo is None or zoned
+            except ValueError:
+                hint = near_miss(other, list(self.table.layout.columns))
+                raise PreplineError(f"{quote(other)} is neither a column nor an ISO date.{hint}") from None
+            origin = literal_like(other, x)
+        if not comparable:
+            raise PreplineError(
+                f"only one of it and {quote(other)} has a time zone. Give both one, or neither."
+            )
+        return origin
 
     def build(self, x: Expr, seen: Any) -> Expr:
         if self._other is None:

@@ -71,7 +71,7 @@ def fit_curve(
     middle = float(values[len(values) // 2])
     unit = middle
     if signed:
-        unit = middle + math.copysign(1, middle) if values[0] >= 1 or values[-1] <= -1 else 0.0
+        unit = middle + math.copysign(1, middle) if values[0] >= 0.01 or values[-1] <= -0.01 else 0.0
     curve = Curve(signed, unit=unit if standardize else 0.0)
     logs, negatives, weights = curve.logs(values), int(values.searchsorted(0)), counts / counts.sum()
     if power is None:
@@ -119,8 +119,13 @@ def _bounds(logs: np.ndarray, negatives: int, limit: float) -> tuple[float, floa
     """The powers under which the training values neither collapse nor overflow."""
     first, last = float(logs[0]), float(logs[-1])
     top_shift, bottom_shift = 2.0 * (negatives == len(logs)), 2.0 * (negatives > 0)
-    low = min(top_shift - _MAX_BEND / max(last - min(first, 0), 1e-9), -1.0)
-    high = max(bottom_shift + _MAX_BEND / max(max(last, 0) - first, 1e-9), 3.0)
+    low = top_shift - _MAX_BEND / max(last - min(first, 0), 1e-9)
+    high = bottom_shift + _MAX_BEND / max(max(last, 0) - first, 1e-9)
+    # Any power up to a cube may flatten the values that are next to nothing, however small the least is.
+    if negatives == len(logs) and first < 1:
+        low = min(low, -1.0)
+    elif not negatives and last > -1:
+        high = max(high, 3.0)
     low = max(low, -limit, bottom_shift - _MAX_EXPONENT / max(-first, 1e-9))
     high = min(high, limit, top_shift + _MAX_EXPONENT / max(last, 1e-9))
     return min(low, 1.0), max(high, 1.0)
