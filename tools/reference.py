@@ -23,11 +23,12 @@ Parameters that steps share:
 - `columns`: a name, a list of names or a selector. Left out, it is the step's natural kind of column.
 - `keep`: keep the input column, and put the result beside it under a name with a suffix.
 - `name`: what `set_params` and messages call the step. Every step takes it.
+- `why`: the reason for the step, which a recipe file shows as a comment. Every step takes it.
 """
 
 
 def signature(cls: type[pp.Step]) -> str:
-    fields = [field for field in dataclasses.fields(cls) if field.name != "name"]
+    fields = [field for field in dataclasses.fields(cls) if field.name not in ("name", "why")]
     shown = {
         field.name + ("" if field.default is dataclasses.MISSING else f"={field.default!r}"): field.kw_only
         for field in sorted(fields, key=lambda field: (field.kw_only, field.name == "keep"))

@@ -15,11 +15,12 @@ _HOMES = {
     "steps.formula": ["col", "where"],
     "steps.selectors": ["categorical", "everything", "indicators", "lists", "matches", "numeric", "temporal"],
     "analysis.automatic": ["auto"],
+    "report.page": ["profile"],
     "analysis.splitting": ["split"],
     "analysis.drift": ["Balance", "balance"],
     "analysis.integration": ["integrate"],
-    "analysis.comparison": ["compare"],
-    "analysis.ablation": ["ablate"],
+    "analysis.comparison": ["Comparison", "compare"],
+    "analysis.ablation": ["Ablation", "ablate"],
 }
 _HOME = {name: module for module, names in _HOMES.items() for name in names}
 

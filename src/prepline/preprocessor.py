@@ -14,11 +14,12 @@ import polars as pl
 from prepline.atomic import atomic_path
 from prepline.errors import PreplineError
 from prepline.program import Program, archive, storage
-from prepline.runtime import inversion
+from prepline.runtime import inversion, priors
 from prepline.runtime.applier import Applier, OnReject, float_dtype
-from prepline.runtime.lazy import apply_lazily
+from prepline.runtime.lazy import apply_lazily, screen_lazily
 from prepline.runtime.row import RowRuntime
-from prepline.tables.frame import like
+from prepline.runtime.spark import apply_on_spark, screen_on_spark
+from prepline.tables.frame import is_instance, like
 
 if TYPE_CHECKING:
     from prepline.report.description import Description
@@ -57,11 +58,13 @@ class Preprocessor:
         """Ids and features, and the target if it is there, in the kind of table that came in.
 
         Args:
-            table: A pandas, Polars or Arrow table. Anything else that holds rows gives a Polars frame.
+            table: A pandas, Polars, Arrow or Spark table. Anything else that holds rows gives a Polars frame.
             on_reject: "raise" `Rejected`; keep the row with "null" features; or "drop" it.
         """
         if isinstance(table, pl.LazyFrame):
             return apply_lazily(self.applier, table, on_reject)
+        if is_instance(table, "pyspark.sql", "DataFrame"):
+            return apply_on_spark(self._program, table, on_reject)
         return self.applier.table(self.applier.batch(table), on_reject)[0]
 
     def apply_matrix(
@@ -86,6 +89,10 @@ class Preprocessor:
 
     def screen(self, table: Any) -> tuple[Any, Any]:
         """The kept rows as `apply` gives them, and a table of row, step, column, value and reason."""
+        if isinstance(table, pl.LazyFrame):
+            return screen_lazily(self.applier, table)
+        if is_instance(table, "pyspark.sql", "DataFrame"):
+            return screen_on_spark(self._program, table)
         batch = self.applier.batch(table)
         kept, failed = self.applier.table(batch, "drop")
         return kept, like(table, self.applier.reasons(batch, np.flatnonzero(failed)))
@@ -98,6 +105,15 @@ class Preprocessor:
         """Predictions of the adjusted target, in the target's own units."""
         return inversion.invert_target(self._program, predictions)
 
+    def correct_probabilities(self, probabilities: Any, classes: Any = None) -> np.ndarray:
+        """Undo the shift that balancing the classes gave to a model's probabilities.
+
+        Args:
+            probabilities: A column for each class, or one value a row for the positive class.
+            classes: The class of each column. By default they are sorted, as in scikit-learn.
+        """
+        return priors.correct_probabilities(self._program, probabilities, classes)
+
     def truth(self, table: Any) -> np.ndarray:
         """The target after its defining steps, which is what to score predictions against."""
         return inversion.truth(self._program, table)
@@ -107,6 +123,20 @@ class Preprocessor:
         from prepline.report.description import Description
 
         return Description(self._program)
+
+    def report(
+        self, table: Any, path: str | os.PathLike[str], *, dictionary: str | os.PathLike[str] | None = None
+    ) -> None:
+        """Write one self-contained page on what this does to a table, and with `dictionary`, a CSV of the features."""
+        from prepline.report.page import write_report
+
+        write_report(self, table, path, dictionary=dictionary)
+
+    def by_input(self, values: Any) -> Any:
+        """Sum importances or attributions, one for each feature, back to the input columns."""
+        from prepline.report.attribution import by_input
+
+        return by_input(self._program, values)
 
     def to_sql(self, table: str, dialect: str = "duckdb") -> str:
         """One query over `table` that gives the features, and the reason for each rejected row."""
@@ -131,6 +161,11 @@ class Preprocessor:
 
     def __repr__(self) -> str:
         return f"<Preprocessor: {len(self.inputs):,} inputs, {self._program.width:,} features>"
+
+    def _repr_html_(self) -> str:
+        from prepline.report.notebook import preprocessor_html
+
+        return preprocessor_html(self)
 
     @cached_property
     def applier(self) -> Applier:

@@ -19,6 +19,7 @@ from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
 from prepline.fitting.recipe import Recipe
 from prepline.preprocessor import Preprocessor
+from prepline.program import Program
 from prepline.runtime.applier import Applier
 from prepline.steps.target import Task
 from prepline.tables.frame import as_frame, take_rows
@@ -143,6 +144,12 @@ def _present(values: np.ndarray) -> np.ndarray:
     return np.equal(values, values) & np.not_equal(values, np.array(None))
 
 
+def goes_sparse(program: Program, model: Any) -> bool:
+    """Whether this model should be given the program's features as a sparse matrix."""
+    wide = program.width > _WIDE and any(column.expr.sparse for column in program.features)
+    return bool(wide and hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.sparse)
+
+
 def _model_has(method: str) -> Callable[[Any], bool]:
     return lambda self: hasattr(self.model_ if hasattr(self, "model_") else self._model(), method)
 
@@ -164,9 +171,7 @@ class _WithModel(_WithRecipe):
         y = y if y is None or getattr(y, "ndim", None) == 1 else column_or_1d(y, warn=True)
         model = clone(self._model())
         adjusted = self._fit(X, y, model)
-        program = self.preprocessor_.program
-        wide = program.width > _WIDE and any(column.expr.sparse for column in program.features)
-        self.sparse_ = wide and hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.sparse
+        self.sparse_ = goes_sparse(self.preprocessor_.program, model)
         target = adjusted.target()
         if self._task == "classification":
             check_classification_targets(target)
@@ -252,9 +257,16 @@ class RecipeClassifier(_Scored, ClassifierMixin, _WithModel):  # type: ignore[mi
         model: Any classifier; logistic regression by default.
         fallback: For rejected rows: a class, or an estimator that is fitted on the raw table.
             Without one, they raise `Rejected`.
+        correct: Undo the shift that balancing the classes gives to probabilities.
     """
 
     _task = "classification"
+
+    def __init__(
+        self, recipe: Recipe | str = "auto", model: Any = None, fallback: Any = None, correct: bool = True
+    ) -> None:
+        super().__init__(recipe, model, fallback)
+        self.correct = correct
 
     @property
     def classes_(self) -> np.ndarray:
@@ -262,15 +274,17 @@ class RecipeClassifier(_Scored, ClassifierMixin, _WithModel):  # type: ignore[mi
         return self.model_.classes_
 
     def predict(self, X: Any) -> np.ndarray:
-        """A class for each row."""
+        """A class for each row, as the model decides it: balancing is meant to move these."""
         return self._answer(X, lambda features: self.model_.predict(features), self._spare_predictions)
 
     @available_if(_model_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each class's probability for each row."""
-        return self._answer(
-            X, lambda features: self.model_.predict_proba(features), self._spare_probabilities
-        )
+        """Each class's probability for each row, at the true class shares unless `correct` is off."""
+        return self._answer(X, self._probabilities, self._spare_probabilities)
+
+    def _probabilities(self, features: Any) -> np.ndarray:
+        raw = self.model_.predict_proba(features)
+        return self.preprocessor_.correct_probabilities(raw, self.classes_) if self.correct else raw
 
     def _spare_probabilities(self, rejected: Any) -> np.ndarray:
         if hasattr(self.fallback_, "predict_proba"):

@@ -162,5 +162,10 @@ class Recipe:
         steps = "".join(f"\n    {step!r}," for step in self.steps) + "\n" * bool(self.steps)
         return f"Recipe([{steps}]{''.join(f', {key}={value!r}' for key, value in shown.items())})"
 
+    def _repr_html_(self) -> str:
+        from prepline.report.notebook import recipe_html
+
+        return recipe_html(self)
+
 
 _FIELDS = tuple(field.name for field in dataclasses.fields(Recipe))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import textwrap
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -31,6 +32,7 @@ def dumps(parameters: Mapping[str, Any]) -> str:
     )
     for key in _STEP_LISTS:
         if parameters.get(key):
+            document.add(tomlkit.nl())
             document[key] = tables = tomlkit.aot()
             for step in parameters[key]:
                 tables.append(_table(step))
@@ -46,6 +48,8 @@ def write(parameters: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
 
 def _table(step: Step) -> Any:
     table = tomlkit.table()
+    for line in textwrap.wrap("".join(c if c.isprintable() else " " for c in step.why or ""), 100):
+        table.add(tomlkit.comment(line))
     table["step"] = type(step).__name__
     for name, value in step.changed().items():
         try:

@@ -39,6 +39,8 @@ class Field(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         zone: The time zone of a date; None where training had wall-clock times.
         order: The category order that the training column's type declared.
         optional: Whether the whole column may be absent, and is then missing.
+        exponent: Whether a fractional number is written with an exponent, as 1.234e0, so that a parser
+            can tell it from the text 1.234.
     """
 
     name: str
@@ -47,6 +49,7 @@ class Field(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     zone: str | None = None
     order: tuple[str, ...] = ()
     optional: bool = False
+    exponent: bool = False
 
 
 def number_text(value: float) -> str:

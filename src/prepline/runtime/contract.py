@@ -137,7 +137,9 @@ def _category(value: Any, field: Field) -> str:
         raise _Unreadable("is too long a number")
     if isinstance(value, list | tuple | set | dict | bytes | np.ndarray):
         raise _Unreadable("is not a single category")
-    return level_text(value)
+    text = level_text(value)
+    marked = field.exponent and isinstance(value, float) and "." in text and "e" not in text
+    return text + "e0" if marked and text not in field.markers else text
 
 
 def _list(value: Any, field: Field) -> tuple[str | None, ...]:

@@ -69,9 +69,11 @@ class Step(_Declared, abstract=True):
 
     Attributes:
         name: What `set_params` and messages call it. By default, its class name in lower case.
+        why: The reason for it, which a recipe file shows as a comment. It has no effect on the result.
     """
 
     name: str | None = None
+    why: str | None = None
 
     # Among target steps: whether it defines the target, is inverted on predictions, or only touches training.
     on_target: ClassVar[Literal["define", "transform", "training"]] = "define"
@@ -97,7 +99,7 @@ class Step(_Declared, abstract=True):
     def changed(self) -> dict[str, Any]:
         """The parameters that are not at their defaults."""
         defaults = {field.name: repr(field.default) for field in _fields(type(self))}
-        return {name: value for name, value in self.params().items() if repr(value) != defaults[name]}
+        return {n: value for n, value in self.params().items() if repr(value) != defaults[n] and n != "why"}
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some parameters changed."""
@@ -121,7 +123,7 @@ class Step(_Declared, abstract=True):
 
 def _fields(cls: Any) -> list[dataclasses.Field[Any]]:
     """Positional parameters first, and those that all steps share last."""
-    return sorted(dataclasses.fields(cls), key=lambda f: (f.kw_only, f.name in ("keep", "name")))
+    return sorted(dataclasses.fields(cls), key=lambda f: (f.kw_only, f.name in ("keep", "name", "why")))
 
 
 @cache

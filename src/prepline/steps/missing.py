@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import field
 from typing import Literal
 
-from prepline.program import CATEGORY, NUMBER, Column, Expr, constant, ops
+from prepline.program import CATEGORY, NUMBER, Column, Expr, ops
 from prepline.program.kinds import PLAIN_NUMBER, level_text
 from prepline.steps.base import Level, Share
 from prepline.steps.column import SelectingStep
@@ -96,9 +96,12 @@ class DropMissingRows(SelectingStep):
         if self.how == "any":
             for name, gap in gaps.items():
                 table.reject(name, gap, "is missing")
+        elif self.how == "all":
+            if gaps and len(gaps) == count:
+                table.reject(
+                    min(gaps), ops.combine(ops.both, gaps.values()), "is missing, with all the others"
+                )
         elif gaps:
-            allowed = count - 1 if self.how == "all" else math.floor(self.how * count + 1e-9)
-            too_many = ops.total(gaps.values()) > allowed
-            why = "all the others" if self.how == "all" else f"over {self.how:.0%} of the row"
+            too_many = ops.total(gaps.values()) > math.floor(self.how * count + 1e-9)
             for name, gap in gaps.items():
-                table.reject(name, gap & too_many, f"is missing, with {why}", constant(None))
+                table.reject(name, gap & too_many, f"is missing, with over {self.how:.0%} of the row")

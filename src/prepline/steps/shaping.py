@@ -42,6 +42,8 @@ class Drop(Step):
 
     def fit(self, table: Table) -> None:
         table.drop(table.select(self.columns, blocks=True))
+        if self.why:
+            table.note(self.why)
 
 
 class _ByName(Step):
@@ -53,7 +55,8 @@ class _ByName(Step):
     ) -> tuple[tuple[Any, ...], dict[str, Any]]:
         if args or "columns" in given:
             return args, given
-        return ({key: value for key, value in given.items() if key != "name"},), {"name": given.get("name")}
+        shared = {key: value for key, value in given.items() if key in ("name", "why")}
+        return ({key: value for key, value in given.items() if key not in shared},), shared
 
     def refuse_clash(self, table: Table, name: str) -> None:
         if name in table.layout.reserved:

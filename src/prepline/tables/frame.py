@@ -90,6 +90,11 @@ def as_frame(table: Any) -> Frame:
         return _from_polars(table.collect(), table)
     if is_instance(table, "pandas", "DataFrame"):
         return _from_pandas(table)
+    if is_instance(table, "pyspark.sql", "DataFrame"):
+        raise PreplineError(
+            "This needs a table in memory, and a Spark table is never collected unasked. fit, fit_adjust, apply "
+            "and screen take it as it is. For the rest, give table.toArrow(), or a sample of it."
+        )
     if isinstance(table, np.ndarray):
         return _from_array(table)
     if isinstance(table, str | os.PathLike):

@@ -1,27 +1,154 @@
-"""Choose a recipe for a table."""
+"""Choose a recipe for a table, as a careful person would on a first day with it."""
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import polars as pl
+
+from prepline.analysis.automatic import numbers, screening, tuning
+from prepline.analysis.automatic.draft import Draft, View
+from prepline.analysis.automatic.evidence import skewness
+from prepline.analysis.automatic.reading import read_text
+from prepline.analysis.automatic.texts import Texts, all_levels
+from prepline.errors import PreplineError, quote
 from prepline.fitting.recipe import Recipe
-from prepline.program.kinds import SPELLINGS
-from prepline.steps.encoding import OneHot
+from prepline.fitting.sources import sample_frame
+from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER
+from prepline.steps.gaps import MissingIndicator
 from prepline.steps.imputation import Impute
-from prepline.steps.missing import MarkMissing
+from prepline.steps.missing import DropMissingRows, MarkMissing
+from prepline.steps.powers import Log
 from prepline.steps.scaling import Standardize
-from prepline.steps.selectors import categorical, indicators, numeric
+from prepline.steps.selectors import everything, indicators, numeric
 from prepline.steps.target import Task
+
+MODELS = ("linear", "neighbors", "tree", "neural")
+# Spellings and codes are looked for in this many rows, and the choices that read the target use this many.
+_READ_ROWS, _JUDGED_ROWS = 500_000, 20_000
 
 
 def auto(
     table: Any,
     target: str | None = None,
     ids: Sequence[str] = (),
-    model: str = "linear",
+    model: Any = "linear",
+    *,
     task: Task | None = None,
+    portable: bool = False,
+    seed: int = 0,
 ) -> Recipe:
-    """A recipe that imputes and standardizes numbers, and one-hot encodes categories."""
-    steps = [MarkMissing(categorical(), SPELLINGS), Impute(numeric() | indicators()), Standardize(), OneHot()]
-    return Recipe(steps, target=target, ids=ids, task=task)
+    """An ordinary recipe for this table, with the reason for each step in its `why`.
+
+    Args:
+        table: The training rows. Choices that read the target are validated inside them.
+        target: The column to predict.
+        ids: Columns that name a row.
+        model: "linear", "neighbors", "tree" or "neural", or an estimator of one of those kinds.
+        task: "classification" or "regression", where the target's values do not say.
+        portable: Keep to steps that export to every SQL dialect and to ONNX.
+        seed: For the rows that are looked at, and for the recipe.
+
+    Example:
+        >>> table = {"price": ["$1,200.50", "$80", "$950"], "town": ["Ely", "ely ", "Rye"]}
+        >>> pp.auto(table, model="tree").fit(table).features
+        ['price', 'town_ely', 'town_rye']
+    """
+    recipe = Recipe(target=target, ids=ids, task=task, seed=seed)
+    draft = Draft(recipe, sample_frame(table, _READ_ROWS, seed), model_kind(model), portable)
+    levels = _clean(draft)
+    draft.table = sample_frame(draft.table, _JUDGED_ROWS, seed)
+    view = draft.view()
+    if screening.drop_leaks(draft, view):
+        view = draft.view()
+    if any(view[name].null_count() < view.height for name in view.kinds):
+        draft.add(DropMissingRows, everything(), "A row with no value at all is rejected.", how="all")
+    logged = _with_log_target(draft, view, levels)
+    return (logged or _represent(draft, view, levels)).recipe
+
+
+def model_kind(model: Any) -> str:
+    """The kind of a model that is given by kind, or as an estimator."""
+    if isinstance(model, str):
+        if model not in MODELS:
+            raise PreplineError(f"model must be one of {', '.join(MODELS)}, not {quote(model)}.")
+        return model
+    if hasattr(model, "steps"):
+        return model_kind(model.steps[-1][1])
+    path = f"{type(model).__module__}.{type(model).__name__}".lower()
+    if getattr(model, "estimator", None) is not None:
+        return model_kind(model.estimator)
+    if "neighbors" in path or getattr(model, "kernel", "linear") != "linear":
+        return "neighbors"
+    if any(word in path for word in ("tree", "forest", "boost", "lightgbm", "bagging")):
+        return "tree"
+    return "neural" if any(word in path for word in ("neural", "torch", "keras")) else "linear"
+
+
+def _clean(draft: Draft) -> dict[str, list[str]]:
+    """Make each column what it really is, and drop the useless. Returns the levels of short categories."""
+    target = draft.recipe.target
+    view = draft.view()
+    if target is not None and view[target].dtype == pl.String:
+        steps = read_text(target, view[target], parse=True, is_target=True)
+        draft.recipe = draft.recipe.replace(target_steps=steps)
+    found = [read_text(name, view[name], parse=not draft.portable) for name in view.of(CATEGORY)]
+    # Marks come first, and like steps come together, where they are joined.
+    draft.extend(
+        sorted((s for steps in found for s in steps), key=lambda s: (type(s) is not MarkMissing, str(s.why)))
+    )
+    view = draft.view() if any(found) else view
+    dropped = screening.drop_useless(draft, view)
+    screening.mark_sentinels(draft, view, dropped)
+    return {name: all_levels(view[name]) for name in view.of(CATEGORY)} if draft.rows < _READ_ROWS else {}
+
+
+def _with_log_target(draft: Draft, view: View, levels: dict[str, list[str]]) -> Draft | None:
+    """The finished draft with a logged target, if the target is skewed and that predicts it no worse."""
+    y = view.target
+    if y is None or view.classes or view.height < 100 or y.min() < 0:
+        return None
+    offset = 0.0 if y.min() > 0 else 1.0
+    if skewness(y) < 0.75 or abs(skewness(np.log(y + offset))) > skewness(y) / 2:
+        return None
+    step = Log(offset=offset, why="The target is skewed. Predictions come back in its own units.")
+    logged = copy.deepcopy(draft)
+    logged.recipe = draft.recipe.replace(target_steps=[*draft.recipe.target_steps, step])
+    trial, view = copy.deepcopy(logged), logged.view()
+    trial.model = "neural"
+    _scale(trial, view, Texts(trial, view, levels))
+    gain = tuning.log_target_gain(trial.view(), offset)
+    return _represent(logged, view, levels) if gain > (0.05 if draft.model == "tree" else -0.01) else None
+
+
+def _scale(draft: Draft, view: View, texts: Texts) -> None:
+    """Add the steps that end with every number filled in, and scaled if the model gains from that."""
+    numbers.add_codes(draft, view)
+    if draft.model != "tree":
+        numbers.add_shapes(draft, view)
+    gappy = [name for name in view.of(NUMBER, BOOLEAN, DATE) if view[name].has_nulls()]
+    always = draft.model == "neighbors"
+    draft.add(MissingIndicator, gappy, "Whether a value is missing may itself say something.", always=always)
+    numbers.add_dates(draft, view)
+    texts.encode()
+    draft.add(Impute, numeric() | indicators(), "Fill gaps with the median, also where training had none.")
+    if draft.model != "tree":
+        draft.add(Standardize, numeric(), "Put all numbers on one scale.")
+
+
+def _represent(draft: Draft, view: View, levels: dict[str, list[str]]) -> Draft:
+    texts = Texts(draft, view, levels)
+    _scale(draft, view, texts)
+    if draft.model != "tree":
+        scaled = draft.view()
+        tuning.add_bounds(draft, scaled)
+        stable = {*view.of(BOOLEAN), *draft.made}
+        if draft.model == "linear":
+            tuning.add_curves(draft, scaled, stable)
+        elif draft.model == "neighbors":
+            tuning.add_weights(draft, scaled, stable | {f"{name}_missing" for name in view.kinds})
+    texts.expand()
+    return draft

@@ -19,6 +19,7 @@ import polars as pl
 
 from prepline.atomic import atomic_path
 from prepline.errors import PreplineError, listed, quote
+from prepline.tables.files.batches import batches_of, piece_rows
 from prepline.tables.files.formulas import guard
 from prepline.tables.files.options import FORMATS, option
 
@@ -27,7 +28,7 @@ _CELLS_AT_ONCE = 2_000_000
 
 
 def write_table(
-    table: pl.DataFrame | Iterable[pl.DataFrame],
+    table: pl.DataFrame | pl.LazyFrame | Iterable[pl.DataFrame],
     destination: str | os.PathLike[str],
     *,
     format: str | None = None,
@@ -38,7 +39,7 @@ def write_table(
     `read_table` takes off again.
 
     Args:
-        table: A Polars frame, or frames with one schema, which are written as they come.
+        table: A Polars frame, eager or lazy, or frames with one schema, which are written as they come.
         destination: A path, with ".gz" at its end to compress it, or "-" for standard output.
         format: Overrides the extension. Standard output is CSV by default.
 
@@ -55,6 +56,8 @@ def write_table(
             f"Cannot write {destination}: its format must be one of {listed(_WRITTEN)}. "
             f"Use that extension, or name it, as in {option('format', 'csv')}."
         )
+    if isinstance(table, pl.LazyFrame):
+        table = batches_of(table, piece_rows(len(table.collect_schema())))()
     pieces = _alike([table] if isinstance(table, pl.DataFrame) else table, destination)
     with ExitStack() as stack:
         if name == "-":

@@ -1,0 +1,134 @@
+"""A recipe in the making, and the table that it gives so far."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from prepline.errors import PreplineError, PreplineWarning
+from prepline.fitting.adjusted import Adjusted
+from prepline.fitting.fit import Fit
+from prepline.fitting.recipe import Recipe
+from prepline.program import Kind
+from prepline.steps.base import Step
+
+# Beyond this many classes, only the commonest are used as evidence.
+MAX_CLASSES = 20
+
+
+class View:
+    """A table as a recipe adjusts it."""
+
+    def __init__(self, recipe: Recipe, table: pl.DataFrame) -> None:
+        with warnings.catch_warnings(action="ignore", category=PreplineWarning):
+            fit = Fit(recipe, table)
+        self._recipe, self._adjusted = recipe, Adjusted(fit)
+        self.kinds = {name: column.expr.kind for column in fit.features for name in column.names}
+        self.orders = {f.name: f.order for f in fit.program.contract if f.order}
+        self.height = len(self._adjusted.positions)
+
+    @cached_property
+    def _columns(self) -> dict[str, pl.Series]:
+        return {series.name: series.alias("") for series in self._adjusted.table()}
+
+    def __getitem__(self, name: str) -> pl.Series:
+        return self._columns[name]
+
+    def of(self, *kinds: Kind) -> list[str]:
+        """The names of the columns of these kinds."""
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    def numbers(self, name: str) -> np.ndarray:
+        """A number, indicator or date as floats."""
+        return self[name].to_physical().cast(pl.Float64).to_numpy()
+
+    def matrix(self) -> np.ndarray:
+        """All the features, which must be numbers."""
+        return self._adjusted.matrix()
+
+    @cached_property
+    def target(self) -> np.ndarray | None:
+        """The target as columns of numbers: itself, the indicator of one of two classes, or one for each class."""
+        if self._recipe.target is None:
+            return None
+        values = self[self._recipe.target]
+        if not self.classes:
+            return values.cast(pl.Float64).to_numpy()[:, None]
+        counts = values.cast(pl.String).alias("class").value_counts().sort("count", "class", descending=True)
+        chosen = counts["class"][1:] if counts.height == 2 else counts["class"][:MAX_CLASSES]
+        return np.column_stack([(values.cast(pl.String) == label).to_numpy() for label in chosen]).astype(
+            float
+        )
+
+    @cached_property
+    def classes(self) -> int:
+        """The number of classes; 0 for regression or no target."""
+        recipe = self._recipe
+        if recipe.target is None or recipe.task == "regression":
+            return 0
+        values = self[recipe.target]
+        count = values.n_unique()
+        return count if recipe.task or count == 2 or not values.dtype.is_numeric() else 0
+
+
+class Draft:
+    """Steps are added in the order in which they will run.
+
+    Attributes:
+        table: The rows that choices are made from.
+        rows: How many rows the whole table has, at least.
+        made: The names that were given to new columns.
+    """
+
+    def __init__(self, recipe: Recipe, table: pl.DataFrame, model: str, portable: bool) -> None:
+        self.recipe, self.table, self.model, self.portable = recipe, table, model, portable
+        self.rows = table.height
+        self.made: set[str] = set()
+
+    def add(self, step: type[Step], columns: Any, why: str, **parameters: Any) -> None:
+        """Add a step, if it has any columns to work on."""
+        if columns:
+            columns = columns[0] if isinstance(columns, list) and len(columns) == 1 else columns
+            self.extend([step(columns, why=why, **parameters)])  # type: ignore[call-arg,misc]
+
+    def extend(self, steps: Iterable[Step]) -> None:
+        """Add steps. Neighbours that differ only in their columns become one."""
+        every = list(self.recipe.steps)
+        for step in steps:
+            last = every[-1] if every else None
+            if last is not None and last.why == step.why and _named(last) and _named(step):
+                joined = step.replace(columns=[*_named(last), *_named(step)])
+                if joined == last.replace(columns=joined.columns):  # type: ignore[attr-defined]
+                    every[-1] = joined
+                    continue
+            every.append(step)
+        self.recipe = self.recipe.replace(steps=every)
+
+    def name(self, wanted: str) -> str:
+        """A name for a new column, which no other has."""
+        while wanted in self.made or wanted in self.table.schema:
+            wanted += "_"
+        self.made.add(wanted)
+        return wanted
+
+    def view(self) -> View:
+        """The table as the steps so far leave it."""
+        return View(self.recipe, self.table)
+
+
+def _named(step: Any) -> list[str]:
+    columns = getattr(step, "columns", None)
+    return [columns] if isinstance(columns, str) else list(columns) if isinstance(columns, tuple) else []
+
+
+def works(steps: Sequence[Step], name: str, texts: Sequence[str]) -> bool:
+    """Whether steps can be fitted on these texts, and reject none of them."""
+    try:
+        return View(Recipe(steps), pl.DataFrame({name: texts})).height == len(texts)
+    except PreplineError:
+        return False
