@@ -257,7 +257,10 @@ def lasso_weights(sample: Sample) -> np.ndarray:
     from sklearn.linear_model import LassoCV
 
     # The path stops short of the weakest penalties, which are slow to fit and select nothing.
-    lasso = LassoCV(alphas=30, eps=5e-3, cv=sample.splits)
+    # With few rows for each feature, that point comes sooner.
+    rows, width = sample.x.shape
+    path = {"alphas": 30, "eps": 5e-3} if rows > 5 * width else {"alphas": 12, "eps": 5e-2, "tol": 1e-3}
+    lasso = LassoCV(cv=sample.splits, **path)
     with reported():
         return np.abs([lasso.fit(sample.x, y).coef_ for y in sample.numbers.T]).max(axis=0)
 
