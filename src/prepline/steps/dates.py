@@ -98,8 +98,8 @@ class DateParts(_OnCalendar):
 
     def build(self, x: Expr, seen: Any) -> Built:
         calendar = self.calendar(x)
-        parts = self.parts or ["year", "month", "day", "weekday", *["hour"] * bool(seen.total)]
-        return {part: getattr(calendar, part) for part in _several(parts)}
+        usual = ["year", "month", "day", "weekday", *["hour"] * bool(seen and seen.total)]
+        return {part: getattr(calendar, part) for part in _several(self.parts or usual)}
 
 
 class Cyclic(_OnCalendar):
@@ -142,7 +142,7 @@ class Cyclic(_OnCalendar):
             calendar = self.calendar(x)
             periods = _several(self.period or ["year", "week", *["day"] * bool(seen.total)])
             shares = {f"{period}_": calendar.share(period) for period in periods}
-        features = {}
+        features: dict[str, Expr] = {}
         for prefix, share in shares.items():
             angle = share * math.tau
             features |= {f"{prefix}sin": ops.sin(angle), f"{prefix}cos": ops.cos(angle)}

@@ -33,7 +33,7 @@ def _add_products(
             f"it would make {count:,} features, and makes at most {MAX_PRODUCTS:,}. "
             "Choose fewer columns, or a lower degree."
         )
-    made = {(name,): x for name, x in inputs.items()}
+    made: dict[tuple[str, ...], Expr] = {(name,): x for name, x in inputs.items()}
     added = []
     for term in terms:
         for size in range(2, len(term) + 1):

@@ -190,16 +190,13 @@ class BoxCox(_Likeliest):
 class YeoJohnson(_Likeliest):
     """The Yeo-Johnson transform, with the power that makes the column most likely normal.
 
-    It takes any number. A constant column gets power 1, and becomes 0. The search leaves out powers under
-    which training values would overflow or become equal.
-
-    Where the curve flattens toward a level that it never reaches, the inverse is held: a target at its
-    training extreme, and a feature within 1,000 training ranges of it.
+    It is like `BoxCox`, and takes any number. A constant column gets power 1, and becomes 0. On a side where
+    the curve flattens out, an inverted target is held at its training extreme, and an inverted feature within
+    1,000 training ranges of it.
 
     Args:
-        standardize: Give the result mean 0 and deviation 1.
-        max_power: The bound on the power, of either sign. Years can ask for hundreds, which would send a
-            value just outside the training range far away.
+        standardize: False gives the textbook formula.
+        max_power: The bound on the power, of either sign, as for `BoxCox`.
 
     Example:
         >>> pp.Recipe([pp.YeoJohnson()]).fit({"x": [0, 9, 99]}).apply_row({"x": 999}).round(3)
