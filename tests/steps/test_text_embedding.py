@@ -26,6 +26,8 @@ def test_the_default_model_agrees_with_sentence_transformers(data):
     assert (found * wanted).sum(axis=1).min() > 0.9999
     assert np.abs([prep.apply_row({"t": text}) for text in texts[:10]] - found[:10]).max() < 1e-5
     assert len(prep.program.steps[0].learned["t"]["revision"]) == 40
+    with pytest.raises(pp.PreplineError, match="Lower max_tokens"):
+        fitted(pp.EmbedText(max_tokens=513))
 
 
 def test_padding_and_cut_tokens_do_not_count(tmp_path):
@@ -47,7 +49,7 @@ def test_each_distinct_text_is_embedded_once(tmp_path, monkeypatch):
         lambda self, texts: lengths.append(list(map(len, texts))) or run(self, texts),
     )
     recipe.fit_adjust({"t": ["good", "it is bad", "the sound"] * 2000})
-    assert lengths == [[256], [4, 3, 2]]
+    assert lengths == [[1], [256], [4, 3, 2]]
 
 
 @pytest.mark.parametrize(

@@ -85,6 +85,10 @@ def test_words_are_whole_in_every_script(text, wanted):
     assert splitter(2, lowercase=True)(text) == wanted
 
 
+def test_a_pile_of_marks_is_cut():
+    assert splitter(2)("x" + "\u0301\u0323" * 50_000 + "y") == ["x" + "\u0323" * 15 + "\u0301" * 15 + "y"]
+
+
 def test_accents_are_stripped_on_request_but_vowel_signs_stay():
     assert fitted(pp.BagOfWords(strip_accents=True), ["Café cafe हिन्दी"]).features == ["t_cafe", "t_हिन्दी"]
 

@@ -29,7 +29,7 @@ def locate(model: str, revision: str, files: Sequence[str]) -> tuple[Path, str]:
         except Exception as error:  # The hub, its HTTP client and the disk each have their own.
             raise PreplineError(
                 f"{quote(model, 300)} is not a folder, and the Hugging Face Hub gives no {name} for it at "
-                f"revision {quote(revision)} ({type(error).__name__}). Check the name and the connection."
+                f"revision {quote(revision)} ({type(error).__name__}). Check the name, that file and the connection."
             ) from error
         revision = folder.name
     return folder, revision

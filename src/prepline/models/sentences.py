@@ -69,7 +69,13 @@ class TextEncoder:
 
     def width(self) -> int:
         """The size of a vector, from the longest input, so that a model which cannot take it fails now."""
-        return self._run([[self._pad] * self._recorded.max_tokens]).shape[1]
+        self._run([[self._pad]])
+        try:
+            return self._run([[self._pad] * self._recorded.max_tokens]).shape[1]
+        except PreplineError as error:
+            raise PreplineError(
+                f"the model cannot take {self._recorded.max_tokens:,} tokens. Lower max_tokens."
+            ) from error
 
     def one(self, text: str) -> np.ndarray:
         """One text's vector."""

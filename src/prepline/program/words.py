@@ -55,10 +55,18 @@ def _settled_letters() -> str:
     return _class_of(_SETTLED, re.compile(r"\w").match)
 
 
+@cache
+def _piled_marks() -> re.Pattern[str]:
+    """Normalizing a run of marks takes quadratic time, and no language puts over 30 on a letter."""
+    mark = f"[{_marks()}\uff9e\uff9f]"
+    return re.compile(f"({mark}{{30}}){mark}+")
+
+
 def fold(text: str, lowercase: bool = False, strip_accents: bool = False) -> str:
     """The one spelling of a text that can be encoded in several ways."""
     if not text.isascii():
-        text = _STYLES.sub("", text)
+        if _UNUSUAL.search(text):
+            text = _piled_marks().sub(r"\1", _STYLES.sub("", text))
         if strip_accents:
             text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
     return unicodedata.normalize("NFC", text.lower() if lowercase else text)

@@ -27,7 +27,8 @@ _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 def read_images(table: Table, name: str) -> Expr:
     """A column of paths or bytes."""
-    x = table.read(name)
+    # A column that is empty in training has no kind of its own, and is taken for paths.
+    x = table.read(name, CATEGORY if table.training.inputs.storage.get(name) == "empty" else None)
     if x.kind not in (CATEGORY, BYTES):
         raise PreplineError(f"column {quote(name)} is of kind {x.kind}, and an image is a path or bytes.")
     return x
