@@ -8,7 +8,7 @@ import warnings
 
 import typer
 
-from prepline.cli import apply, describe, fit
+from prepline.cli import apply, compare, describe, export, fit, report, split, suggest
 from prepline.cli.console import say
 from prepline.errors import PreplineError, PreplineWarning
 
@@ -19,7 +19,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit.fit, apply.apply, describe.describe):
+for command in (
+    fit.fit,
+    apply.apply,
+    suggest.suggest,
+    describe.describe,
+    report.report,
+    export.export,
+    split.split,
+    split.balance,
+    compare.compare,
+    compare.ablate,
+):
     app.command()(command)
 
 

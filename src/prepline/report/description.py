@@ -9,7 +9,7 @@ import polars as pl
 
 from prepline.errors import counted, quote
 from prepline.program import Program
-from prepline.program.graph import walk
+from prepline.report.attribution import made_from
 
 _SHOWN = 12
 
@@ -23,12 +23,7 @@ class Description:
     @cached_property
     def lineage(self) -> dict[str, list[str]]:
         """For each feature or block of features, the inputs that it is made from."""
-        made_from: dict[Any, frozenset[str]] = {}
-        for node in walk(column.expr for column in self._program.features):
-            parts = {made_from[arg] for arg in node.args if made_from[arg]}
-            own = [node.attrs["field"].name] if node.op == "input" else []
-            made_from[node] = parts.pop() if len(parts) == 1 else frozenset(own).union(*parts)
-        return {column.name: sorted(made_from[column.expr]) for column in self._program.features}
+        return made_from(self._program)
 
     @property
     def features(self) -> pl.DataFrame:
@@ -45,7 +40,7 @@ class Description:
     @property
     def notes(self) -> list[str]:
         """What the steps noticed."""
-        return [f"{step.label}: {note}" for step in self._program.steps for note in _notes(step)]
+        return [f"{step.label}: {note}" for step in self._program.steps for note in notes_of(step)]
 
     @property
     def dropped(self) -> list[dict[str, Any]]:
@@ -87,8 +82,8 @@ class Description:
                 [f"{d['rows']:,}: {quote(d['column'])} {d['reason']} ({d['step']})" for d in self.dropped]
             )
         for step in program.steps:
-            learned = [f"{name}: {_show(own)}" for name, own in step.learned.items()]
-            lines += ["", step.label, *some(learned), *some([f"Note: {note}" for note in _notes(step)])]
+            learned = [f"{name}: {shown(own)}" for name, own in step.learned.items()]
+            lines += ["", step.label, *some(learned), *some([f"Note: {note}" for note in notes_of(step)])]
         made = [
             f"{c.name}{f' ({c.expr.width:,} features)' if c.expr.width else ''} ← "
             + ", ".join(f"{name} ({kinds[name]})" for name in self.lineage[c.name])
@@ -99,18 +94,25 @@ class Description:
     def __repr__(self) -> str:
         return self.text()
 
+    def _repr_html_(self) -> str:
+        from prepline.report.notebook import program_html
 
-def _notes(step: Any) -> list[str]:
+        return program_html(self._program)
+
+
+def notes_of(step: Any) -> list[str]:
+    """What one step noticed."""
     return [*step.notes, *(["The .prep file holds training rows for this step."] if step.holds_rows else [])]
 
 
-def _show(value: Any, nested: bool = False) -> str:
+def shown(value: Any, nested: bool = False) -> str:
+    """A learned value as short text."""
     if isinstance(value, dict):
-        text = ", ".join(f"{key} {_show(item, True)}" for key, item in value.items())
+        text = ", ".join(f"{key} {shown(item, True)}" for key, item in value.items())
         return f"({text})" if nested else text
     if isinstance(value, list | tuple):
         return (
-            f"[{', '.join([*(_show(item, True) for item in value[:_SHOWN]), *'…'[: len(value) > _SHOWN]])}]"
+            f"[{', '.join([*(shown(item, True) for item in value[:_SHOWN]), *'…'[: len(value) > _SHOWN]])}]"
         )
     return (
         f"{value:.6g}" if isinstance(value, float) else quote(value) if isinstance(value, str) else str(value)

@@ -1,0 +1,88 @@
+"""`prepline split` and `prepline balance`."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+import typer
+
+from prepline.cli.console import printable, progress
+from prepline.cli.paths import reads_tables, refuse_overwrite
+from prepline.cli.results import AsJson, Groups, Html, Seed, echo_json, show
+from prepline.errors import PreplineError, counted, quote
+
+
+@reads_tables
+def split(
+    table: Annotated[str, typer.Argument(help='The table, or "-" for standard input.')],
+    outputs: Annotated[
+        list[str], typer.Option("--output", "-o", help="A file for one part. Give two or more.")
+    ],
+    sizes: Annotated[str, typer.Option(help="A share or row count for each part.")] = "0.7,0.3",
+    target: Annotated[str | None, typer.Option(help="The column to stratify on.")] = None,
+    groups: Groups = None,
+    method: Annotated[
+        str, typer.Option(help="balanced, stratified, random, time or dissimilar.")
+    ] = "balanced",
+    time: Annotated[str | None, typer.Option(help="The column that orders rows, for --method time.")] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+    reading: Any = None,
+) -> None:
+    """Split a table into parts that each resemble the whole."""
+    from prepline.analysis import splitting
+    from prepline.analysis.differences import measure, pool
+    from prepline.analysis.printing import aligned
+    from prepline.tables.files import read_table, write_table
+
+    try:
+        shares = [float(size) for size in sizes.split(",")]
+    except ValueError:
+        raise PreplineError(f"--sizes must be numbers with commas between, not {quote(sizes)}.") from None
+    if len(shares) != len(outputs) or "-" in outputs:
+        raise PreplineError(f"--sizes has {counted(len(shares), 'part')}. Give a file for each, with -o.")
+    refuse_overwrite(outputs, [table])
+    with progress(f"Reading {table}") as doing:
+        frame = read_table(table, reading)
+        doing("Splitting")
+        parts = splitting.split(frame, shares, target, groups, seed, method=method, time=time)  # type: ignore[arg-type]
+        found, cells = [], [["file", "most unlike the first in", "rows", "share", "standardized difference"]]
+        for place, (path, part) in enumerate(zip(outputs, parts, strict=True)):
+            doing(f"Writing {path}")
+            write_table(part, path)
+            worst = measure(pool(parts[0], part), parts[0].height).row(0, named=True) if place else {}
+            column, gap = worst.get("column"), worst.get("difference")
+            found.append({"file": path, "rows": part.height, "worst_column": column, "difference": gap})
+            cells.append(
+                [
+                    path,
+                    quote(column, 30) if place else "",
+                    f"{part.height:,}",
+                    f"{part.height / frame.height:.1%}",
+                    "" if gap is None else f"{gap:+.3f}",
+                ]
+            )
+    if as_json:
+        echo_json({"parts": found})
+    else:
+        typer.echo(printable("\n".join(aligned(cells, left=2))))
+
+
+@reads_tables
+def balance(
+    a: Annotated[str, typer.Argument(help="The reference table, such as the training rows.")],
+    b: Annotated[str, typer.Argument(help="The table to compare with it.")],
+    everything: Annotated[bool, typer.Option("--all", help="List every column.")] = False,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+    html: Html = None,
+    reading: Any = None,
+) -> None:
+    """Show how two tables differ: the parts of a split, or training data and new data."""
+    from prepline.analysis import drift
+    from prepline.tables.files import read_table
+
+    refuse_overwrite([html], [a, b])
+    with progress("Comparing the tables"):
+        result = drift.balance(read_table(a, reading), read_table(b, reading), seed)
+    show(result, result.text(None) if everything else result.text(), as_json, html)

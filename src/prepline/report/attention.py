@@ -1,0 +1,180 @@
+"""What a reader should look at first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from prepline.analysis.columns import as_text
+from prepline.errors import counted, quote
+from prepline.program import Program
+from prepline.program.kinds import BLANKS
+from prepline.report.correlations import STRONG, Correlations
+from prepline.report.description import notes_of
+from prepline.report.profiles import Profile
+from prepline.report.relations import MOST_CLASSES, Relations
+from prepline.report.rendering import percent
+from prepline.report.survey import Survey
+
+_NO_VALUE = sorted({*BLANKS, "?", "-", "--", "unknown", "missing", "#n/a"})
+_NUMBER_IN_TEXT = r"^[-+(]?[$€£¥]? ?[-+]?(0|[1-9][\d,]*)(\.\d+)? ?[%)]?$"
+_FAULTS = {
+    "missing": ("Features that still have gaps", "Most models refuse them. Add Impute."),
+    "text": ("Features that are not numbers", "apply_matrix refuses them. Encode or drop them."),
+    "wild": ("Features with wild values", "A few rows lie far beyond the rest. Clip or transform them."),
+    "constant": ("Constant features", "They say nothing on these rows. DropConstant removes them."),
+}
+
+
+class Finding(NamedTuple):
+    """One thing to look at, the columns that it concerns, and what to do."""
+
+    level: Literal["high", "check", "note"]
+    title: str
+    advice: str
+    columns: list[str]
+
+
+def findings(survey: Survey, relations: Relations, correlations: Correlations) -> list[Finding]:
+    """Everything that needs attention, gravest first. What a preprocessor has mended is left out."""
+    used = {name for name in survey.inputs if not survey.cards[name].role}
+    found = [
+        *_of_columns(
+            "high",
+            "May give the target away",
+            "Each all but determines it. If it is not known when predicting, drop it.",
+            (name for name in relations.giveaways if name in used),
+        ),
+        *_of_target(survey),
+        *(_of_program(survey, survey.program) if survey.program else _of_raw(survey)),
+        *_of_columns(
+            "note",
+            "Near copies of another column",
+            f"Correlated beyond {STRONG}. DropCorrelated keeps one of each pair.",
+            correlations.doubled,
+        ),
+    ]
+    return sorted(found, key=lambda finding: ("high", "check", "note").index(finding.level))
+
+
+def class_shares(survey: Survey) -> dict[str, int]:
+    """The rows of each class, most first; nothing if the target is not a few classes."""
+    if survey.truth is None or not survey.classifies or survey.truth.n_unique() > MOST_CLASSES:
+        return {}
+    counts = as_text(survey.truth).drop_nulls().rename("class").value_counts()
+    return dict(counts.sort("count", "class", descending=[True, False]).rows())
+
+
+def _of_columns(
+    level: Literal["high", "check", "note"], title: str, advice: str, names: Iterable[str]
+) -> list[Finding]:
+    return [Finding(level, title, advice, columns)] if (columns := list(names)) else []
+
+
+def _of_target(survey: Survey) -> Iterator[Finding]:
+    if survey.truth is None or survey.target is None:
+        return
+    name, shape = [survey.target], (survey.cards[survey.target].before or Profile("", "", 0, 0, 0)).shape
+    if gaps := survey.truth.null_count():
+        yield Finding(
+            "check", f"The target is missing in {counted(gaps, 'row')}", "Training drops them.", name
+        )
+    if classes := class_shares(survey):
+        rarest = list(classes)[-1]
+        if classes[rarest] < max(classes.values()) / 5:
+            title = (
+                f"Class {quote(rarest)} has {percent(classes[rarest] / sum(classes.values()))} of the rows"
+            )
+            yield Finding("note", title, "Judge models by AUC or log loss, and not by accuracy.", name)
+    elif survey.classifies:
+        yield Finding("check", "The target is text with many values", "Parse it in target_steps.", name)
+    elif shape and abs(shape.skew) > 1 and not (survey.program and survey.program.target_inverse is not None):
+        yield Finding("note", f"The target is skewed ({shape.skew:.1f})", "Try Log in target_steps.", name)
+
+
+def _of_program(survey: Survey, program: Program) -> Iterator[Finding]:
+    if count := int(survey.failed.sum()):
+        names = list(dict.fromkeys(reason["column"] for reason in survey.rejected))
+        title = f"{counted(count, 'row')} rejected ({percent(count / survey.rows)})"
+        yield Finding("high", title, "They get no features. The reasons are under Rejected rows.", names)
+    if dropped := program.facts.get("dropped"):
+        title = f"{counted(sum(entry['rows'] for entry in dropped), 'row')} dropped from training"
+        names = list(dict.fromkeys(entry["column"] for entry in dropped))
+        yield Finding("check", title, "The reasons are under Rejected rows.", names)
+    for fault, (title, advice) in _FAULTS.items():
+        yield from _of_columns("check", title, advice, survey.faults.get(fault, ()))
+    yield from _of_columns(
+        "check", "Categories that training did not have", "They are encoded as unseen.", survey.unseen
+    )
+    unused = (name for name, card in survey.cards.items() if card.role == "dropped")
+    yield from _of_columns("note", "Columns that no feature uses", "New rows need not have them.", unused)
+    for step in program.steps:
+        if notes := notes_of(step):
+            more = f" And {counted(len(notes) - 2, 'more note')}, under Steps." if len(notes) > 2 else ""
+            yield Finding("note", step.label, " ".join(notes[:2]) + more, [])
+
+
+def _of_raw(survey: Survey) -> Iterator[Finding]:
+    profiles = [profile for profile in survey.profiles if profile.name != survey.target]
+    texts = {p.name: survey.columns[p.name].gather(survey.sample) for p in profiles if p.kind == "category"}
+    texts = {name: text.drop_nulls().str.strip_chars().str.to_lowercase() for name, text in texts.items()}
+    values = {name: text.filter(~text.is_in(_NO_VALUE)) for name, text in texts.items()}
+    numeric = [
+        name for name, text in values.items() if (text.str.contains(_NUMBER_IN_TEXT).mean() or 0) > 0.9
+    ]  # type: ignore[operator]
+    frame = pl.DataFrame({str(at): column for at, column in enumerate(survey.columns.values())})
+    if repeats := survey.rows - frame.n_unique():
+        advice = "Copies on both sides of a split flatter a model."
+        yield Finding("check", f"{counted(repeats, 'row')} the same as an earlier one", advice, [])
+    for level, title, advice, names in (
+        (
+            "high",
+            "Infinite values",
+            "Their rows would be rejected.",
+            [p.name for p in profiles if p.infinite],
+        ),
+        ("check", "Numbers held as text", "ParseNumber reads them.", numeric),
+        (
+            "check",
+            "Text that may mean missing",
+            'Such as "NA", "?" or "unknown". If it does, use MarkMissing.',
+            [name for name in texts if len(values[name]) < len(texts[name])],
+        ),
+        (
+            "check",
+            "More than half missing",
+            "Whether a value is there may say more than the value. Impute with indicator=True.",
+            [p.name for p in profiles if p.rows / 2 < p.missing < p.rows],
+        ),
+        (
+            "check",
+            "Wild values",
+            "A few rows lie far beyond the rest: errors, codes for missing, or a long tail.",
+            [p.name for p in profiles if p.shape and p.shape.wild],
+        ),
+        (
+            "check",
+            "Constant or empty",
+            "They say nothing. Drop them.",
+            [p.name for p in profiles if p.constant],
+        ),
+        (
+            "note",
+            "Different in every row",
+            "If they name rows, list them in ids.",
+            [p.name for p in profiles if p.distinct == p.rows >= 20 and _could_name(survey.columns[p.name])],
+        ),
+        (
+            "note",
+            "Strongly skewed",
+            "Linear and distance models gain from Log or BestNormal.",
+            [p.name for p in profiles if p.shape and p.distinct > 10 and abs(p.shape.skew) > 2],
+        ),
+    ):
+        yield from _of_columns(level, title, advice, names)  # type: ignore[arg-type]
+
+
+def _could_name(column: pl.Series) -> bool:
+    return column.dtype.is_integer() or column.dtype == pl.String

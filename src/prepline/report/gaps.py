@@ -1,0 +1,44 @@
+"""Which columns are missing together."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from prepline.report.survey import Survey
+
+_COLUMNS = 20
+_PATTERNS = 12
+
+
+class Patterns(NamedTuple):
+    """The commonest patterns of gaps among the columns that have the most.
+
+    Attributes:
+        rows: For each pattern, whether each column is missing, and how many rows have it.
+        total: How many patterns there are.
+    """
+
+    columns: list[str]
+    rows: list[tuple[list[bool], int]]
+    total: int
+
+
+def gappy(survey: Survey) -> list[tuple[str, int]]:
+    """The columns with missing values and how many, most first."""
+    return sorted(((p.name, p.missing) for p in survey.profiles if p.missing), key=lambda item: -item[1])
+
+
+def patterns(survey: Survey) -> Patterns:
+    """Count the patterns over every row."""
+    names = [name for name, _ in gappy(survey)[:_COLUMNS]]
+    codes = np.zeros(survey.rows, np.int64)
+    for bit, name in enumerate(names):
+        codes |= survey.columns[name].is_null().to_numpy().astype(np.int64) << bit
+    found, counts = np.unique(codes, return_counts=True)
+    rows = [
+        ([bool(found[at] >> bit & 1) for bit in range(len(names))], int(counts[at]))
+        for at in np.argsort(-counts, kind="stable")[:_PATTERNS]
+    ]
+    return Patterns(names, rows, len(found))
