@@ -16,14 +16,16 @@ import pytest
 
 @pytest.fixture(scope="session")
 def spark():
-    pyspark = pytest.importorskip("pyspark", reason="PySpark is not installed; it is in the extra `spark`")
+    pytest.importorskip("pyspark", reason="PySpark is not installed; it is in the extra `spark`")
     if not (shutil.which("java") or os.environ.get("JAVA_HOME")):
         pytest.skip("Spark needs Java 17 or later, and there is no java on the PATH")
-    return _start(Path(pyspark.__file__).parent)
+    return start_cluster()
 
 
 @cache  # Each module that imports the fixture gets its own copy of it, and they must share one cluster.
-def _start(installed):
+def start_cluster(quick_start=True):
+    """`quick_start` leaves out Java's optimizing compiler, which short jobs do not repay."""
+    import pyspark
     from pyspark.sql import SparkSession
 
     scratch = Path(tempfile.mkdtemp(prefix="prepline-spark-"))
@@ -31,7 +33,7 @@ def _start(installed):
     home = scratch / "home"
     home.mkdir()
     for name in ("bin", "jars", "python"):
-        (home / name).symlink_to(installed / name)
+        (home / name).symlink_to(Path(pyspark.__file__).parent / name)
     (home / "RELEASE").touch()
     os.environ.update(
         SPARK_HOME=str(home),
@@ -50,10 +52,9 @@ def _start(installed):
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": "2",
         "spark.executorEnv.PYTHONPATH": str(Path(__file__).parent.parent),
-        # Tests are short, and the optimizing compiler would take more time than it gives back.
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
-        "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
     }
+    for role in ("driver", "executor") if quick_start else ():
+        settings[f"spark.{role}.extraJavaOptions"] = "-XX:TieredStopAtLevel=1"
     session = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)
     atexit.register(session.stop)

@@ -45,9 +45,8 @@ class Canonical:
         if isinstance(value, Expr):
             return Expr, id(self.expr(value))
         if isinstance(value, Summary):
-            # Its key ends with the identities of its expressions, which are not content.
-            options = value.key[1] if isinstance(value.key, tuple) else value.key
-            return self._content([type(value), {**vars(value), "key": options}])
+            key = _without(value.key, set(map(id, value.exprs)))
+            return self._content([type(value), {**vars(value), "key": key}])
         if isinstance(value, float):
             return float, value.hex()  # NaN equals NaN here, and the zeros differ.
         if isinstance(value, np.ndarray) and value.dtype != object:
@@ -59,3 +58,10 @@ class Canonical:
             return tuple(value if plain else map(self._content, value))
         # What cannot be compared equals nothing else.
         return value if isinstance(value, Hashable) else object()
+
+
+def _without(key: Any, identities: set[int]) -> Any:
+    """A summary's key without the identities of its expressions, which are not content."""
+    if not isinstance(key, tuple):
+        return key
+    return [_without(part, identities) for part in key if not (type(part) is int and part in identities)]

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from prepline.errors import PreplineError, listed
+from prepline.errors import PreplineError, listed, quote
 from prepline.fitting.jobs import Source
 from prepline.fitting.spark import SparkTable
 from prepline.fitting.streamed import Scratch, Stream, pieces_of, sample_draws, smallest
-from prepline.runtime.lazy import only
 from prepline.runtime.threads import require_polars
-from prepline.tables.columns import from_sequence
+from prepline.tables.columns import from_sequence, stored_as
 from prepline.tables.frame import Frame, as_frame, is_instance
+from prepline.tables.pieces import only
 
 if TYPE_CHECKING:
     from prepline.tables.files import ReadOptions
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 MEMORY_LIMIT = 2**28
 # The rows on which the planner rehearses.
 _HEAD = 2000
+# What one column may be stored as in several files, which are then stacked as one file would be read.
+_MIXABLE = {"integer", "float", "text", "categorical"}
 
 
 def open_table(
@@ -85,6 +87,16 @@ def _stacked(paths: Sequence[Any], scans: list[pl.LazyFrame]) -> pl.LazyFrame:
                 f"{paths[0]} and {path} differ in their columns: {listed(sorted(odd))}. "
                 "Stack them with pp.integrate first."
             )
+    schemas = [scan.collect_schema() for scan in scans]
+    for name in names:
+        types = {
+            stored_as(schema[name])[:2]: (path, schema[name])
+            for path, schema in zip(paths, schemas, strict=True)
+        }
+        types.pop(("empty", None), None)
+        if len(types) > 1 and not {storage for storage, _ in types} <= _MIXABLE:
+            held = " and ".join(f"{dtype} in {path}" for path, dtype in types.values())
+            raise PreplineError(f"Column {quote(name)} is {held}. Give it one type in all the files.")
     return pl.concat([only(scan, names) for scan in scans], how="vertical_relaxed")
 
 

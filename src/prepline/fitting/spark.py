@@ -17,7 +17,7 @@ from prepline.tables.frame import Frame, as_frame
 
 _RESULTS = pl.DataFrame(schema={"part": pl.Int32, "result": pl.Binary})
 # Partitions' results are merged down to this many on the executors, so that the driver's load is bounded.
-_MERGERS = 8
+_MERGERS = 4
 
 
 class SparkTable:

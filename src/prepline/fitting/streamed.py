@@ -15,8 +15,8 @@ import polars as pl
 from prepline.errors import PreplineError
 from prepline.fitting.jobs import Job, Needs, Tally, merged, scanned
 from prepline.fitting.keys import TrainingBatch, occurrence_on_disk, uniform
-from prepline.runtime.lazy import from_pieces, only, piece_rows
 from prepline.tables.frame import as_frame
+from prepline.tables.pieces import from_pieces, only, piece_rows
 
 
 class Scratch:
