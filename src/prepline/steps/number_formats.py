@@ -62,6 +62,8 @@ class NumberSurvey(NamedTuple):
                 'Say which is right, and the others are rejected: decimal="." or decimal=",".'
             )
         if self.doubt and not self.proofs:
+            if "," in self.doubt and set(self.units) - {""} in ({"$"}, {"£"}):
+                return "."  # Nobody writes these amounts to three places after a decimal comma.
             raise PreplineError(
                 f"the mark in {quote(self.doubt)} may be a decimal mark or may group thousands, and no value "
                 'proves which. Give the decimal mark: decimal="." or decimal=",".'

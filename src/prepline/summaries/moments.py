@@ -90,6 +90,6 @@ def _moments(block: np.ndarray) -> tuple[np.ndarray, ...]:
     if gaps is not None:
         centred *= ~gaps
     error = centred.sum(axis=1) / size
-    std = np.sqrt(np.maximum(np.einsum("ij,ij->i", centred, centred) / size - error * error, 0.0))
+    std = np.sqrt(np.maximum(np.square(centred, out=centred).sum(axis=1) / size - error * error, 0.0))
     mean = rough + error
     return count, low, high, *(np.ldexp(v, exponent) for v in (mean, rough - mean + error, std))

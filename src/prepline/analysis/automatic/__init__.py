@@ -148,6 +148,7 @@ def _represent(draft: Draft, view: View, levels: dict[str, list[str]]) -> Draft:
         stable = {*view.of(BOOLEAN), *draft.made}
         if draft.model == "linear":
             tuning.add_curves(draft, scaled, stable)
+            tuning.add_target_limits(draft, scaled)
         elif draft.model == "neighbors":
             tuning.add_weights(draft, scaled, stable | {f"{name}_missing" for name in view.kinds})
     texts.expand()

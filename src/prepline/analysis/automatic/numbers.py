@@ -20,7 +20,7 @@ from prepline.steps.target_encoding import TargetEncode
 _CODE_WORDS = {"code", "zip", "zipcode", "postcode", "id", "type", "class", "category", "region", "district"}
 # The words that name a cycle, and its length.
 _CYCLES = [({"month", "mo", "mon", "mnth"}, 12), ({"hour", "hr"}, 24), ({"weekday", "dow", "wday"}, 7)]
-_TAIL = 0.005
+_TAILS = (0.02, 0.01, 0.002)
 _DAY = 86_400e6
 
 
@@ -104,30 +104,42 @@ def _is_code(view: View, name: str, levels: int, named_so: bool) -> bool:
 
 def add_shapes(draft: Draft, view: View) -> None:
     """Tame long tails, wherever a straight line then fits the target at least as well."""
-    zeros, logs, held = {}, {}, []
+    zeros, logs = {}, {}
+    held: dict[float, list[str]] = {tail: [] for tail in _TAILS}
     for name in view.of(NUMBER):
         x = present(view, name)
-        if len(x) < 20 or len(np.unique(x)) < 10:
+        if len(x) < 20 or len(np.unique(x)) < 4:
             continue
         if x.min() == 0 and 0.1 <= np.mean(x == 0) <= 0.99:
             zeros[draft.name(f"{name}_any")] = col(name) > 0
-        low, high = np.quantile(x, [_TAIL, 1 - _TAIL])
-        whole = view.numbers(name)
-        log = _logarithm(name, x)
-        logged = log[1](whole) if log and abs(skewness(log[1](x))) < abs(skewness(x)) - 0.3 else None
-        wild = low < high and max(x.max() - high, low - x.min()) > (high - low) / 2
-        options = {"as is": whole, "held": np.clip(whole, low, high) if wild else None, "log": logged}
-        scores = {
-            shape: (correlation(values, view.target) if view.target is not None else 1) * bonus
-            for (shape, values), bonus in zip(options.items(), (1, 1.03, 1.06), strict=True)
-            if values is not None
-        }
-        best = max(scores, key=scores.__getitem__)
-        held += [name] if best == "held" else []
-        logs |= {name: log[0]} if best == "log" and log else {}
+        values, log = view.numbers(name), _logarithm(name, x)
+        if (
+            log
+            and abs(skewness(log[1](x))) < abs(skewness(x)) - 0.3
+            and _no_worse(view, log[1](values), values)
+        ):
+            logs[name], values, x = log[0], log[1](values), log[1](x)
+        for tail in _TAILS:
+            low, high = np.quantile(x, [tail, 1 - tail])
+            # An even spread, as of years, has no tail to hold, and new values may rightly go beyond it.
+            has_tail = max(x.max() - high, low - x.min()) > (high - low) * 4 * tail
+            if has_tail and _no_worse(view, np.clip(values, low, high), values):
+                held[tail].append(name)
+                break
     draft.add(Derive, zeros, "Often 0, which means having none.")
-    draft.add(Winsorize, held, "A few values are far beyond the rest.", low=_TAIL, high=1 - _TAIL)
     draft.add(Derive, logs, "Skewed: their logarithms suit the model better.")
+    for tail, names in held.items():
+        draft.add(
+            Winsorize, names, "Their extremes say little, and would sway the model.", low=tail, high=1 - tail
+        )
+
+
+def _no_worse(view: View, tamed: np.ndarray, x: np.ndarray) -> bool:
+    """Whether a line fits as well on the tamed values, but for what chance explains."""
+    if view.target is None:
+        return True
+    before = correlation(x, view.target)
+    return before - correlation(tamed, view.target) < max(0.02 * (1 - before) * before**0.5, 5 / view.height)
 
 
 def _logarithm(name: str, x: np.ndarray) -> tuple[Formula, Callable[[np.ndarray], np.ndarray]] | None:

@@ -117,7 +117,8 @@ class Texts:
         done |= {name for name in self.averaged if model == "tree" and self.levels[name] > _FEW}
         few = [name for name, count in self.levels.items() if name not in done and count <= _FEW]
         many = [name for name, count in self.levels.items() if name not in done and count > _FEW]
-        draft.add(OneHot, few, "An indicator for each level, and for missing.")
+        why = "An indicator for each level, and for missing. Levels too rare to learn from are pooled."
+        draft.add(OneHot, few, why, min_count=5 if draft.rows >= 1000 else 1)
         why = "An indicator for each common level."
         draft.add(OneHot, many, why, min_count=least, max_levels=most, unseen="other")
         done_in_order = [name for name in self.levels if name in done]

@@ -12,13 +12,14 @@ from prepline.analysis.automatic.evidence import bins_of, correlation, explained
 from prepline.analysis.automatic.numbers import short
 from prepline.analysis.automatic.ridge import Ridge
 from prepline.program import BOOLEAN, CATEGORY, NUMBER
-from prepline.steps.clipping import Clip
+from prepline.steps.clipping import Clip, Winsorize
 from prepline.steps.formula import Formula, col
 from prepline.steps.shaping import Derive
 
 _KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
 _STRONGEST = 14
 _MAX_FEATURES = 700
+_TAIL = 0.005
 
 
 def add_bounds(draft: Draft, view: View) -> None:
@@ -101,6 +102,18 @@ def relevance(matrix: np.ndarray, target: np.ndarray, binary: bool) -> np.ndarra
     beside = np.linalg.norm(Ridge(matrix, target, binary).coefficients[:-1], axis=1)
     weights = sum(part / (part.max() or 1.0) for part in (np.sqrt(alone), beside, beside))
     return np.maximum(weights / (np.max(weights) or 1.0), 0.05)
+
+
+def add_target_limits(draft: Draft, view: View) -> None:
+    """Train on a target without its extremes, if that predicts the true one better."""
+    if view.target is None or view.classes or view.height < 400:
+        return
+    matrix, held = design(view)[1], np.clip(view.target, *np.quantile(view.target, [_TAIL, 1 - _TAIL]))
+    plain, tamed = (np.linalg.norm(Ridge(matrix, y).left_out - view.target) for y in (view.target, held))
+    if tamed < plain:
+        why = "Its extremes sway the model. Only training sees this."
+        steps = [*draft.recipe.target_steps, Winsorize(low=_TAIL, high=1 - _TAIL, why=why)]
+        draft.recipe = draft.recipe.replace(target_steps=steps)
 
 
 def log_target_gain(view: View, offset: float) -> float:

@@ -9,11 +9,6 @@ import polars as pl
 Batches = Callable[[], Iterable[pl.DataFrame]]
 
 
-def piece_rows(width: int) -> int:
-    """How many rows of this many columns to work on at once. Polars queues a few such pieces."""
-    return max(1, min(250_000, 10_000_000 // max(width, 1)))
-
-
 def batches_of(scan: pl.LazyFrame, rows: int | None) -> Batches:
     """One frame read once if `rows` is None; otherwise at least one frame, streamed anew at each call."""
     if rows is None:

@@ -48,7 +48,7 @@ def tidy_body(raw: Batches, header: Header, options: ReadOptions, known: Collect
     if options.skip_footer is None:
         _refuse_footer([[(cell or "").strip() for cell in row] for row in tail.rows()])
     kept = [name for name in names if name not in empty]
-    return lambda: (batch[kept] for batch in rows())
+    return lambda: (pl.DataFrame([batch.get_column(name) for name in kept]) for batch in rows())
 
 
 def _refuse_repeated_header(batch: pl.DataFrame, cells: list[str]) -> None:
@@ -56,7 +56,7 @@ def _refuse_repeated_header(batch: pl.DataFrame, cells: list[str]) -> None:
     if len(named) < 2 or all(is_value(cell) for _, cell in named):
         return
     for at, cell in named:
-        batch = batch.filter(batch.to_series(at) == cell)
+        batch = batch.filter(batch.to_series(at).alias("") == cell)
         if batch.is_empty():
             return
     raise PreplineError(

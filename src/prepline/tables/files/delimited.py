@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import clevercsv
 import numpy as np
 import polars as pl
 
@@ -28,6 +28,7 @@ from prepline.tables.files.sources import BLOCK, decode
 SMALL = 1 << 16
 _SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\x1f"
+_SNIFFED = 4096
 _LONGEST_CELL = 2**31 - 1
 
 
@@ -81,19 +82,18 @@ def _sample(text: str, options: ReadOptions) -> str:
 
 
 def _sniff(sample: str, options: ReadOptions) -> _Dialect:
-    """The separator that splits most rows into the same number of cells."""
+    """The separator, and whether spaces follow it."""
     stated = re.match(r'"?sep=([ -~\t])"?[\r\n]', sample)
     plain = partial(_Dialect, quoting=options.quoting, skip=options.skip_rows or int(bool(stated)))
     separator = options.separator or (stated and stated[1])
 
-    def agreement(separator: str) -> float:
-        widths = [len(row.cells) for row in plain(separator, spaced=True).head(sample)]
-        usual = Counter(width for width in widths if width > 1).most_common(1)
-        if not usual or (2 * usual[0][1] <= len(widths) and widths[0] == 1 and usual[0][0] < 3):
-            return 0
-        return usual[0][1] if 4 * usual[0][1] > len(widths) or widths[0] > 1 else 0
-
-    dialect = plain(separator or max(_NO_SEPARATOR + _SEPARATORS, key=agreement))
+    if not separator:
+        # Its cost grows quickly with the text, and a few rows are enough.
+        lines = sample.splitlines(keepends=True)[plain("").skip :]
+        start = "".join(line for line in lines if line.strip(_SEPARATORS + " \r\n"))[:_SNIFFED]
+        found = clevercsv.Detector().detect(start[: start.rfind("\n") + 1] or start, list(_SEPARATORS))
+        separator = found and found.delimiter
+    dialect = plain(separator or _NO_SEPARATOR)
     # Quotes are kept here, so that a space inside them is not taken for padding.
     unquoted = re.sub(r'"[^"]*"', '""', sample) if options.quoting else sample
     later = [cell for row in replace(dialect, quoting=False).head(unquoted) for cell in row.cells[1:] if cell]

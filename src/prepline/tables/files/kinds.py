@@ -51,10 +51,15 @@ def typed(table: TextTable, kinds: Mapping[str, str], decimal: str | None) -> It
         _settle(table, _choose_marks(table, list(columns.values()), decimal), pool)
 
         def convert(series: pl.Series) -> pl.Series:
-            return columns[series.name].convert(series) if series.name in columns else series
+            return columns[series.name].convert(series.alias("")) if series.name in columns else series
 
         for batch in table.batches():
             yield pl.DataFrame(list(pool.map(convert, batch.get_columns())))
+
+
+def _cells(batch: pl.DataFrame, name: str) -> pl.Series:
+    """A column without its name, which Polars would take for a pattern if it were like ^a$."""
+    return batch.get_column(name).alias("")
 
 
 def _unchanged(text: pl.Series) -> pl.Series:
@@ -97,7 +102,7 @@ class _Column:
 
     def narrow(self, batch: pl.DataFrame) -> bool:
         """Drop the readings that fail on this batch, and say whether there were any."""
-        text, before = batch[self.name], len(self.readings)
+        text, before = _cells(batch, self.name), len(self.readings)
         while True:
             reading = self.readings[0]
             # A glance at the first cells refutes most readings for next to nothing.
@@ -168,7 +173,8 @@ def _evidence(table: TextTable, names: list[str]) -> tuple[dict[str, Counter[str
     doubts: dict[str, str] = {}
     for batch in table.batches():
         for name in names:
-            text = cells.trim(batch[name].filter(batch[name].str.contains("[.,]")))
+            text = _cells(batch, name)
+            text = cells.trim(text.filter(text.str.contains("[.,]")))
             point, comma = (text.str.contains(cells.SPELLED[mark]) for mark in ".,")
             proofs[name].update({".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())})
             both = text.filter(point & comma)

@@ -19,9 +19,10 @@ import polars as pl
 
 from prepline.atomic import atomic_path
 from prepline.errors import PreplineError, listed, quote
-from prepline.tables.files.batches import batches_of, piece_rows
+from prepline.tables.files.batches import batches_of
 from prepline.tables.files.formulas import guard
 from prepline.tables.files.options import FORMATS, option
+from prepline.tables.pieces import piece_rows
 
 _WRITTEN = ("csv", "tsv", "parquet", "arrow", "json", "jsonl")
 _CELLS_AT_ONCE = 2_000_000
@@ -150,6 +151,7 @@ def _text_blocks(pieces: Iterator[pl.DataFrame], format: str) -> Iterator[bytes]
 def _for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
     columns = []
     for name, column in zip(guard(pl.Series(table.columns, dtype=pl.String)), table, strict=True):
+        column = column.alias("")
         if column.dtype.is_nested():
             texts = [None if cell is None else json.dumps(cell, default=str) for cell in column.to_list()]
             column = pl.Series(texts, dtype=pl.String)
