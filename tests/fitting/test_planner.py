@@ -5,7 +5,7 @@ from polars.testing import assert_frame_equal
 
 import prepline as pp
 from benchmarks import workload
-from prepline.fitting import planner
+from prepline.fitting import planner, streamed
 from prepline.program import storage
 from prepline.steps.column import ColumnStep
 from prepline.summaries import Moments, Summary
@@ -21,7 +21,7 @@ def numbers(rows=3000):
 def test_the_standard_workload_takes_three_passes_and_gives_the_same_program(stream, monkeypatch):
     table, recipe = workload.table(40_000), workload.recipe()
     held = recipe.fit(table)
-    passes = stream(8000)
+    passes = stream(15_000)
     planned = recipe.fit(table.lazy())
     # Two find the exact medians, and the moments of the filled columns must wait for those.
     assert len(passes) == 3
@@ -51,6 +51,16 @@ def test_passes_follow_dependencies(stream, steps, wanted):
     passes = stream(1000)
     pp.Recipe(steps).fit(numbers().lazy())
     assert passes == wanted
+
+
+def test_a_later_pass_reads_only_the_columns_that_it_needs(stream, monkeypatch):
+    table, read, only = numbers(), [], streamed.only
+    monkeypatch.setattr(streamed, "only", lambda scan, names: read.append(names) or only(scan, names))
+    stream(1000)
+    steps = [pp.CheckRange("c", high=1, outside="reject"), pp.Center("a"), pp.MaxAbsScale("a")]
+    with pytest.warns(pp.PreplineWarning, match=f"{(table['c'] > 1).sum():,} rows"):
+        pp.Recipe(steps).fit(table.lazy())
+    assert read == [["a", "b", "c"], ["a", "c"]]
 
 
 def test_a_misleading_start_changes_no_result(stream):

@@ -37,6 +37,13 @@ class Selection:
         conditions = [check.when for checks, _ in self.stages for check in checks]
         return conditions + [times for _, times in self.stages if times is not None]
 
+    def pruned(self, dropped: Iterable[int]) -> Selection:
+        """The same rows, without the checks that dropped none, whose columns then need not be read."""
+        counts = iter(dropped)
+        return Selection(
+            tuple((tuple(c for c in checks if next(counts)), times) for checks, times in self.stages)
+        )
+
     def of(self, batch: TrainingBatch) -> tuple[TrainingBatch, list[int]]:
         """Those rows of one piece, and how many each check dropped."""
         dropped: list[int] = []

@@ -112,7 +112,9 @@ class Planner:
         groups: dict[Selection, list[_Request]] = defaultdict(list)
         for request in dict.fromkeys(requests):
             groups[request.selection] += [request] if request.summary else []
-        jobs = [Job(rows, [r.summary for r in group if r.summary]) for rows, group in groups.items()]
+        jobs = [
+            Job(self._lean(rows), [r.summary for r in group if r.summary]) for rows, group in groups.items()
+        ]
         self._passes += 1
         tallies = self.source.run(
             jobs, self.ids, lambda rows: self._tell(f"pass {self._passes}, {counted(rows, 'row')}")
@@ -123,7 +125,11 @@ class Planner:
         for (selection, group), tally in zip(groups.items(), tallies, strict=True):
             for request, summary in zip(group, tally.summaries, strict=True):
                 request.gathered, request.summary = not summary.refine(), summary
-            self.tallies[selection] = Tally(tally.read, tally.left, tally.dropped, [])
+            self.tallies.setdefault(selection, Tally(tally.read, tally.left, tally.dropped, []))
+
+    def _lean(self, selection: Selection) -> Selection:
+        known = self.tallies.get(selection)
+        return selection if known is None else selection.pruned(known.dropped)
 
 
 class PlannedRows:
