@@ -14,7 +14,7 @@ from typing import Any
 from prepline.export.lowering import Rewrite, operation, with_args
 from prepline.program import BOOLEAN, CATEGORY, NUMBER, Expr, Kind, constant, ops
 from prepline.program.graph import walk
-from prepline.program.kinds import number_text
+from prepline.program.kinds import FLOATS, number_text
 
 # These pass text along, or join it, without looking at it.
 _CARRIERS = frozenset({"where", "fill", "concat"})
@@ -66,7 +66,15 @@ def _element(node: Expr) -> Expr:
 
 
 def _is_whole(x: Expr) -> bool:
-    return x.op in ("bucket", "hash") or x.kind == BOOLEAN
+    """Whether a number is sure to be whole, and no larger than 2^53."""
+    for node in walk([x], stop=lambda node: node.kind == BOOLEAN or node.op not in ("fill", "where")):
+        if node.op in ("const", "lookup"):
+            values = [node.value] if node.op == "const" else [node.attrs["default"], *node.attrs["values"]]
+            if any(value and (value % 1 > 0 or abs(value) > 2**53) for value in values):
+                return False
+        elif node.kind != BOOLEAN and node.op not in ("bucket", "hash", "fill", "where"):
+            return False
+    return True
 
 
 def _carried(text: Expr) -> list[Expr]:
@@ -126,7 +134,7 @@ REWRITES: dict[str, Rewrite] = {
     "text_element": _element,
     "equal": _equal,
     "is_missing": _is_missing,
-    "is_invalid": lambda node: constant(False) if node.args[0].kind == CATEGORY else None,
+    "is_invalid": lambda node: None if node.args[0].kind in FLOATS else constant(False),
     "to_text": lambda node: (
         operation("whole_text", CATEGORY, *node.args) if _is_whole(node.args[0]) else None
     ),

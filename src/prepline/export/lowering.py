@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from prepline.errors import quote
-from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Expr, Kind, Program
+from prepline.program import BOOLEAN, DATE, NUMBER, Expr, Kind, Program
 from prepline.program.expr import current_step
 from prepline.program.graph import walk
 from prepline.program.program import CONTRACT
@@ -45,8 +45,8 @@ def lower(program: Program, rewrites: Mapping[str, Rewrite]) -> Lowered:
     checks = [
         (check.when, f"{program.label(check.step)}: column {quote(check.column)} {reason}")
         for check in program.checks
-        # An engine's text is always a sound category.
-        if not (check.step == CONTRACT and check.value.kind == CATEGORY)
+        # An engine's texts and arrays are always sound.
+        if not (check.step == CONTRACT and check.value.kind not in _BROKEN)
         for reason in [_BROKEN.get(check.value.kind) if check.step == CONTRACT else check.reason]
     ]
     return rewritten(Lowered([column.expr for column in program.features], checks), rewrites)

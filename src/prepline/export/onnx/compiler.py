@@ -7,13 +7,13 @@ import json
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper
 
 from prepline.errors import PreplineError
-from prepline.export import arithmetic, lookups
 from prepline.export.lowering import lower
 from prepline.export.names import distinct
 from prepline.export.onnx.graph import Graph
 from prepline.export.onnx.rules import RULES, read
 from prepline.export.refusal import require_rules
-from prepline.program import CATEGORY, Expr, Program
+from prepline.export.rewrites import SHARED
+from prepline.program import BYTES, CATEGORY, LIST, Expr, Program
 from prepline.program.graph import walk
 
 OPSETS = {"": 21, "ai.onnx.ml": 4}
@@ -22,9 +22,9 @@ _IR_VERSION = 10
 
 def compile_model(program: Program) -> ModelProto:
     """The model. Its metadata names the column and kind of each input, and the columns of each output."""
-    lowered = lower(program, lookups.REWRITES | arithmetic.REWRITES)
+    lowered = lower(program, SHARED)
     nodes = walk(lowered.roots)
-    require_rules(program, nodes, lambda node: node.op == "input" or node.op in RULES, "ONNX")
+    require_rules(program, nodes, _has_rule, "ONNX")
     inputs = _inputs(program)
     g = Graph([_tensor(name, kind == CATEGORY) for (_, kind), name in inputs.items()])
     values: dict[Expr, str] = {}
@@ -57,6 +57,10 @@ def compile_model(program: Program) -> ModelProto:
     sources = {name: {"column": column, "kind": kind} for (column, kind), name in inputs.items()}
     helper.set_model_props(model, {"inputs": json.dumps(sources), "outputs": json.dumps(labels)})
     return model
+
+
+def _has_rule(node: Expr) -> bool:
+    return node.kind not in (LIST, BYTES) and (node.op == "input" or node.op in RULES)
 
 
 def _inputs(program: Program) -> dict[tuple[str, str], str]:

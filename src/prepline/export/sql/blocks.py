@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
+import numpy as np
+
+from prepline.export.lookups import lookup
 from prepline.export.lowering import Rewrite
 from prepline.program import Expr, constant, ops
 
 
+def _code(block: Expr) -> Expr:
+    return ops.fill(ops.floor(block.args[0]), -1)
+
+
 def _indicators(node: Expr) -> Expr:
-    code = ops.fill(ops.floor(node.args[0]), -1)
+    code = _code(node)
     return ops.stack(*(code == index for index in range(node.width)))
 
 
 def _matmul(node: Expr) -> Expr | None:
-    block, weights = node.args[0], node.attrs["weights"].T
+    block, weights = node.args[0], node.attrs["weights"]
     if block.op == "indicators":
-        return ops.stack(*(ops.fill(ops.element(block.args[0], values=row), 0) for row in weights))
+        code, used = _code(block), np.flatnonzero(weights.any(axis=1))
+        return ops.stack(*(lookup(code, map(float, used), row, 0.0) for row in weights[used].T.tolist()))
     if block.op != "stack":
         return None
     # A weight of zero still passes a missing value on.
-    terms = (
-        [x * w for x, w in zip(block.args, row, strict=True) if w or x.nullable] for row in weights.tolist()
-    )
+    rows = weights.T.tolist()
+    terms = ([x * w for x, w in zip(block.args, row, strict=True) if w or x.nullable] for row in rows)
     return ops.stack(*(ops.total(row or [constant(0.0)]) for row in terms))
 
 

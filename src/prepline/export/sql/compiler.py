@@ -8,12 +8,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from prepline.errors import PreplineError, PreplineWarning, listed, near_miss, quote
-from prepline.export import arithmetic, lookups
+from prepline.export import arithmetic
 from prepline.export.lowering import Lowered, lower, rewritten
 from prepline.export.names import distinct
 from prepline.export.refusal import require_rules
-from prepline.export.sql import blocks, inputs, rules
-from prepline.export.sql.dialects import DIALECTS, Dialect
+from prepline.export.rewrites import SHARED
+from prepline.export.sql import blocks, dates, inputs, rules, texts
+from prepline.export.sql.dialect import Dialect
+from prepline.export.sql.dialects import DIALECTS
 from prepline.export.sql.query import Query, Value
 from prepline.program import Expr, Program
 from prepline.program.graph import walk
@@ -30,9 +32,11 @@ def compile_query(program: Program, table: str, name: str) -> str:
         )
     dialect = DIALECTS[name]
     query = Query(dialect, _table(dialect, table))
-    rewrites = lookups.REWRITES | arithmetic.REWRITES | blocks.REWRITES
+    rewrites = SHARED | blocks.REWRITES | texts.REWRITES
     if "remainder" not in dialect.rules:
         rewrites["modulo"] = arithmetic.modulo_by_division
+    if "first_group" in dialect.rules:
+        rewrites["written_date"] = dates.written_date
     lowered = lower(program, rewrites)
     require_rules(
         program,

@@ -1,15 +1,22 @@
-"""What each SQL engine calls things, and where it stops. `{0}` and `{1}` stand for arguments."""
+"""The table of rules for each SQL engine. In a template, `{0}` and `{1}` stand for the arguments."""
 
 from __future__ import annotations
 
-import math
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from prepline.export.sql.dialect import Dialect
 
-from sqlglot import exp
 
-from prepline.errors import PreplineError, quote
+def _parts(find: str) -> dict[str, str]:
+    """The text before and after the first separator, given the SQL that finds it."""
+    return {
+        "before": f"CASE WHEN {find} > 0 THEN SUBSTR({{0}}, 1, {find} - 1) ELSE {{0}} END",
+        "after": f"CASE WHEN {find} > 0 THEN SUBSTR({{0}}, {find} + LENGTH({{1}})) END",
+    }
+
+
+def _aggregate(function: str) -> str:
+    """PostgreSQL has few functions of an array, but it can aggregate one's items."""
+    return f"CASE WHEN {{0}} IS NOT NULL THEN (SELECT CAST({function} AS FLOAT8) FROM UNNEST({{0}}) AS u(item)) END"
+
 
 # These hold in every engine. Each gives NULL, and never an error or NaN, for input out of its domain.
 _STANDARD = {
@@ -40,6 +47,12 @@ _STANDARD = {
     "fill": "COALESCE({0}, {1})",
     "whole_text": "CASE WHEN {0} = FLOOR({0}) AND ABS({0}) < 9223372036854775808e0 "
     "THEN CAST(CAST({0} AS BIGINT) AS {text}) END",
+    "trim": "TRIM({0})",
+    "lower": "LOWER({0})",
+    "length": "CAST(LENGTH({0}) AS {double})",
+    "digits": "CAST({0} AS {double})",
+    "strip": "CASE WHEN {0} <> '' THEN NULLIF(TRIM({0}, {1}), '') END",
+    **_parts("INSTR({0}, {1})"),
     "earlier": "LEAST({0}, {1})",
     "table": "({1}) AS (VALUES\n{0}\n)",
 }
@@ -47,7 +60,7 @@ _STANDARD = {
 _RAISING = {
     "exp": "CASE WHEN {0} > 709.782712893384 THEN {inf} WHEN {0} < -708 THEN 0 ELSE EXP({0}) END",
     "power": "CASE WHEN {0} = 0 THEN CASE WHEN {1} >= 0 THEN POWER({0}, {1}) END "
-    "WHEN {0} < 0 AND {1} <> FLOOR({1}) THEN NULL WHEN {1} = 0 THEN POWER({0}, {1}) "
+    "WHEN {0} < 0 AND {1} <> FLOOR({1}) THEN NULL WHEN {1} = 0 OR ABS({0}) = 1 THEN POWER({0}, {1}) "
     "WHEN {1} * LN(ABS({0})) < -708 THEN 0 "
     "WHEN {1} * LN(ABS({0})) > 709.782712893384 THEN POWER(SIGN({0}), {1}) * {inf} ELSE POWER({0}, {1}) END",
     # The cast fails the query for a quotient past 2^53, whose remainder would be wrong.
@@ -57,60 +70,6 @@ _REMAINDER = {"remainder": "CASE WHEN {1} <> 0 AND ABS({0}) < {inf} THEN {0} % {
 _SPACE = "CHR(32) || CHR(9) || CHR(10) || CHR(13) || CHR(160)"
 _NUMBER = "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$"
 _DATE = "^[0-9]{{4}}-[0-9][0-9]-[0-9][0-9]([T ][0-9][0-9]:[0-9][0-9](:[0-9][0-9]([.][0-9]+)?)?)?$"
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """One engine.
-
-    Attributes:
-        name: SQLGlot's name for it.
-        rules: The SQL for each operation that it can do faithfully, and for each way to read a column.
-        number: Makes a double from its digits, which alone would be a decimal.
-        barrier: Ends a layer, where the engine would else paste each value into all its uses.
-        max_columns: In one SELECT.
-        max_name: The bytes in a column's name.
-        unfit: Matches what a column's name cannot hold.
-    """
-
-    name: str
-    title: str
-    double: str
-    text: str
-    rules: Mapping[str, str]
-    infinity: str = "CAST('Infinity' AS DOUBLE)"
-    number: str = "{}"
-    barrier: str = ""
-    max_columns: int = 10_000
-    max_name: int = 10_000
-    unfit: str = r"\x00"
-    folds_case: bool = True
-
-    def identifier(self, name: str) -> str:
-        """A quoted name."""
-        return exp.to_identifier(name, quoted=True).sql(self.name)
-
-    def fitted(self, name: str, suffix: str) -> str:
-        """A name and a suffix, changed as little as makes them a column's name."""
-        allowed = re.sub(self.unfit, "_", name).encode()[: self.max_name - len(suffix)]
-        return allowed.decode(errors="ignore") + suffix
-
-    def literal(self, value: float | str | None, textual: bool = False) -> str:
-        """A double or a text. `textual` gives the type of a missing one."""
-        if value is None or value != value:
-            return f"CAST(NULL AS {self.text if textual else self.double})"
-        if isinstance(value, str):
-            if "\x00" in value:
-                raise PreplineError(
-                    f"SQL cannot hold the NUL character in {quote(value)}. Remove it from the training table."
-                )
-            written = exp.Literal.string(value).sql(self.name)
-            # Spark would put a setting or an environment variable in the place of ${name}, even in quotes.
-            return written.replace("${", r"\u0024{") if self.name == "spark" else written
-        # SQLite reads about one shortest spelling in 10,000 as the next double.
-        digits = format(abs(value), ".18g") if self.name == "sqlite" else repr(abs(value)).removesuffix(".0")
-        size = self.infinity if math.isinf(value) else self.number.format(digits + "e0" * ("e" not in digits))
-        return f"(-{size})" if value < 0 else size
 
 
 _ALL = [
@@ -123,6 +82,16 @@ _ALL = [
         | _REMAINDER
         | {
             "hash_md5": "CAST('0x' || SUBSTR(MD5({0}), 1, 15) AS BIGINT)",
+            "first_group": "NULLIF(REGEXP_EXTRACT({0}, {1}, 1), '')",
+            "fail": "CASE WHEN {0} IS NOT NULL THEN CAST(ERROR({0}) AS DOUBLE) END",
+            "re2_group": "REGEXP_EXTRACT({0}, {1}, CAST({2} AS INTEGER))",
+            "each": "LIST_TRANSFORM({0}, lambda item: {each})",
+            "split": "STRING_SPLIT({0}, {1})",
+            "item_at": "LIST_EXTRACT({0}, CAST({1} AS BIGINT))",
+            "count_of": "CAST(LEN(LIST_FILTER({0}, lambda item: item = {1})) AS DOUBLE)",
+            "list_length": "CAST(LIST_COUNT({0}) AS DOUBLE)",
+            "list_distinct": "CAST(LIST_UNIQUE({0}) AS DOUBLE)",
+            **{f"list_{name}": f"LIST_{name.upper()}({{0}})" for name in ("sum", "min", "max")},
             "to_text": "CASE WHEN {0} = FLOOR({0}) AND ABS({0}) < 1e21 "
             "THEN CAST(CAST({0} AS HUGEINT) AS VARCHAR) ELSE CAST({0} AS VARCHAR) END",
             "is_text": "(TYPEOF({0}) = 'VARCHAR' OR TYPEOF({0}) LIKE 'ENUM%')",
@@ -173,6 +142,17 @@ _ALL = [
         | _RAISING
         | {
             "hash_md5": "CAST(CAST('x' || SUBSTR(MD5({0}), 1, 15) AS BIT(60)) AS BIGINT)",
+            "strip": "NULLIF(BTRIM({0}, {1}), '')",
+            "first_group": "(REGEXP_MATCH({0}, {1}))[1]",
+            "fail": "CAST({0} AS FLOAT8)",
+            **_parts("STRPOS({0}, {1})"),
+            "each": "CASE WHEN {0} IS NOT NULL THEN ARRAY(SELECT {each} FROM UNNEST({0}) AS u(item)) END",
+            "split": "STRING_TO_ARRAY({0}, {1})",
+            "item_at": "({0})[CAST({1} AS INTEGER)]",
+            "count_of": "CAST(CARDINALITY(ARRAY_POSITIONS({0}, {1})) AS FLOAT8)",
+            "list_length": _aggregate("COUNT(item)"),
+            "list_distinct": _aggregate("COUNT(DISTINCT item)"),
+            **{f"list_{name}": _aggregate(f"{name.upper()}(item)") for name in ("sum", "min", "max")},
             # A cast from double to NUMERIC keeps 15 digits, so large values go by halves or through text.
             "to_text": "CASE WHEN ABS({0}) = {inf} THEN CASE WHEN {0} > 0 THEN 'inf' ELSE '-inf' END "
             "WHEN ABS({0}) < 1 AND {0} <> 0 OR ABS({0}) >= 1e21 THEN CAST({0} AS TEXT) "
@@ -185,7 +165,8 @@ _ALL = [
             "is_nan": "{0} = 'NaN'",
             "trim": f"BTRIM({{0}}, {_SPACE})",
             "parse_number": f"CASE WHEN {{0}} ~ '{_NUMBER}' THEN CAST({{0}} AS FLOAT8) END",
-            "parse_date": f"CASE WHEN {{0}} ~ '{_DATE}' THEN EXTRACT(EPOCH FROM CAST({{0}} AS TIMESTAMP)) * 1000000 END",
+            "parse_date": f"CASE WHEN {{0}} ~ '{_DATE}' "
+            "THEN EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP)) * 1000000 END",
             "wall_clock": "EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP)) * 1000000",
             "instant": "EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMPTZ)) * 1000000",
         },
@@ -204,10 +185,24 @@ _ALL = [
         _STANDARD
         | _REMAINDER
         | {
-            # FLOOR gives a 64-bit integer. Every double from 2^52 up is whole already.
-            "floor": "CASE WHEN ABS({0}) < 5e15 THEN CAST(FLOOR({0}) AS DOUBLE) ELSE {0} END",
+            # FLOOR gives a 64-bit integer, and fails where that overflows.
+            "floor": "CASE WHEN RINT({0}) > {0} THEN RINT({0}) - 1 ELSE RINT({0}) END",
+            "whole_text": _STANDARD["whole_text"].replace("FLOOR", "RINT"),
             "power": "CASE WHEN {0} <> 0 OR {1} >= 0 THEN NANVL(POWER({0}, {1}), NULL) END",
             "hash_md5": "CAST(CONV(SUBSTR(MD5({0}), 1, 15), 16, 10) AS BIGINT)",
+            "strip": "NULLIF(BTRIM({0}, {1}), '')",
+            "first_group": "NULLIF(REGEXP_EXTRACT({0}, {1}, 1), '')",
+            "fail": "CASE WHEN {0} IS NOT NULL THEN CAST(RAISE_ERROR({0}) AS DOUBLE) END",
+            "each": "TRANSFORM({0}, item -> {each})",
+            # SPLIT takes a pattern, in which a backslash makes any punctuation mark stand for itself.
+            "split": r"SPLIT({0}, REGEXP_REPLACE({1}, '(\\p{{Punct}})', '\\\\$1'))",
+            "item_at": "TRY_ELEMENT_AT({0}, CAST({1} AS INTEGER))",
+            "count_of": "CAST(ARRAY_SIZE(FILTER({0}, item -> item = {1})) AS DOUBLE)",
+            "list_length": "CAST(ARRAY_SIZE(ARRAY_COMPACT({0})) AS DOUBLE)",
+            "list_distinct": "CAST(ARRAY_SIZE(ARRAY_DISTINCT(ARRAY_COMPACT({0}))) AS DOUBLE)",
+            "list_sum": "AGGREGATE(ARRAY_COMPACT({0}), 0e0, (total, item) -> total + item)",
+            "list_min": "ARRAY_MIN({0})",
+            "list_max": "ARRAY_MAX({0})",
             "is_text": "TYPEOF({0}) = 'string'",
             "is_float": "TYPEOF({0}) IN ('double', 'float')",
             "is_instant": "TYPEOF({0}) = 'timestamp'",
@@ -249,6 +244,7 @@ _ALL = [
         | _RAISING
         | {
             "exact_whole": "CASE WHEN ABS({0}) < {inf} THEN CAST(CAST({0} AS NUMBER(15)) AS DOUBLE) END",
+            **_parts("POSITION({1}, {0})"),
             "hash_md5": "TO_NUMBER(SUBSTR(MD5({0}), 1, 15), 'XXXXXXXXXXXXXXX')",
             "table": "({1}) AS (SELECT * FROM VALUES\n{0}\n)",
             "is_nan": "{0} = 'NaN'",

@@ -6,16 +6,16 @@ that cannot ask for a column's type takes the column to be of the type that suit
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from prepline.errors import PreplineError, quote
 from prepline.export.lookups import numbers_among
+from prepline.export.sql.dialect import Dialect
 from prepline.export.sql.query import Query, Value
-from prepline.program import BOOLEAN, CATEGORY, NUMBER, Field
+from prepline.program import BOOLEAN, CATEGORY, LIST, NUMBER, Field
 from prepline.program.kinds import BLANKS
 
 _TEXT = "CAST({0} AS {text})"
 _DOUBLE = "CAST({0} AS {double})"
+_BLANKS = ", ".join(f"'{blank}'" for blank in sorted(BLANKS))
 
 
 def column(query: Query, name: str) -> str:
@@ -28,56 +28,74 @@ def column(query: Query, name: str) -> str:
 
 
 def read(query: Query, field: Field) -> Value:
-    """An input as a double or a text, with NULL for missing."""
-    rules = query.dialect.rules
-
-    def rule(name: str, argument: str) -> str:
-        return rules[name].replace("{0}", argument)
-
-    def among(values: Iterable[str | float]) -> Value:
-        return Value(", ".join(map(query.dialect.literal, values)) or "NULL")
-
-    trimmed = rule("trim", _TEXT) if "trim" in rules else f"TRIM({_TEXT})"
-    blank = f"LOWER({trimmed}) IN ({{2}})" + f" OR {trimmed} IN ({{1}}) OR {_TEXT} IN ({{1}})" * bool(
-        field.markers
-    )
-    numbers = numbers_among(field.markers).values()
-    typed = "is_text" in rules
+    """An input as a double, a text or an array of texts, with NULL for missing."""
+    dialect, stored = query.dialect, Value(column(query, field.name))
     if field.kind == CATEGORY:
-        template = _TEXT
-        if typed:
-            # Through text, since not every type that a category may have can be cast to a double.
-            double = f"CAST({_TEXT} AS {{double}})"
-            whole = rule("to_text" if "to_text" in rules else "whole_text", double)
-            floating = f"CASE WHEN NOT {rule('is_nan', double)} THEN COALESCE({whole}, {_TEXT}) END"
-            template = f"CASE WHEN {rule('is_float', '{0}')} THEN {floating} ELSE {_TEXT} END"
-        text = query.write(template, Value(column(query, field.name)))
-        return query.name(
-            query.write("CASE WHEN {0} NOT IN ({1}) THEN {0} END", text, among(["", *field.markers]))
-        )
+        markers = Value(", ".join(map(dialect.literal, ["", *field.markers])))
+        text = query.write(_category(dialect), stored)
+        return query.name(query.write("CASE WHEN {0} NOT IN ({1}) THEN {0} END", text, markers))
+    if field.kind == LIST:
+        return query.name(query.write(dialect.each(f"NULLIF({_category(dialect)}, '')"), stored))
+    texts = Value(", ".join(map(dialect.literal, field.markers)))
+    numbers = Value(", ".join(map(dialect.literal, numbers_among(field.markers).values())))
+    return query.name(query.write(_double(dialect, field, bool(numbers.sql)), stored, texts, numbers))
+
+
+def text_number(dialect: Dialect) -> str:
+    """The template that reads a text as an input of numbers would be read."""
+    return _from_text(dialect, "parse_number", False)
+
+
+def _category(dialect: Dialect) -> str:
+    """A column of doubles must give 20, and not 20.0."""
+    if "is_float" not in dialect.rules:
+        return _TEXT
+    # Through text, since not every type that a category may have can be cast to a double.
+    double = f"CAST({_TEXT} AS {{double}})"
+    whole = dialect.of("whole_text", double)
+    floating = f"CASE WHEN NOT {dialect.of('is_nan', double)} THEN COALESCE({whole}, {_TEXT}) END"
+    return f"CASE WHEN {dialect.rules['is_float']} THEN {floating} ELSE {_TEXT} END"
+
+
+def _double(dialect: Dialect, field: Field, has_marked_numbers: bool) -> str:
+    """`{1}` stands for the texts that mean missing, and `{2}` for the numbers that do."""
+    rules, marked = dialect.rules, bool(field.markers)
     if field.kind == BOOLEAN:
-        template = (
-            f"CASE WHEN {{0}} IS NULL OR {blank} THEN NULL WHEN LOWER({trimmed}) IN ('true', '1', '1.0') THEN {{4}} "
-            f"WHEN LOWER({trimmed}) IN ('false', '0', '0.0') THEN {{5}} ELSE {{inf}} END"
+        return (
+            f"CASE WHEN {_is_blank(dialect, marked)} THEN NULL "
+            f"WHEN LOWER({_trimmed(dialect)}) IN ('true', '1', '1.0') THEN {dialect.literal(1.0)} "
+            f"WHEN LOWER({_trimmed(dialect)}) IN ('false', '0', '0.0') THEN {dialect.literal(0.0)} ELSE {{inf}} END"
         )
+    cases, typed = [], "is_text" in rules
+    if field.kind == NUMBER:
+        cases += [(rules["is_text"], _from_text(dialect, "parse_number", marked))] if typed else []
+        cases += [(dialect.of("is_nan", _DOUBLE) + f" OR {_DOUBLE} IN ({{2}})" * has_marked_numbers, "NULL")]
+        otherwise = _DOUBLE
+    elif field.zone and typed:
+        # Engines differ over a wall-clock time that a change of offset skips or repeats, so none is read.
+        cases += [(_is_blank(dialect, marked), "NULL"), (rules["is_instant"], _or_broken(rules["instant"]))]
+        otherwise = "{inf}"
     else:
-        if field.kind == NUMBER:
-            marked = f" OR {_DOUBLE} IN ({{3}})" * bool(numbers)
-            stored = f"WHEN {rule('is_nan', _DOUBLE)}{marked} THEN NULL ELSE {_DOUBLE}"
-        else:
-            stored = f"ELSE {_or_broken(rule('instant' if field.zone else 'wall_clock', '{0}'))}"
-        cases = ["WHEN {0} IS NULL THEN NULL"]
-        if typed:
-            parsed = rule("parse_number" if field.kind == NUMBER else "parse_date", trimmed)
-            if field.zone:
-                cases.append(f"WHEN {rule('is_instant', '{0}')} THEN {_or_broken(rule('instant', '{0}'))}")
-                parsed, stored = "NULL", "ELSE {inf}"
-            cases.append(
-                f"WHEN {rule('is_text', '{0}')} THEN CASE WHEN {blank} THEN NULL ELSE {_or_broken(parsed)} END"
-            )
-        template = f"CASE {' '.join(cases)} {stored} END"
-    constants = among(field.markers), among(sorted(BLANKS)), among(numbers), among([1.0]), among([0.0])
-    return query.name(query.write(template, Value(column(query, field.name)), *constants))
+        cases += [("{0} IS NULL", "NULL")]
+        cases += [(rules["is_text"], _from_text(dialect, "parse_date", marked))] if typed else []
+        # Spark's usual timestamp is an instant, and stands for wall-clock time in the session's zone.
+        cases += [(rules["is_instant"], "{inf}")] if typed and dialect.name != "spark" else []
+        otherwise = _or_broken(rules["instant" if field.zone else "wall_clock"])
+    return f"CASE {' '.join(f'WHEN {when} THEN {then}' for when, then in cases)} ELSE {otherwise} END"
+
+
+def _trimmed(dialect: Dialect) -> str:
+    return dialect.of("trim", _TEXT)
+
+
+def _is_blank(dialect: Dialect, marked: bool) -> str:
+    markers = f" OR {_trimmed(dialect)} IN ({{1}}) OR {_TEXT} IN ({{1}})" * marked
+    return f"{{0}} IS NULL OR LOWER({_trimmed(dialect)}) IN ({_BLANKS}){markers}"
+
+
+def _from_text(dialect: Dialect, parser: str, marked: bool) -> str:
+    parsed = _or_broken(dialect.of(parser, _trimmed(dialect)))
+    return f"CASE WHEN {_is_blank(dialect, marked)} THEN NULL ELSE {parsed} END"
 
 
 def _or_broken(converted: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from prepline.errors import PreplineError
-from prepline.export.sql.dialects import Dialect
+from prepline.export.sql.dialect import Dialect
 
 # SQLite's parser holds about 100 open constructs, and it joins at most 64 tables.
 _MAX_DEPTH = 10

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from prepline.export.sql import inputs
-from prepline.export.sql.dialects import Dialect
+from prepline.export.sql.dialect import Dialect
 from prepline.export.sql.query import Query, Value
-from prepline.program import CATEGORY, Expr
+from prepline.program import BYTES, CATEGORY, LIST, Expr
 
 # A lookup with more keys is a join.
 MAX_CASES = 64
@@ -20,6 +20,10 @@ _TAKE_CONDITIONS = {"negate": 1, "both": 2, "either": 2, "where": 1}
 
 def has_rule(dialect: Dialect, node: Expr) -> bool:
     """Whether the dialect can compute this node."""
+    if node.kind == BYTES or (node.kind == LIST and "each" not in dialect.rules):
+        return False
+    if node.op == "item_number":
+        return "parse_number" in dialect.rules
     if node.op == "hash":
         return f"hash_{node.attrs['function']}" in dialect.rules
     return node.op in _RULES or node.op in dialect.rules
@@ -33,6 +37,10 @@ def translate(query: Query, node: Expr, args: Sequence[Value]) -> Value:
         return _RULES[node.op](query, node, *args)
     template = "({0} / {1})" if node.op == "divide" and node.args[1].value else query.dialect.rules[node.op]
     return query.write(template, *args, condition=node.op in _GIVE_CONDITIONS)
+
+
+def _constant(query: Query, node: Expr) -> Value:
+    return Value("NULL") if node.kind == LIST else query.constant(node.value, node.kind == CATEGORY)
 
 
 def _lookup(query: Query, node: Expr, x: Value) -> Value:
@@ -90,10 +98,17 @@ def _concat(query: Query, _: Expr, *parts: Value) -> Value:
 
 _RULES: dict[str, Callable[..., Value]] = {
     "input": lambda query, node: inputs.read(query, node.attrs["field"]),
-    "const": lambda query, node: query.constant(node.value, node.kind == CATEGORY),
+    "const": _constant,
     "lookup": _lookup,
     "bucket": _bucket,
     "interpolate": _interpolate,
     "hash": _hash,
     "concat": _concat,
+    "item_number": lambda query, _, text: query.write(inputs.text_number(query.dialect), text),
+    "item_numbers": lambda query, _, items: query.write(
+        query.dialect.each(inputs.text_number(query.dialect)), items
+    ),
+    "strip_items": lambda query, _, *args: query.write(
+        query.dialect.each(query.dialect.rules["strip"]), *args
+    ),
 }

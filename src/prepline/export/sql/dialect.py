@@ -1,0 +1,74 @@
+"""How one SQL engine writes names and constants, and where it stops."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from prepline.errors import PreplineError, quote
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """One engine.
+
+    Attributes:
+        name: SQLGlot's name for it.
+        rules: The SQL for each operation that it can do faithfully, and for each way to read a column.
+        number: Makes a double from its digits, which alone would be a decimal.
+        barrier: Ends a layer, where the engine would else paste each value into all its uses.
+        max_columns: In one SELECT.
+        max_name: The bytes in a column's name.
+        unfit: Matches what a column's name cannot hold.
+    """
+
+    name: str
+    title: str
+    double: str
+    text: str
+    rules: Mapping[str, str]
+    infinity: str = "CAST('Infinity' AS DOUBLE)"
+    number: str = "{}"
+    barrier: str = ""
+    max_columns: int = 10_000
+    max_name: int = 10_000
+    unfit: str = r"\x00"
+    folds_case: bool = True
+
+    def identifier(self, name: str) -> str:
+        """A quoted name."""
+        return exp.to_identifier(name, quoted=True).sql(self.name)
+
+    def of(self, rule: str, argument: str) -> str:
+        """A rule's template, with another template for its argument."""
+        return self.rules[rule].replace("{0}", argument)
+
+    def each(self, template: str) -> str:
+        """The template that does to each item of an array what this one does to a value."""
+        return self.rules["each"].replace("{each}", template.replace("{0}", "item"))
+
+    def fitted(self, name: str, suffix: str) -> str:
+        """A name and a suffix, changed as little as makes them a column's name."""
+        allowed = re.sub(self.unfit, "_", name).encode()[: self.max_name - len(suffix)]
+        return allowed.decode(errors="ignore") + suffix
+
+    def literal(self, value: float | str | None, textual: bool = False) -> str:
+        """A double or a text. `textual` gives the type of a missing one."""
+        if value is None or value != value:
+            return f"CAST(NULL AS {self.text if textual else self.double})"
+        if isinstance(value, str):
+            if "\x00" in value:
+                raise PreplineError(
+                    f"SQL cannot hold the NUL character in {quote(value)}. Remove it from the training table."
+                )
+            written = exp.Literal.string(value).sql(self.name)
+            # Spark would put a setting or an environment variable in the place of ${name}, even in quotes.
+            return written.replace("${", r"\u0024{") if self.name == "spark" else written
+        # SQLite reads about one shortest spelling in 10,000 as the next double.
+        digits = format(abs(value), ".18g") if self.name == "sqlite" else repr(abs(value)).removesuffix(".0")
+        size = self.infinity if math.isinf(value) else self.number.format(digits + "e0" * ("e" not in digits))
+        return f"(-{size})" if value < 0 else size

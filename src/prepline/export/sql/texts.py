@@ -1,0 +1,63 @@
+"""Parts of texts, and lists of them, from the string and array functions that engines have."""
+
+from __future__ import annotations
+
+import math
+
+from prepline.export.lowering import Rewrite, operation
+from prepline.program import CATEGORY, LIST, NUMBER, Expr, constant, ops
+from prepline.program.notation.patterns import compiled
+from prepline.program.primitives.lists import SPACE
+
+
+def _stripped(text: Expr) -> Expr:
+    return operation("strip", CATEGORY, text, constant(" "))
+
+
+def _split_part(node: Expr) -> Expr:
+    rest, separator = _stripped(node.args[0]), constant(node.attrs["separator"])
+    for _ in range(node.attrs["index"]):
+        rest = operation("after", CATEGORY, rest, separator)
+    is_last = node.attrs["index"] == node.attrs["parts"] - 1
+    return _stripped(rest if is_last else operation("before", CATEGORY, rest, separator))
+
+
+def _match_group(node: Expr) -> Expr:
+    pattern = constant(compiled(node.attrs["pattern"]).pattern or "()")
+    return _stripped(operation("re2_group", CATEGORY, node.args[0], pattern, constant(node.attrs["group"])))
+
+
+def _split_list(node: Expr) -> Expr:
+    pieces = operation("split", LIST, node.args[0], constant(node.attrs["separator"]))
+    return operation("strip_items", LIST, pieces, constant(SPACE))
+
+
+def _count_items(node: Expr) -> Expr:
+    items, weighting = node.args[0], node.attrs["weighting"]
+    counts = [operation("count_of", NUMBER, items, constant(key, CATEGORY)) for key in node.attrs["keys"]]
+    if weighting == "presence":
+        counts = [count > 0 for count in counts]
+    elif weighting == "share":
+        length = operation("list_length", NUMBER, items)
+        counts = [count / length for count in counts]
+    return ops.stack(*(ops.fill(count, 0) for count in counts))
+
+
+def _list_statistic(node: Expr) -> Expr:
+    items, stat = node.args[0], node.attrs["stat"]
+    if stat in ("length", "distinct"):
+        return operation(f"list_{stat}", NUMBER, items)
+    numbers = operation("item_numbers", LIST, items)
+    of = {name: operation(f"list_{name}", NUMBER, numbers) for name in ("length", "sum", "min", "max")}
+    of |= {"mean": of["sum"] / of["length"], "sum": ops.where(of["length"] > 0, of["sum"], 0)}
+    return ops.where(ops.is_invalid(of["min"]) | ops.is_invalid(of["max"]), math.inf, of[stat])
+
+
+REWRITES: dict[str, Rewrite] = {
+    "split_part": _split_part,
+    "match_group": _match_group,
+    "split_list": _split_list,
+    "count_items": _count_items,
+    "list_item": lambda node: operation("item_at", CATEGORY, *node.args, constant(node.attrs["index"] + 1)),
+    "list_statistic": _list_statistic,
+}
