@@ -15,8 +15,8 @@ from prepline.program.kinds import FLOATS
 from prepline.runtime.batch import Batch
 from prepline.runtime.plan import BLOCK, Plan
 from prepline.runtime.rejections import Screen, first_failures
-from prepline.runtime.threads import run_all
 from prepline.summaries import Summary
+from prepline.threads import run_all
 
 
 def survivors(batch: TrainingBatch, checks: Sequence[Check]) -> tuple[TrainingBatch, list[int]]:

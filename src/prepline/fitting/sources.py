@@ -14,10 +14,10 @@ from prepline.errors import PreplineError, listed, quote
 from prepline.fitting.jobs import Source
 from prepline.fitting.spark import SparkTable
 from prepline.fitting.streamed import Scratch, Stream, pieces_of, sample_draws, smallest
-from prepline.runtime.threads import require_polars
 from prepline.tables.columns import from_sequence, stored_as
 from prepline.tables.frame import Frame, as_frame, is_instance
 from prepline.tables.pieces import only
+from prepline.threads import require_polars
 
 if TYPE_CHECKING:
     from prepline.tables.files import ReadOptions

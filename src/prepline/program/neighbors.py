@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from prepline.runtime.threads import WORKERS, run_all
+from prepline.threads import WORKERS, run_all
 
 # The squared distance between two categories: that between their one-hot rows, and on average that between two
 # standardized numbers.

@@ -13,9 +13,9 @@ from prepline.runtime.batch import Batch
 from prepline.runtime.contract import require_columns
 from prepline.runtime.outputs import Outputs
 from prepline.runtime.rejections import explain
-from prepline.runtime.threads import require_polars
 from prepline.tables.assembly import Run, assemble
 from prepline.tables.frame import as_frame
+from prepline.threads import require_polars
 
 OnReject = Literal["raise", "null", "drop"]
 

@@ -11,8 +11,8 @@ from prepline.errors import Rejected
 from prepline.runtime.applier import Applier, OnReject
 from prepline.runtime.batch import Batch
 from prepline.runtime.rejections import SCHEMA
-from prepline.runtime.threads import require_polars
 from prepline.tables.pieces import from_pieces, piece_rows
+from prepline.threads import require_polars
 
 
 def apply_lazily(applier: Applier, table: pl.LazyFrame, on_reject: OnReject) -> pl.LazyFrame:

@@ -21,7 +21,7 @@ from prepline.runtime.batch import Batch
 from prepline.runtime.distinct import Whole, involves_text
 from prepline.runtime.lanes import fetcher, group
 from prepline.runtime.rulebook import COLUMN_RULES
-from prepline.runtime.threads import WORKERS, run_all
+from prepline.threads import WORKERS, run_all
 
 # Values in one operation: enough to dwarf the cost of the call, and few enough to stay in cache.
 BLOCK = 1 << 16

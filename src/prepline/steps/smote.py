@@ -15,10 +15,10 @@ from prepline.program.graph import walk
 from prepline.program.kinds import FLOATS
 from prepline.program.neighbors import Index, value_order
 from prepline.program.primitives.neighbors import MAX_NEIGHBORS
-from prepline.runtime.threads import run_all
 from prepline.steps.coordinates import Coordinate, coordinates, measurable
 from prepline.steps.sampling import Balancer, apportion
 from prepline.steps.table import Table
+from prepline.threads import run_all
 
 # What these give stands for a category, even though it is a number.
 _CODES = frozenset({"position", "bucket", "hash", "const", "draw"})

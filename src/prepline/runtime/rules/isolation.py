@@ -10,7 +10,7 @@ import numpy as np
 from prepline.program import Expr
 from prepline.runtime.rulebook import for_column, for_value
 from prepline.runtime.rules.neighbors import as_rows
-from prepline.runtime.threads import run_all
+from prepline.threads import run_all
 
 # Paths walked together: few enough to stay in cache.
 _PATHS = 1 << 15

@@ -16,7 +16,7 @@ from prepline.models.sentences import TextModel, text_encoder
 from prepline.program import Expr
 from prepline.program.primitives.models import view_of
 from prepline.runtime.rulebook import for_column, for_value
-from prepline.runtime.threads import WORKERS
+from prepline.threads import WORKERS
 
 
 def _on_threads(task: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:

@@ -15,7 +15,7 @@ from prepline.program.primitives.hashing import hasher
 from prepline.program.terms import Grams
 from prepline.program.words import MEASURES, beyond_ascii, fold, split_all, splitter
 from prepline.runtime.rulebook import for_column, for_value
-from prepline.runtime.threads import WORKERS, run_all
+from prepline.threads import WORKERS, run_all
 
 Words = Sequence[str] | None
 _SCALES: dict[str, Callable[[Any], Any]] = {
