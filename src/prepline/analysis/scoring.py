@@ -108,6 +108,8 @@ class Scores:
             self._score_fold(train, held)
         first = next(iter(trial.entrants)), next(iter(trial.models))
         self.metrics = [name for name in METRICS if len(self._scores[(*first, name)]) == self.count]
+        if trial.classes and "auc" not in self.metrics:
+            self.notes["auc", Warning] = "AUC is left out: some held-out part has only one class."
         self.names = [name for name in trial.entrants if name not in self.failed]
         self.rows = self._counts[None] // repeats
         self.rejected = {name: -(-self._counts[name] // repeats) for name in self.names}
@@ -134,7 +136,7 @@ class Scores:
         trial = self.trial
         predicted: dict[str, dict[str, Floats]] = {model: {} for model in trial.models}
         first: _Fitted | None = None
-        rejected = {}
+        rejected: dict[str | None, Any] = {}
         for name, entrant in trial.entrants.items():
             recipe, fitted = None, {}
             for title, model in trial.models.items():
@@ -161,7 +163,8 @@ class Scores:
         self._units = np.unique(trial.units(held)[known], return_inverse=True)[1]
         if not known.any() or (trial.holdout is not None and not self._units.any()):
             raise PreplineError("too few held-out rows or groups have a target. Hold out more.")
-        self._counts.update({None: int(known.sum()), **{n: int(r[known].sum()) for n, r in rejected.items()}})
+        self._counts.update({name: int(rows[known].sum()) for name, rows in rejected.items()})
+        self._counts[None] += int(known.sum())
         truth = first.truth[known] == 1 if trial.classes else first.truth[known]
         blind = np.broadcast_to(np.nanmean(first.training_truth, axis=0), truth.shape)
         for title, by_name in predicted.items():

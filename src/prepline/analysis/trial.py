@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -13,9 +14,10 @@ from prepline.analysis.automatic import auto
 from prepline.analysis.columns import Integers, plain
 from prepline.analysis.judges import named_models
 from prepline.analysis.splitting import split
-from prepline.errors import PreplineError, counted, listed, near_miss, quote
+from prepline.errors import PreplineError, PreplineWarning, counted, listed, near_miss, quote
 from prepline.fitting.recipe import Recipe
 from prepline.program.kinds import level_text
+from prepline.steps.base import Step
 from prepline.steps.target import MAX_CLASSES, Task
 from prepline.tables.columns import to_series
 from prepline.tables.frame import Frame, as_frame, take_rows
@@ -52,11 +54,11 @@ class Trial:
         *,
         target: str | None = None,
         task: Task | None = None,
-        holdout: Any = None,
-        folds: int = 5,
-        repeats: int = 2,
-        groups: str | Sequence[str] | None = None,
-        seed: int = 0,
+        holdout: Any,
+        folds: int,
+        repeats: int,
+        groups: str | Sequence[str] | None,
+        seed: int,
     ) -> None:
         for name, value, least in (("folds", folds, 2), ("repeats", repeats, 1), ("seed", seed, 0)):
             if not isinstance(value, Integral) or value < least:
@@ -72,7 +74,9 @@ class Trial:
         self.table, self.holdout = as_frame(table), None if holdout is None else as_frame(holdout)
         if not self.table.height:
             raise PreplineError("the table has no rows.")
-        self.target, self.task, self.ids = target, task, ()  # type: str | None, Task | None, Sequence[str]
+        self.target, self.task = target, task
+        self.ids: Sequence[str] = ()
+        self._defining: list[Step] | None = None
         self._strata = self._settle_target()
         self.groups = [groups] if isinstance(groups, str) else list(self.ids if groups is None else groups)
         if groups is None and self.holdout is not None:
@@ -94,9 +98,8 @@ class Trial:
             raise PreplineError("there is no target. Name it in a recipe, or with target=.")
         self.ids = next((recipe.ids for recipe in fixed if recipe.ids), ())
         self.task = self.task or next((recipe.task for recipe in fixed if recipe.task), None)
-        steps = [step for step in fixed[0].target_steps if step.on_target == "define"]
-        alone = {self.target: self.table.column(self.target), self.target + "_": np.zeros(self.table.height)}
-        truth = Recipe(target=self.target, target_steps=steps, task=self.task).fit(alone).truth(alone)
+        self._defining = [step for step in fixed[0].target_steps if step.on_target == "define"]
+        truth = self._defined(self.table)
         named = labels(truth)
         found = sorted(set(named) - {None})
         if self.task is None:
@@ -110,11 +113,32 @@ class Trial:
             )
         return pl.Series(named.tolist(), dtype=pl.String)
 
+    def _defined(self, table: Frame) -> np.ndarray:
+        """The target as the first recipe defines it."""
+        name = str(self.target)
+        alone = {name: table.column(name), name + "_": np.zeros(table.height)}
+        # The fits in the folds warn of the same rows, and the result lists that.
+        with warnings.catch_warnings(action="ignore", category=PreplineWarning):
+            return (
+                Recipe(target=name, target_steps=self._defining or (), task=self.task).fit(alone).truth(alone)
+            )
+
+    def _automatic(self, train: Any, model: Any) -> Recipe:
+        """The automatic recipe. Once the target is defined, it chooses for that target and keeps to it."""
+        if self._defining:
+            train = as_frame(train)
+            train = train.with_column(str(self.target), pl.Series(self._defined(train).tolist())).to_polars()
+        recipe = auto(train, self.target, ids=self.ids, model=model, task=self.task)
+        if self._defining is None:
+            return recipe
+        own = [step for step in recipe.target_steps if step.on_target != "define"]
+        return recipe.replace(target_steps=[*self._defining, *own])
+
     def choose(self, name: str, train: Any, model: Any) -> Recipe:
         """The recipe that an entrant gives for these training rows."""
         entrant = self.entrants[name]
         if isinstance(entrant, str):
-            recipe = auto(train, self.target, ids=self.ids, model=model, task=self.task)
+            recipe = self._automatic(train, model)
         else:
             recipe = entrant if isinstance(entrant, Recipe) else entrant(train)
         if not isinstance(recipe, Recipe):

@@ -30,7 +30,7 @@ def report(
     refuse_overwrite([output, dictionary], [table, prep])
     loaded = load(prep) if prep else None
     with progress(f"Reading {table}") as doing:
-        frame = read_table(table, reading, kinds=loaded and expected_kinds(loaded.program))
+        frame = read_table(table, reading, kinds=expected_kinds(loaded.program) if loaded else None)
         doing("Writing the report")
         write_report(loaded, frame, output, target=target, dictionary=dictionary)
     say(f"Saved {output}{f' and {dictionary}' if dictionary else ''}.")

@@ -91,7 +91,12 @@ def _of_target(survey: Survey) -> Iterator[Finding]:
     elif survey.classifies:
         yield Finding("check", "The target is text with many values", "Parse it in target_steps.", name)
     elif shape and abs(shape.skew) > 1 and not (survey.program and survey.program.target_inverse is not None):
-        yield Finding("note", f"The target is skewed ({shape.skew:.1f})", "Try Log in target_steps.", name)
+        yield Finding(
+            "note",
+            f"The target is skewed ({shape.skew:.1f})",
+            "In target_steps, try Log if it is always positive, and YeoJohnson if not.",
+            name,
+        )
 
 
 def _of_program(survey: Survey, program: Program) -> Iterator[Finding]:
@@ -122,8 +127,8 @@ def _of_raw(survey: Survey) -> Iterator[Finding]:
     texts = {name: text.drop_nulls().str.strip_chars().str.to_lowercase() for name, text in texts.items()}
     values = {name: text.filter(~text.is_in(_NO_VALUE)) for name, text in texts.items()}
     numeric = [
-        name for name, text in values.items() if (text.str.contains(_NUMBER_IN_TEXT).mean() or 0) > 0.9
-    ]  # type: ignore[operator]
+        name for name, text in values.items() if text.str.contains(_NUMBER_IN_TEXT).sum() > 0.9 * len(text)
+    ]
     frame = pl.DataFrame({str(at): column for at, column in enumerate(survey.columns.values())})
     if repeats := survey.rows - frame.n_unique():
         advice = "Copies on both sides of a split flatter a model."

@@ -25,7 +25,7 @@ def pearson(columns: list[Floats]) -> Floats:
             rows, sums, squares = there.T @ there, x.T @ there, np.square(x).T @ there
         else:
             rows, sums, squares = (
-                np.float64(len(x)),
+                np.full((1, 1), float(len(x))),
                 x.sum(axis=0)[:, None],
                 np.square(x).sum(axis=0)[:, None],
             )

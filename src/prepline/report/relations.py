@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from prepline.analysis.columns import Floats, Integers, as_text, is_ordered, levels, quantile_bins, ranks
+from prepline.analysis.printing import figure
 from prepline.analysis.significance import LEVEL, holm
 from prepline.report.profiles import numbers_of, scaled
 from prepline.report.survey import Survey
@@ -126,6 +127,15 @@ class Relations:
         continuous = is_ordered(column) and column.n_unique() > _LEVELS
         if len(column) >= 50 and self._gives_away(column, continuous):
             self.giveaways.append(name)
+        # Where one value fills the middle half, a box would be a line. That value against the rest says more.
+        if (
+            continuous
+            and column.dtype.is_numeric()
+            and (usual := column.quantile(0.25)) == column.quantile(0.75)
+        ):
+            sides = (numbers_of(column) == usual).astype(int)
+            column = pl.Series(["any other", figure(usual)]).gather(sides).set(column.is_null(), None)
+            continuous = False
         if not continuous:
             codes, names = _coded(column, _LEVELS)
             measured = self._target

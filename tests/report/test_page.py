@@ -1,0 +1,224 @@
+import html
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+from urllib.parse import unquote
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+from sklearn.linear_model import LinearRegression
+
+import prepline as pp
+from prepline.analysis.significance import holm
+from prepline.report.attention import findings
+from prepline.report.correlations import Correlations, pearson
+from prepline.report.gaps import patterns
+from prepline.report.page import write_report
+from prepline.report.relations import Relations
+from prepline.report.survey import Survey
+
+MARKUP = '"><img src=x onerror=alert(1)></script>{{7*7}}'
+RNG = np.random.default_rng(0)
+
+
+def attention(prep, table, target=None):
+    survey = Survey(prep, table, target)
+    return {f.title: f.columns for f in findings(survey, Relations(survey), Correlations(survey))}
+
+
+@pytest.fixture
+def page(tmp_path):
+    def write(prep, table, **options):
+        write_report(prep, table, tmp_path / "report.html", **options)
+        return (tmp_path / "report.html").read_text()
+
+    return write
+
+
+@pytest.fixture
+def marked():
+    """A table and recipe with markup in every place that takes a user's text."""
+    x = np.arange(60.0)
+    table = pl.DataFrame(
+        {
+            MARKUP: [MARKUP, "b", None] * 20,
+            f"={MARKUP}": x,
+            f"2{MARKUP}": 2 * x,
+            f"y{MARKUP}": [MARKUP, "n", "n"] * 20,
+        }
+    )
+    steps = [pp.CheckRange(f"2{MARKUP}", high=100, name=MARKUP), pp.OneHot(why=MARKUP), pp.Oversample()]
+    recipe = pp.Recipe(steps, target=f"y{MARKUP}")
+    with pytest.warns(pp.PreplineWarning):
+        return table, recipe, recipe.fit(table)
+
+
+def test_planted_faults_are_named():
+    y = RNG.normal(size=300)
+    table = {
+        "id": range(300), "same": [1] * 300, "price": ["$1,200", "$5", "?"] * 100, "leak": np.exp(y / 9),
+        "wild": [*RNG.normal(size=299), 9999], "rare": [1.5, None, None] * 100, "fine": RNG.normal(size=300), "y": y,
+    }  # fmt: skip
+    assert attention(None, table, "y") == {
+        "May give the target away": ["leak"], "Numbers held as text": ["price"],
+        "Text that may mean missing": ["price"], "More than half missing": ["rare"], "Wild values": ["wild"],
+        "Constant or empty": ["same"], "Different in every row": ["id"], "Strongly skewed": ["wild"],
+    }  # fmt: skip
+    assert attention(None, {"fine": table["fine"], "y": y}, "y") == {}
+    prep = pp.Recipe([pp.Drop("leak")], target="y", ids="id").fit(table)
+    assert attention(prep, table) == {
+        "Features that still have gaps": ["rare"], "Features that are not numbers": ["price"],
+        "Features with wild values": ["wild"], "Constant features": ["same"], "Columns that no feature uses": ["leak"],
+    }  # fmt: skip
+
+
+def test_real_tables(data, page):
+    bank = pp.read_table(data / "bank/DataTraining.csv")
+    # The file is sorted by its target, so the id gives it away too.
+    assert attention(None, bank, "responded")["May give the target away"] == ["profit", "id"]
+    houses = pp.read_table(data / "ames/train.csv")
+    assert "May give the target away" not in attention(None, houses, "SalePrice")
+    prep = pp.Recipe([pp.Impute(), pp.Standardize(), pp.OneHot()], target="SalePrice", ids="Id").fit(houses)
+    assert page(prep, houses).count("<article") == 81
+    new = pp.read_table(data / "ames/test.csv")
+    assert 'id="target"' not in page(prep, new)
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_levels_are_tested_against_the_rest_and_corrected(classes):
+    level, side = RNG.choice(list("abc"), 400), RNG.choice(list("pq"), 400)
+    y = (RNG.normal(size=400) + 0.5 * (level == "a")).round(1)
+    y = (y > 1) * 1 if classes else y
+    relations = Relations(Survey(None, {"level": level, "side": side, "y": y}, "y"))
+
+    def oracle(inside):
+        if not classes:
+            return stats.mannwhitneyu(y[inside], y[~inside], use_continuity=False).pvalue
+        counts = [np.bincount(y[inside]), np.bincount(y[~inside])]
+        return min(
+            1, 2 * min(stats.fisher_exact(counts, alternative=way).pvalue for way in ("less", "greater"))
+        )
+
+    *own, both = holm([*(oracle(level == name) for name in "abc"), oracle(side == "p")])
+    found = {each.name: each for panel in relations.panels for each in panel.levels}
+    assert [found[name].p_value for name in "abcpq"] == pytest.approx([*own, both, both])
+    assert found["a"].centre == pytest.approx((np.mean if classes else np.median)(y[level == "a"]))
+    assert found["a"].differs
+
+
+def test_correlations_and_patterns_match_pandas():
+    x = RNG.normal(size=(200, 4)).cumsum(axis=1) + 1e6
+    assert pearson(list(x.T * 1e200)) == pytest.approx(np.corrcoef(x.T))
+    x[RNG.random(x.shape) < 0.2] = np.nan
+    frame = pl.DataFrame(x).to_pandas()
+    assert pearson(list(x.T)) == pytest.approx(frame.corr().to_numpy(), abs=1e-7)
+    found = patterns(Survey(None, frame))
+    counts = frame[found.columns].isna().value_counts()
+    assert found.total == len(counts)
+    assert all(counts[tuple(gaps)] == rows for gaps, rows in found.rows)
+
+
+def test_the_dictionary_saves_as_csv_with_no_formula(marked, page, tmp_path):
+    table, _, prep = marked
+    link = re.search(r'href="data:text/csv[^,]*,([^"]*)"', page(prep, table, dictionary=tmp_path / "d.csv"))[
+        1
+    ]
+    assert unquote(html.unescape(link)) == (tmp_path / "d.csv").read_text()
+    assert not pl.read_csv(io.StringIO(unquote(link)))["feature"].str.starts_with("=").any()
+    saved = pp.read_table(tmp_path / "d.csv")
+    assert saved["feature"].to_list() == prep.features
+    assert saved["inputs", "steps"].row(0) == (MARKUP, "OneHot (step 2)")
+
+
+def test_notebook_displays_keep_text_as_text(marked):
+    table, recipe, prep = marked
+    rows = table.drop(MARKUP, f"y{MARKUP}")
+    simple = pp.Recipe([pp.Center(name=MARKUP)], target=f"2{MARKUP}")
+    results = [
+        recipe, prep, prep.describe(), pp.balance(table[:9], table[9:]),
+        pp.compare({MARKUP: simple, f"{MARKUP}2": simple}, rows, {MARKUP: LinearRegression()}, test="rank-sum"),
+        pp.ablate(simple, rows, LinearRegression()),
+    ]  # fmt: skip
+    for result in results:
+        shown = result._repr_html_()
+        assert "<img" not in shown
+        assert "<img src=x" in html.unescape(shown)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("rows", [1, 2, 60])
+@pytest.mark.parametrize("target", [None, "huge", "flag", "empty", "day", "^a$"])
+def test_odd_columns_draw_no_nan(page, rows, target):
+    table = pl.DataFrame(
+        {
+            "huge": [1.7e308, -1.7e308, 0.0] * 20, "tiny": [5e-324, 0.0, 1e-323] * 20, "empty": [None] * 60,
+            "infinite": [np.inf, 1.0, np.nan] * 20, "flag": [True, False, None] * 20, "^a$": ["x" * 5000, "", "b"] * 20,
+            "big": [2**62 + i for i in range(60)], "list": [["a"], [], None] * 20, "bytes": [b"\xff", b"", None] * 20,
+            "day": pl.Series(range(60)).cast(pl.Date), "long": pl.Series(range(60)).cast(pl.Duration),
+            "exact": pl.Series(range(60)).cast(pl.Decimal(9, 2)), "gone": pl.Series([None] * 60, dtype=pl.Float64),
+        }
+    )  # fmt: skip
+    text = page(None, table[:rows], target=target)
+    assert text.count("<article") == table.width
+    assert not re.search(r'\bd="[^"]*(nan|inf)', text)
+
+
+def test_wide_blocks_many_inputs_and_all_rows_rejected(page):
+    table = pl.DataFrame(RNG.normal(size=(40, 6))).with_columns(word=pl.row_index().cast(pl.String) + "w")
+    prep = pp.Recipe([pp.CheckRange("column_0", high=9), pp.Pca(components=3), pp.Hash(buckets=2**16)]).fit(
+        table
+    )
+    text = page(prep, table)
+    assert "Features made from many columns" in text
+    assert "65,536 features" in text
+    assert len(text) < 100_000
+    assert "40 rows rejected (100%)" in page(prep, table.with_columns(column_0=10))
+
+
+def test_bad_input(page, tmp_path):
+    with pytest.raises(pp.PreplineError, match="needs rows"):
+        page(None, {"a": []})
+    with pytest.raises(pp.PreplineError, match='Did you mean "age"'):
+        page(None, {"age": [1]}, target="Age")
+    (tmp_path / "a.csv").write_text("a\n1\n")
+    with pytest.raises(pp.PreplineError, match="is the table too"):
+        write_report(None, tmp_path / "a.csv", tmp_path / "a.csv")
+
+
+PROBE = """<script>
+const showing = () => [...document.querySelectorAll("article")].filter(card => card.offsetHeight).length;
+const seen = {cards: showing(), title: document.querySelector("article h3").textContent};
+document.getElementById("find").value = "COLUMN_99";
+document.getElementById("find").dispatchEvent(new Event("input"));
+document.body.textContent = JSON.stringify({
+  ...seen, found: showing(), images: document.images.length, scripts: document.scripts.length,
+  fetched: performance.getEntriesByType("resource").length,
+  spills: document.documentElement.scrollWidth > innerWidth,
+});
+</script>"""
+
+
+def test_in_a_browser_with_a_thousand_columns(marked, page, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("needs Chromium")
+    table, _, prep = marked
+    text = page(prep, table.hstack(pl.DataFrame(RNG.normal(size=(60, 1000)))))
+    assert not re.search(r"https?:|url\(|@import", text)
+    (tmp_path / "probed.html").write_text(text + PROBE)
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+    flags += " disable-sync dump-dom" + " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [browser, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'browser'}"]
+    dom = subprocess.run(
+        [*command, (tmp_path / "probed.html").as_uri()],
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=True,
+    ).stdout
+    assert json.loads(html.unescape(re.search(r'<body class="prepline">(\{.*\})', dom)[1])) == {
+        "cards": 1004, "title": MARKUP, "found": 11, "images": 0, "scripts": 2, "fetched": 0, "spills": False,
+    }  # fmt: skip
