@@ -87,6 +87,12 @@ def test_bad_input_gets_one_message_and_changes_nothing(run, tmp_path, args, mes
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_stray_spaces_and_decomposed_accents_are_the_trained_levels(run, tmp_path):
+    pp.Recipe([pp.Ordinal()]).fit({"c": ["Köln", "a", "a ", "b "]}).save("c.prep")
+    (tmp_path / "new.csv").write_text("c,n\nKo\u0308ln,1\na ,2\nb,3\n a,4\nnul\0,5\n", encoding="utf-8")
+    assert run("apply", "c.prep", "new.csv")[1].split() == ["c", "0.0", "2.0", "3.0", "-1.0", "-1.0"]
+
+
 def test_describe(run):
     assert "age: value 30, missing 1" in run("describe", "a.prep")[1]
     assert json.loads(run("describe", "a.prep", "--json")[1])["features"] == {

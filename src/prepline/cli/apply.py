@@ -41,6 +41,7 @@ def apply(
     import polars as pl
 
     from prepline.preprocessor import load
+    from prepline.runtime.respelling import Respeller
     from prepline.runtime.unseen import Unseen
     from prepline.tables.files import read_pieces, write_table
 
@@ -50,7 +51,7 @@ def apply(
         )
     refuse_overwrite([output, rejected], [prep, table])
     loaded = load(prep)
-    applier, unseen = loaded.applier, Unseen(loaded.program)
+    applier, unseen, respelled = loaded.applier, Unseen(loaded.program), Respeller(loaded.program)
     parts: list[Path] = []  # Every row may be rejected, so the reasons wait on disk.
     done = refused = 0
 
@@ -58,7 +59,7 @@ def apply(
         nonlocal done, refused
         size = max(1, min(250_000, 50_000_000 // loaded.program.width))
         for piece in read_pieces(table, reading, kinds=expected_kinds(loaded.program), rows=size):
-            batch = applier.batch(piece)
+            batch = applier.batch(respelled(piece))
             features, failed = applier.table(batch, "null")
             if failed.any():
                 reasons = applier.reasons(batch, np.flatnonzero(failed))

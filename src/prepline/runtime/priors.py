@@ -34,6 +34,9 @@ def correct_probabilities(
     labels = list(factors)
     if classes is not None:
         labels = [level_text(label.item() if isinstance(label, np.generic) else label) for label in classes]
+        # A boolean target that a step made reaches the model as 0 and 1.
+        if factors.keys() <= {"false", "true"}:
+            labels = [{"0": "false", "1": "true"}.get(label, label) for label in labels]
     if unknown := [label for label in labels if label not in factors]:
         raise PreplineError(f"Training had no class {listed(unknown)}. Its classes: {listed(factors)}.")
     table = np.stack([1 - given, given], axis=-1) if given.ndim < 2 else given

@@ -90,7 +90,9 @@ def _sniff(sample: str, options: ReadOptions) -> _Dialect:
     if not separator:
         # Its cost grows quickly with the text, and a few rows are enough.
         lines = sample.splitlines(keepends=True)[plain("").skip :]
-        start = "".join(line for line in lines if line.strip(_SEPARATORS + " \r\n"))[:_SNIFFED]
+        start = "".join(line for line in lines if line.strip(_SEPARATORS + " \r\n"))[:_SNIFFED].replace(
+            "\0", ""
+        )
         found = clevercsv.Detector().detect(start[: start.rfind("\n") + 1] or start, list(_SEPARATORS))
         separator = found and found.delimiter
     dialect = plain(separator or _NO_SEPARATOR)
