@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from onnx import TensorProto, numpy_helper
@@ -20,7 +21,7 @@ _NAN = math.nan
 def read(g: Graph, field: Field, x: str) -> str:
     """An input as its contract says. A value that breaks the contract is read as infinity."""
     textual = field.kind == CATEGORY
-    markers = list(field.markers if textual else numbers_among(field.markers).values())
+    markers: list[Any] = list(field.markers if textual else numbers_among(field.markers).values())
     if field.kind == BOOLEAN:
         markers += [value for text, value in (("true", 1.0), ("false", 0.0)) if text in field.markers]
     if markers:
@@ -34,9 +35,9 @@ def read(g: Graph, field: Field, x: str) -> str:
 def _place(g: Graph, x: str, keys: Sequence[str] | Sequence[float]) -> str:
     """The place of a text or number among one or more keys, from 1; or 0."""
     if isinstance(keys[0], str):
-        table = {"keys_strings": keys}
+        table: dict[str, Any] = {"keys_strings": keys}
     else:
-        table = {"keys_tensor": numpy_helper.from_array(np.array(keys, np.float64))}  # type: ignore[dict-item]
+        table = {"keys_tensor": numpy_helper.from_array(np.array(keys, np.float64))}
     places = list(range(1, len(keys) + 1))
     return g("LabelEncoder", x, domain="ai.onnx.ml", values_int64s=places, default_int64=0, **table)
 
@@ -63,11 +64,7 @@ def _comparison(op: str) -> Rule:
 
 
 def _constant(g: Graph, node: Expr) -> str:
-    if node.kind == CATEGORY:
-        return g.constant(node.value or "", object)
-    # ONNX Runtime drops the addition or multiplication of a constant that is 0 or 1 in single precision.
-    nearly_neutral = 0 < abs(node.value) < 1e-37 or 0 < abs(node.value - 1) < 1e-6
-    return g("Expand", node.value, g.rows) if nearly_neutral else g.constant(node.value)
+    return g.constant(node.value or "", object) if node.kind == CATEGORY else g.constant(node.value)
 
 
 def _divide(g: Graph, node: Expr, a: str, b: str) -> str:

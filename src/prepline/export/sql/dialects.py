@@ -188,7 +188,10 @@ _ALL = [
             # FLOOR gives a 64-bit integer, and fails where that overflows.
             "floor": "CASE WHEN RINT({0}) > {0} THEN RINT({0}) - 1 ELSE RINT({0}) END",
             "whole_text": _STANDARD["whole_text"].replace("FLOOR", "RINT"),
-            "power": "CASE WHEN {0} <> 0 OR {1} >= 0 THEN NANVL(POWER({0}, {1}), NULL) END",
+            # Java has no value for 1 to an infinite power.
+            "power": "CASE WHEN ABS({0}) = 1 AND ABS({1}) = {inf} THEN 1e0 ELSE "
+            + _STANDARD["power"].replace("FLOOR", "RINT")
+            + " END",
             "hash_md5": "CAST(CONV(SUBSTR(MD5({0}), 1, 15), 16, 10) AS BIGINT)",
             "strip": "NULLIF(BTRIM({0}, {1}), '')",
             "first_group": "NULLIF(REGEXP_EXTRACT({0}, {1}, 1), '')",
