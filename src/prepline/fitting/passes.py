@@ -60,7 +60,7 @@ def scan(summaries: Sequence[Summary], batch: Batch, then: Callable[[Summary], o
     by_class: dict[type[Summary], list[Summary]] = defaultdict(list)
     for summary in summaries:
         by_class[type(summary)].append(summary)
-    size = max(1, 2 * BLOCK // max(batch.height, 1))
+    size = max(1, BLOCK // max(batch.height, 1))
     bundles = [alike[at : at + size] for alike in by_class.values() for at in range(0, len(alike), size)]
 
     def run(bundle: list[Summary]) -> bool:
@@ -73,7 +73,7 @@ def scan(summaries: Sequence[Summary], batch: Batch, then: Callable[[Summary], o
             then(summary)
         return True
 
-    return all(run_all(run, bundles, parallel=batch.height * len(summaries) > BLOCK))
+    return all(run_all(run, bundles, parallel=batch.height * len(summaries) > BLOCK // 2))
 
 
 def _has_infinity(expr: Expr, column: Any) -> bool:

@@ -34,6 +34,8 @@ class Coded:
 
     def expand(self) -> Any:
         """One value per row, in the same sort of container as the levels."""
+        if isinstance(self.levels, np.ndarray):
+            return self.levels.take(self.codes, axis=0, mode="clip")  # Clipping is quicker than checking.
         return gather(self.levels, self.codes)
 
     def to_list(self) -> list[Any]:
@@ -42,6 +44,8 @@ class Coded:
 
     def tally(self) -> np.ndarray:
         """How many rows hold each level."""
+        if len(self.levels) <= 48 and self.codes.itemsize == 1 and len(self.codes) > 1 << 16:
+            return np.array([np.count_nonzero(self.codes == code) for code in range(len(self.levels))])
         # NumPy widens narrow codes before it counts them, which is quick only while they stay in cache.
         step = max(1 << 16, len(self.levels))
         counts = np.zeros(len(self.levels), np.intp)

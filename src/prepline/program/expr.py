@@ -33,11 +33,12 @@ class Expr:
 
     Attributes:
         op: The primitive's name, or "const".
+        uses: The arguments that computing it needs. Only adjusting computes a cross-fitted node.
         width: The number of columns in a block; 0 for a single value.
         nullable: False when the value can never be missing.
     """
 
-    __slots__ = ("args", "attrs", "kind", "nullable", "op", "step", "width")
+    __slots__ = ("args", "attrs", "kind", "nullable", "op", "step", "uses", "width")
     __array_ufunc__ = None  # Makes `numpy_scalar * expr` come to our operators.
 
     def __init__(
@@ -51,6 +52,7 @@ class Expr:
     ) -> None:
         self.op = op
         self.args = args
+        self.uses = args[:1] if op == "cross_fitted" else args
         self.attrs = attrs
         self.kind = kind
         self.width = width

@@ -8,8 +8,13 @@ from prepline.program.expr import PRIMITIVES, Expr, current_step
 from prepline.program.kinds import Field
 
 
-def walk(roots: Iterable[Expr], stop: Callable[[Expr], bool] | None = None) -> list[Expr]:
-    """Every node under `roots` once, arguments first. A node where `stop` holds is listed as a leaf."""
+def walk(
+    roots: Iterable[Expr], stop: Callable[[Expr], bool] | None = None, adjusting: bool = False
+) -> list[Expr]:
+    """Every node under `roots` once, arguments first. A node where `stop` holds is listed as a leaf.
+
+    With `adjusting`, what a cross-fitted node has only for applying is left out.
+    """
     done: dict[Expr, None] = {}
     for root in roots:
         stack = [root]
@@ -17,7 +22,7 @@ def walk(roots: Iterable[Expr], stop: Callable[[Expr], bool] | None = None) -> l
             node = stack[-1]
             if node.args and node not in done and not (stop and stop(node)):
                 depth = len(stack)
-                for arg in reversed(node.args):
+                for arg in reversed(node.uses if adjusting else node.args):
                     if arg not in done:
                         stack.append(arg)
                 if len(stack) > depth:

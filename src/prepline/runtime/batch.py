@@ -15,12 +15,14 @@ from prepline.program.coded import Coded, as_list, gather
 from prepline.program.kinds import FLOATS
 from prepline.runtime.contract import reader
 from prepline.runtime.factorize import FEW, factorize
+from prepline.tables.buffers import DTYPES, as_floats
 from prepline.tables.columns import Cells
 from prepline.tables.frame import Frame
 
 _reader = lru_cache(maxsize=4096)(reader)
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 _EXACT = 2.0**53
+_MICROSECONDS = {"day": 86_400e6, "ms": 1e3, "us": 1.0}
 
 
 class Batch:
@@ -76,7 +78,11 @@ class Batch:
             return np.full(rows.stop - rows.start, np.nan)
         cells = self.frame.column(field.name)
         if rows.stop - rows.start < self.height:
-            cells = cells[rows]
+            cells = (
+                cells[rows]
+                if isinstance(cells, np.ndarray)
+                else cells.slice(rows.start, rows.stop - rows.start)
+            )
         values, doubtful = _cast(cells, field)
         if values is None:
             return _convert(cells, field).expand()
@@ -110,26 +116,22 @@ def _cast(cells: Cells, field: Field) -> tuple[np.ndarray | None, np.ndarray | N
             zoned = getattr(dtype, "time_zone", None) is not None
             if dtype not in (pl.Date, pl.Datetime) or zoned != (field.zone is not None):
                 return None, None
-            return _floats(cells.dt.epoch("us").cast(pl.Float64)), None
-        if isinstance(dtype, pl.Float64):
-            values, exact = _floats(cells), True
+            unit = getattr(dtype, "time_unit", "day")
+            if unit == "ns":
+                return as_floats(cells.dt.epoch("us")), None
+            return as_floats(cells.to_physical()) * _MICROSECONDS[unit], None
+        if type(dtype) in DTYPES:
+            values, exact = as_floats(cells), type(dtype) not in (pl.Int64, pl.UInt64)
         elif dtype.is_numeric() or dtype == pl.Boolean:
-            values, exact = _floats(cells.cast(pl.Float64)), dtype.is_float()
+            values, exact = as_floats(cells.cast(pl.Float64)), not dtype.is_numeric()
         elif dtype == pl.String and field.kind == "number" and not field.markers:
-            values = _floats(cells.cast(pl.Float64, strict=False))
+            values = as_floats(cells.cast(pl.Float64, strict=False))
             return values, ~(np.abs(values) < _EXACT) & cells.is_not_null().to_numpy()
         else:
             return None, None
     if field.kind == "boolean":
         return values, (values != 0) & (values != 1) & (values == values)
     return values, None if exact else np.abs(values) >= _EXACT
-
-
-def _floats(series: pl.Series) -> np.ndarray:
-    # Polars fills nulls eight times as fast as it converts them, but the call costs more than a small column.
-    if len(series) > 8 * FEW and series.has_nulls():
-        series = series.fill_null(float("nan"))
-    return series.to_numpy()
 
 
 def _convert(cells: Cells, field: Field) -> Coded:

@@ -28,7 +28,7 @@ class Whole:
     def __init__(self, node: Expr) -> None:
         self.node = node
         self.textual = involves_text(node)
-        self.varying = list(dict.fromkeys(arg for arg in node.args if arg.op != "const"))
+        self.varying = list(dict.fromkeys(arg for arg in node.uses if arg.op != "const"))
 
     def __call__(self, columns: Sequence[Any], height: int) -> Any:
         """The node's column, from those of its varying arguments."""
@@ -53,7 +53,7 @@ class Whole:
             arg: column if arg.kind in FLOATS else as_series(column, arg.kind)
             for arg, column in zip(self.varying, columns, strict=True)
         }
-        return self._column_rule(*(given.get(arg, arg.value) for arg in node.args))
+        return self._column_rule(*(given.get(arg, arg.value) for arg in node.uses))
 
     def _each(self, columns: list[list[Any]]) -> Any:
         node = self.node

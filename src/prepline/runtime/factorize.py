@@ -24,8 +24,8 @@ def factorize(texts: pl.Series) -> Coded:
     if len(texts) <= FEW:
         return Coded.of(texts.to_list())
     if texts.dtype == pl.String and len(texts) > 8 * FEW:
-        common = texts.gather_every(len(texts) // (4 * FEW)).unique()
-        if len(common) <= FEW:
+        common = texts.gather_every(len(texts) // (2 * FEW)).unique()
+        if len(common) <= FEW // 2:
             return _by_hash(texts, common)
     return _by_polars(texts)
 
@@ -47,20 +47,24 @@ def _by_hash(texts: pl.Series, common: pl.Series) -> Coded:
     A different text takes a common value's code with probability 2^-64. Other rows go to Polars.
     """
     known = common.hash(_SEED).to_numpy()
-    table = np.zeros(_SLOTS, np.uint16)
-    table[known.astype(np.uint16)] = np.arange(len(known))
+    # A slot holds its value's hash XOR its code. XOR with a row's hash leaves the code only if the hashes agree.
+    table = ~np.arange(_SLOTS, dtype=np.uint64)
+    table[known.astype(np.uint16)] = known ^ np.arange(len(known), dtype=np.uint64)
     hashes = texts.hash(_SEED).to_numpy()
-    codes = np.empty(len(texts), np.uint16)
-    matched = np.empty(len(texts), bool)
+    codes = np.empty(len(texts), np.min_scalar_type(len(known)))
+    strays = []
     for start in range(0, len(texts), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        table.take(hashes[rows].view(np.int64) & (_SLOTS - 1), out=codes[rows], mode="wrap")
-        np.equal(known.take(codes[rows], mode="wrap"), hashes[rows], out=matched[rows])
-    if matched.all():
+        block = hashes[start : start + _BLOCK]
+        found = table.take(block.view(np.int64) & (_SLOTS - 1), mode="clip")
+        found ^= block
+        codes[start : start + _BLOCK] = found
+        if found.max() >= len(known):
+            strays.append(start + np.flatnonzero(found >= len(known)))
+    if not strays:
         return Coded(codes, common.to_list())
-    others = np.flatnonzero(~matched)
+    others = np.concatenate(strays)
     rest = _by_polars(texts.gather(others))
-    wide = codes.astype(np.uint32)
+    wide = codes.astype(np.min_scalar_type(len(common) + len(rest.levels)))
     wide[others] = rest.codes + len(common)
     return Coded(wide, pl.concat([common, rest.levels]))
 

@@ -31,7 +31,7 @@ def group(
             if not node.args:
                 key = "input"
             elif not node.attrs and not node.width and not node.args[0].width:
-                key = (node.op, *[None if arg.op == "const" else places[arg][0] for arg in node.args])
+                key = (node.op, *[None if arg.op == "const" else places[arg][0] for arg in node.uses])
         index = filling.get(key)
         if index is None or len(groups[index]) == lanes:
             index = len(groups)

@@ -24,7 +24,7 @@ from prepline.runtime.rules.lookups import places
 from prepline.tables.assembly import Run
 
 # Up to this width, comparing codes with every column beats scattering ones.
-_NARROW = 48
+_NARROW = 64
 
 
 def require_numbers(features: Sequence[Column]) -> None:
@@ -92,7 +92,9 @@ class Dense:
                 return matrix, slice(first, first + tag[3]), writer
             return matrix, compact([starts[at] for at in positions]) if len(positions) > 1 else first, None
 
-        self._plan = Plan([*roots, *screen.numeric], tags + [None] * len(screen.numeric), route)
+        every = [expr for exprs in matrices for expr in exprs]
+        coded = {expr.args[0] for expr in every if expr.op == "indicators"} - {*every, *screen.numeric}
+        self._plan = Plan([*roots, *screen.numeric], tags + [None] * len(screen.numeric), route, coded)
 
     def run(self, batch: Batch, dtypes: Sequence[Any]) -> tuple[list[np.ndarray], np.ndarray]:
         """The matrices, with one row for each feature, and whether each row of the batch is rejected."""
@@ -122,13 +124,26 @@ class Dense:
 
 def _write_indicators(out: np.ndarray, codes: Any) -> None:
     width, height = out.shape
-    codes = places(np.broadcast_to(codes, height) if np.ndim(codes) == 0 else codes, width)
-    if width <= _NARROW and height > 1024:
-        target = out.view(bool) if out.itemsize == 1 else out
-        np.equal(codes.astype(np.uint8), np.arange(width, dtype=np.uint8)[:, None], out=target)
+    if isinstance(codes, Coded) and len(codes.levels) <= height:
+        lanes, codes = places(codes.levels, width), codes.codes
     else:
+        codes = codes.expand() if isinstance(codes, Coded) else codes
+        lanes, codes = None, places(np.broadcast_to(codes, height) if np.ndim(codes) == 0 else codes, width)
+    if width > _NARROW or height <= 1024:
+        codes = codes if lanes is None else lanes.take(codes, mode="clip")
         hot = (codes < width).nonzero()[0]
         out[codes[hot], hot] = 1
+        return
+    if lanes is None or codes.itemsize > 1 or len(lanes) > min(255, width + 4):
+        codes = codes.astype(np.uint8) if lanes is None else lanes.astype(np.uint8).take(codes, mode="clip")
+        lanes = np.arange(width)
+    # Each column is compared with one of its levels. The few others, such as a filled gap, are added.
+    level_of = np.full(width + 1, 255, np.uint8)
+    level_of[lanes] = np.arange(len(lanes))
+    np.equal(codes, level_of[:width, None], out=out.view(bool) if out.itemsize == 1 else out)
+    for level, lane in enumerate(lanes.tolist()):
+        if lane < width and level_of[lane] != level:
+            out[lane] += codes == level
 
 
 def _write_block(out: np.ndarray, block: Any) -> None:

@@ -7,7 +7,7 @@ values. The arithmetic that remains runs in cache-sized blocks of rows, on the t
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,20 +19,13 @@ from prepline.program.graph import walk
 from prepline.program.kinds import FLOATS
 from prepline.runtime.batch import Batch
 from prepline.runtime.distinct import Whole, involves_text
-from prepline.runtime.lanes import fetcher, group
-from prepline.runtime.rulebook import COLUMN_RULES
+from prepline.runtime.kernel import Kernel, Route, Sink
 from prepline.threads import WORKERS, run_all
 
 # Values in one operation: enough to dwarf the cost of the call, and few enough to stay in cache.
-BLOCK = 1 << 16
+BLOCK = 1 << 17
 # Below this many values in all, handing work to threads costs more than it saves.
-_THREADED = 1 << 18
-
-# Receives one result for a block of rows: `where` is what `route` made of the roots that it stands for.
-Sink = Callable[[Any, slice, Any], None]
-_Instruction = tuple[
-    Callable[[Batch, slice, list[Any]], Any], list[tuple[Any, Callable[..., Any]]], list[int]
-]
+_THREADED = 1 << 20
 
 
 class Plan:
@@ -42,37 +35,57 @@ class Plan:
         roots: The expressions.
         tags: Roots with different tags never reach the sink together.
         route: Given a tag and the positions of roots that arrive together, what to tell the sink.
+        coded: Roots that the sink takes as `Coded`, and in long stretches, if they were computed so.
+        known: Nodes whose columns the batch already holds.
     """
 
     def __init__(
         self,
         roots: Sequence[Expr],
         tags: Sequence[Hashable] | None = None,
-        route: Callable[[Any, list[int]], Any] = lambda _, positions: positions,
+        route: Route = lambda _, positions: positions,
+        coded: Container[Expr] = (),
+        known: Container[Expr] = (),
     ) -> None:
-        self.roots, self._tags, self._route = roots, tags or [None] * len(roots), route
-        self._order = walk(roots)
+        self.roots, self._tags, self._route, self._coded = roots, tags or [None] * len(roots), route, coded
+        self._known = known
+        self._order = walk(roots, known.__contains__ if known else None, adjusting=True)
         self._whole: dict[Expr, Whole | None] = {}
         self._chains: dict[Expr | None, list[Expr]] = defaultdict(list)
+        self._widest = 1
         basis: dict[Expr, Expr | None] = {}
         for node in self._order:
-            if node.op == "const" or (node.op == "input" and node.kind in FLOATS):
-                continue
-            bases = {basis.get(arg) for arg in node.args if arg.op != "const"}
-            shared = next(iter(bases)) if len(bases) == 1 else None
-            if shared is not None or not bases or PRIMITIVES[node.op].costly or involves_text(node):
-                coded = shared is not None or involves_text(node)
-                base = basis[node] = (node if shared is None else shared) if coded else None
-                self._whole[node] = Whole(node) if node.args else None
-                self._chains[base if base is not None and not base.args else None].append(node)
+            if node.width > self._widest and not node.sparse:
+                self._widest = node.width
+            if node in known:
+                self._whole[node] = None
+            elif node.op != "const" and (node.op != "input" or node.kind not in FLOATS):
+                self._place(node, basis)
         self._inner: dict[tuple[int, ...], Plan] = {}
-        self._compiled: dict[int, list[_Instruction]] = {}
-        self._widest = max([1, *(node.width for node in self._order if node.width and not node.sparse)])
+        self._kernels: dict[int, Kernel] = {}
+
+    def _place(self, node: Expr, basis: dict[Expr, Expr | None]) -> None:
+        """Decide whether a node is computed for the whole batch, and on the distinct values of which other."""
+        bases = {basis.get(arg) for arg in node.uses if arg.op != "const"}
+        shared = next(iter(bases)) if len(bases) == 1 else None
+        coded = shared is not None or involves_text(node)
+        if coded or not bases or PRIMITIVES[node.op].costly:
+            base = basis[node] = (node if shared is None else shared) if coded else None
+            self._whole[node] = Whole(node) if node.args else None
+            self._chains[base if base is not None and self._is_free(base) else None].append(node)
+
+    def _is_free(self, node: Expr) -> bool:
+        """Whether a node waits for no other, so that its chain can run beside the rest."""
+        return all(
+            arg in self._known or arg.op == "const" or (arg.op == "input" and arg.kind in FLOATS)
+            for arg in node.uses
+        )
 
     def prepare(self, batch: Batch) -> None:
         """Compute the whole-batch nodes. Those of one text column do not wait for any other."""
         chains = [chain for base, chain in self._chains.items() if base is not None]
-        run_all(lambda chain: self._run_chain(chain, batch), chains, batch.height * len(chains) > BLOCK)
+        if chains:
+            run_all(lambda chain: self._run_chain(chain, batch), chains, batch.height * len(chains) > 1 << 16)
         if None in self._chains:
             run_all(lambda chain: self._run_chain(chain, batch), [self._chains[None]])
 
@@ -93,24 +106,17 @@ class Plan:
         """Give every root's value to `sink`, a block of rows at a time and from several threads."""
         self.prepare(batch)
         height = batch.height
-        threaded = height * len(self._order) > _THREADED * 4
-        size = min(BLOCK, max(256, 64 * BLOCK // self._widest), -(-height // WORKERS) if threaded else height)
-        lanes = 4 ** ((BLOCK // max(size, 1)).bit_length() // 2)
-        if lanes not in self._compiled:
-            self._compiled[lanes] = self._compile(lanes)
-        instructions = self._compiled[lanes]
-
-        def run_block(start: int) -> None:
-            rows = slice(start, min(start + size, height))
-            values: list[Any] = []
-            for compute, outlets, spent in instructions:
-                values.append(compute(batch, rows, values))
-                for where, fetch in outlets:
-                    sink(where, rows, fetch(values))
-                for index in spent:
-                    values[index] = None
-
-        run_all(run_block, range(0, max(height, 1), max(size, 1)), threaded)
+        shares = min(WORKERS, height) if height * len(self._order) > _THREADED else 1
+        size = max(1, min(BLOCK, max(256, 32 * BLOCK // self._widest), -(-height // shares)))
+        lanes = 4 ** (((BLOCK // size).bit_length() - 1) // 2)
+        if lanes not in self._kernels:
+            self._kernels[lanes] = Kernel(
+                self.roots, self._tags, self._route, self._coded, self._whole, lanes
+            )
+        kernel = self._kernels[lanes]
+        # Each thread has its own stretch of rows, so that two seldom fault in the same page of the output.
+        stretches = [range(height * at // shares, height * (at + 1) // shares, size) for at in range(shares)]
+        run_all(lambda rows: kernel.run(batch, rows, sink), stretches)
 
     def columns(self, batch: Batch) -> list[Any]:
         """Each root's whole column: floats, a block, or `Coded` for what was computed on distinct values."""
@@ -119,7 +125,7 @@ class Plan:
         for root in results:
             if root.op == "const" and root.kind not in FLOATS:
                 results[root] = Coded(np.zeros(batch.height, np.uint8), [root.value])
-            elif root.op == "input" and results[root] is None and batch.height > BLOCK // 4:
+            elif root.op == "input" and results[root] is None and batch.height > 1 << 14:
                 results[root] = batch.source(root)
         wanted = tuple(root for root, value in results.items() if value is None)
         if wanted:
@@ -130,7 +136,7 @@ class Plan:
     def _plan_for(self, roots: tuple[Expr, ...]) -> Plan:
         key = tuple(map(id, roots))
         if key not in self._inner:
-            self._inner[key] = Plan(roots)
+            self._inner[key] = Plan(roots, known=self._known)
         return self._inner[key]
 
     def _gather(self, batch: Batch) -> list[Any]:
@@ -148,47 +154,3 @@ class Plan:
             concatenate([blocks[at][start] for start in sorted(blocks[at])]) if at in blocks else scalars[at]
             for at in range(len(self.roots))
         ]
-
-    def _compile(self, lanes: int) -> list[_Instruction]:
-        order = walk(self.roots, stop=self._whole.__contains__) if self._whole else self._order
-        groups, places = group(order, self._whole, lanes)
-        outlets: dict[tuple[int, Hashable], list[int]] = defaultdict(list)
-        for at, (root, tag) in enumerate(zip(self.roots, self._tags, strict=True)):
-            alone = root.op == "const" or root.width
-            outlets[places[root][0] if root in places else len(groups), (tag, at if alone else None)].append(
-                at
-            )
-        last_use = list(range(len(groups)))
-        instructions: list[_Instruction] = []
-        for index, nodes in enumerate(groups):
-            if nodes[0] not in self._whole:
-                for arg in nodes[0].args:
-                    if arg.op != "const":
-                        last_use[places[arg][0]] = index
-            instructions.append((self._operation(nodes, groups, places), [], []))
-        instructions.append((lambda *_: None, [], []))
-        for (index, (tag, _)), positions in outlets.items():  # type: ignore[misc]
-            fetch = fetcher([self.roots[at] for at in positions], groups, places)
-            instructions[index][1].append((self._route(tag, positions), fetch))
-        for index, last in enumerate(last_use):
-            instructions[last][2].append(index)
-        return instructions
-
-    def _operation(
-        self, nodes: list[Expr], groups: list[list[Expr]], places: dict[Expr, Any]
-    ) -> Callable[[Batch, slice, list[Any]], Any]:
-        node = nodes[0]
-        if node in self._whole:
-            return lambda batch, rows, _: _rows(batch.values[node], rows)
-        if not node.args:
-            fields = [each.attrs["field"] for each in nodes]
-            if len(nodes) > 1:
-                return lambda batch, rows, _: batch.lanes(fields, rows)
-            return lambda batch, rows, _: batch.numbers(fields[0], rows)
-        rule = COLUMN_RULES[node.op](node)
-        fetches = [fetcher(args, groups, places) for args in zip(*(n.args for n in nodes), strict=True)]
-        return lambda _, __, values: rule(*[fetch(values) for fetch in fetches])
-
-
-def _rows(value: Any, rows: slice) -> Any:
-    return value[rows].expand() if isinstance(value, Coded) else value[rows]

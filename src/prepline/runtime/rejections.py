@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prepline.program import DATE, Check, Expr, Program
+from prepline.program import DATE, NUMBER, Check, Expr, Program
 from prepline.program.coded import Coded, as_list, gather
 from prepline.program.domain import sufficient
 from prepline.program.kinds import level_text
@@ -16,7 +16,9 @@ from prepline.program.program import CONTRACT
 from prepline.runtime.batch import Batch
 from prepline.runtime.contract import fault
 from prepline.runtime.plan import Plan
+from prepline.tables.buffers import is_finite
 from prepline.tables.columns import is_missing
+from prepline.threads import run_all
 
 SCHEMA = {"row": pl.Int64, "step": pl.String, "column": pl.String, "value": pl.String, "reason": pl.String}
 
@@ -51,8 +53,20 @@ class Screen:
     def failed(self, batch: Batch) -> np.ndarray:
         """Whether each row is rejected."""
         failed = self.start(batch)
-        Plan(self.numeric).run(batch, lambda _, rows, value: mark(failed, rows, value))
+        sound = run_all(lambda when: _plainly_finite(when, batch), self.numeric, batch.height > 1 << 17)
+        doubtful = [when for when, finite in zip(self.numeric, sound, strict=True) if not finite]
+        Plan(doubtful).run(batch, lambda _, rows, value: mark(failed, rows, value))
         return failed
+
+
+def _plainly_finite(when: Expr, batch: Batch) -> bool:
+    """Whether this is the contract's check on a long column of floats that has no infinity."""
+    x = when.args[0] if when.op == "is_invalid" else when
+    if batch.height < 1 << 14 or x.op != "input" or x.kind != NUMBER:
+        return False
+    return x.attrs["field"].name in batch.frame.places and is_finite(
+        batch.frame.column(x.attrs["field"].name)
+    )
 
 
 def _tests_text(when: Expr) -> bool:

@@ -26,6 +26,8 @@ VALUE_RULES: dict[str, Factory] = {}
 COLUMN_RULES: dict[str, Factory] = {}
 # Templates in which NaN flows through by itself, so that no test for missing is put before them.
 NAN_SAFE: set[str] = set()
+# Column rules that give a new float64 array, or write into `out=`, which may be their first argument.
+IN_PLACE: set[str] = set()
 # What templates may refer to.
 NAMES: dict[str, Any] = {"nan": math.nan, "inf": math.inf, "math": math}
 

@@ -36,7 +36,7 @@ class Source:
 
     def expression(self, node: Expr) -> str:
         """Source that computes a node from the variables of its arguments."""
-        args = [self.name(arg) for arg in node.args]
+        args = [self.name(arg) for arg in node.uses]
         if node.op in TEMPLATES:
             template = TEMPLATES[node.op]
             text = (template if isinstance(template, str) else template(node)).format(*args)

@@ -108,7 +108,9 @@ class ColumnStep(SelectingStep, abstract=True):
             for name, x in inputs.items():
                 _at.set((table, name))
                 seen[name] = self.needs(x)
-            table.learn(*(s for own in seen.values() if own for s in (own if isinstance(own, tuple) else (own,))))
+            table.learn(
+                *(s for own in seen.values() if own for s in (own if isinstance(own, tuple) else (own,)))
+            )
             built = {}
             for name, x in inputs.items():
                 _at.set((table, name))

@@ -10,7 +10,7 @@ import numpy as np
 
 from prepline.summaries.base import Summary
 
-_BLOCK = 1 << 16
+_BLOCK = 1 << 17
 
 
 class Moments(Summary):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from prepline.program import Expr
-from prepline.runtime.rulebook import NAMES, inline
+from prepline.runtime.rulebook import IN_PLACE, NAMES, TEMPLATES, inline
 
 _LARGEST_EXPONENT = math.log(1.7976931348623157e308)
 
@@ -21,9 +21,9 @@ def _float(ufunc: Any) -> Callable[..., Any]:
 
 
 def _unless(ufunc: Any, undefined: Callable[..., Any]) -> Callable[..., Any]:
-    def compute(*args: Any) -> Any:
-        result = ufunc(*args, dtype=np.float64)
+    def compute(*args: Any, out: np.ndarray | None = None) -> Any:
         bad = undefined(*args)
+        result = ufunc(*args, dtype=np.float64, out=out)
         if bad is True or (bad is not False and bad.any()):
             result[np.broadcast_to(bad, result.shape)] = np.nan
         return result
@@ -54,6 +54,7 @@ def _no_power(base: Any, exponent: Any) -> Any:
     return undefined | ((base == -math.inf) & (np.floor(exponent) != exponent))
 
 
+_before = set(TEMPLATES)
 NAMES.update(power=_power, largest_exponent=_LARGEST_EXPONENT)
 
 inline("add", "{0} + {1}", _float(np.add), nan_safe=True)
@@ -73,3 +74,4 @@ inline("floor", "{0} // 1.0 if -inf < {0} < inf else {0}", _float(np.floor), nan
 inline("absolute", "abs({0})", _float(np.absolute), nan_safe=True)
 inline("minimum", "{0} if {0} < {1} else {1}", _float(np.minimum))
 inline("maximum", "{0} if {0} > {1} else {1}", _float(np.maximum))
+IN_PLACE.update(TEMPLATES.keys() - _before)

@@ -122,4 +122,13 @@ def _where(node: Expr) -> Callable[..., Any]:
 def _fill(node: Expr) -> Callable[..., Any]:
     if _is_text(node):
         return lambda a, b: pl.select(pl.lit(a).fill_null(pl.lit(b))).to_series()
-    return lambda a, b: np.where(a != a, b, a)
+    return _fill_numbers
+
+
+def _fill_numbers(a: Any, b: Any) -> np.ndarray:
+    if np.size(a) < 4096:
+        return np.where(a != a, b, a)
+    # fmax and fmin pass over NaN, and between two whole arrays they are faster than a choice by mask.
+    out = np.empty(a.shape)
+    out[...] = b
+    return np.fmin(np.fmax(a, out, out=out), a, out=out)

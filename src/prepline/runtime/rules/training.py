@@ -4,4 +4,4 @@ from __future__ import annotations
 
 from prepline.runtime.rulebook import inline
 
-inline("cross_fitted", "{0}", lambda adjusting, applying: adjusting)
+inline("cross_fitted", "{0}", lambda adjusting: adjusting)
