@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,15 +33,16 @@ np.empty(30 << 20, np.uint8)
 def run_all(task: Callable[[T], R], items: Sequence[T], parallel: bool = True) -> list[R]:
     """Map `task` over `items`, with NumPy's warnings off. A task that calls this runs its items itself."""
 
-    def quietly(item: T) -> R:
-        _inside.busy = True
-        with np.errstate(all="ignore"):
-            return task(item)
-
     if parallel and len(items) > 1 and WORKERS > 1 and not getattr(_inside, "busy", False):
-        return list(_pool.map(quietly, items))
+        return list(_pool.map(partial(_on_pool, task), items))
     with np.errstate(all="ignore"):
         return [task(item) for item in items]
+
+
+def _on_pool(task: Callable[[T], R], item: T) -> R:
+    _inside.busy = True
+    with np.errstate(all="ignore"):
+        return task(item)
 
 
 def require_polars() -> None:

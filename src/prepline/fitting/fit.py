@@ -17,7 +17,7 @@ from prepline.fitting.planner import PlannedRows, Planner
 from prepline.fitting.sources import open_table
 from prepline.program import NUMBER, Check, Column, Expr, Program, StepRecord, ops
 from prepline.program.expr import current_step
-from prepline.program.graph import rewrite, walk
+from prepline.program.graph import building, rewrite, walk
 from prepline.program.primitives.sources import TRAINING_ONLY
 from prepline.program.program import CONTRACT, live_checks
 from prepline.steps.base import Step
@@ -49,7 +49,11 @@ class Fit:
         self.recipe, self._progress = recipe, progress
         self._doing = "the inputs"
         self.rows = data if isinstance(data, PlannedRows) else self._open(data)
-        reserved = self._reserved()
+        with building(len(self.rows.names)):
+            self._run(getattr(data, "native", data))
+
+    def _run(self, data: Any) -> None:
+        recipe, reserved = self.recipe, self._reserved()
         names = [name for name in self.rows.names if name not in recipe.ids]
         stored = {name: self.rows.stored(name) for name in names}
         inputs = Inputs(stored, recipe.optional, lambda summaries: self.rows.learn(summaries, []))
@@ -68,7 +72,7 @@ class Fit:
             raise PreplineError("No feature is left. The table needs a column besides its target and ids.")
         census = self._census()
         training.facts.update(columns=names, rows=self.rows.height, **census)
-        if isinstance(data := getattr(data, "native", data), np.ndarray) and data.ndim == 2:
+        if isinstance(data, np.ndarray) and data.ndim == 2:
             training.facts["array_width"] = data.shape[1]
         back = recovered(table)
         self.program = self._program(tuple(Column(name, back[name]) for name in nodes if name in back))
@@ -101,7 +105,7 @@ class Fit:
     def _running(self, step: Step, place: str) -> Iterator[None]:
         label = self._doing = f"{step.name or type(step).__name__} ({place})"
         self._progress(label)
-        self.training.records.append(StepRecord(label))
+        self.training.records.append(StepRecord(label, why=step.why or ""))
         token = current_step.set(self.training.step)
         try:
             yield
@@ -151,13 +155,8 @@ class Fit:
         dropped, warned = [], []
         for check, count in sorted(counts.items(), key=lambda item: (item[0].step, item[0].column)):
             no_target = check.reason == _NO_TARGET and check.column == self.recipe.target
-            label = (
-                "target"
-                if no_target
-                else "contract"
-                if check.step == CONTRACT
-                else training.records[check.step].label
-            )
+            label = "contract" if check.step == CONTRACT else training.records[check.step].label
+            label = "target" if no_target else label
             reason = check.reason or f"is infinite, or not a {check.value.kind}"
             dropped.append({"step": label, "column": check.column, "reason": reason, "rows": count})
             if check not in training.training_only or check.column == self.recipe.target:

@@ -18,6 +18,9 @@ from prepline.runtime.rejections import Screen, first_failures
 from prepline.summaries import Summary
 from prepline.threads import run_all
 
+# Columns that took this many nodes each are kept for the next pass, so that a long recipe takes linear time.
+_KEPT_AFTER = 12
+
 
 def survivors(batch: TrainingBatch, checks: Sequence[Check]) -> tuple[TrainingBatch, list[int]]:
     """The rows that pass the checks, and how many each check was the first to drop."""
@@ -36,7 +39,8 @@ def repeated(batch: TrainingBatch, times: Expr) -> TrainingBatch:
 
 def whole_columns(exprs: Sequence[Expr], batch: Batch) -> list[Any]:
     """Columns in the forms that summaries scan."""
-    return [_scannable(expr, value) for expr, value in zip(exprs, Plan(exprs).columns(batch), strict=True)]
+    columns = Plan(exprs, known=batch.kept).columns(batch)
+    return [_scannable(expr, value) for expr, value in zip(exprs, columns, strict=True)]
 
 
 def _scannable(expr: Expr, value: Any) -> Any:
@@ -54,7 +58,10 @@ def scan(summaries: Sequence[Summary], batch: Batch, then: Callable[[Summary], o
     """
     uses = Counter(expr for summary in summaries for expr in summary.exprs)
     if derived := [expr for expr in uses if expr.op != "input" or expr.kind not in FLOATS]:
-        Plan(derived).prepare(batch)
+        plan = Plan(derived, known=batch.kept)
+        plan.prepare(batch)
+    keeps = bool(derived) and plan.size > _KEPT_AFTER * len(derived)
+    kept: dict[Expr, np.ndarray] = {}
     shared = [expr for expr, count in uses.items() if count > 1]
     ready = dict(zip(shared, whole_columns(shared, batch), strict=True)) if shared else {}
     by_class: dict[type[Summary], list[Summary]] = defaultdict(list)
@@ -68,12 +75,17 @@ def scan(summaries: Sequence[Summary], batch: Batch, then: Callable[[Summary], o
         columns = {**ready, **dict(zip(own, whole_columns(own, batch), strict=True))}
         if any(_has_infinity(expr, columns[expr]) for summary in bundle for expr in summary.exprs):
             return False
+        if keeps:
+            kept.update({x: columns[x] for x in own if x.kind == NUMBER and x.args and not x.width})
         type(bundle[0]).scan_all(bundle, [[columns[expr] for expr in summary.exprs] for summary in bundle])
         for summary in bundle:
             then(summary)
         return True
 
-    return all(run_all(run, bundles, parallel=batch.height * len(summaries) > BLOCK // 2))
+    finite = all(run_all(run, bundles, parallel=batch.height * len(summaries) > BLOCK))
+    if kept:
+        batch.keep(kept)
+    return finite
 
 
 def _has_infinity(expr: Expr, column: Any) -> bool:

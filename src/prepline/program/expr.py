@@ -108,6 +108,8 @@ Operand = Expr | float | str | None
 
 def constant(value: float | str | None, kind: Kind | None = None) -> Expr:
     """The same value in every row. None, NaN and empty text are missing."""
+    if kind is None and type(value) is float:
+        return Expr("const", (), {"value": value}, NUMBER, 0, value != value)
     if kind is None:
         is_flag = isinstance(value, bool | np.bool_)
         kind = CATEGORY if isinstance(value, str) else BOOLEAN if is_flag else NUMBER
@@ -204,6 +206,9 @@ class Primitive:
             takes += takes[-1:] * (len(operands) - len(takes))
         args = []
         for operand, wanted in zip(operands, takes, strict=True):
+            if type(operand) is Expr and operand.kind == wanted and not operand.width:
+                args.append(operand)
+                continue
             if wanted == "same":
                 wanted = _shared_kind(operands, takes)
             if isinstance(operand, Expr):
@@ -218,6 +223,8 @@ class Primitive:
 
 
 def _shared_kind(operands: Sequence[Operand], takes: Sequence[str]) -> Kind:
+    if len(operands) == 1 and isinstance(operands[0], Expr):
+        return operands[0].kind
     kinds = {
         (operand if isinstance(operand, Expr) else constant(operand)).kind
         for operand, wanted in zip(operands, takes, strict=True)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import gc
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 from prepline.program.expr import PRIMITIVES, Expr, current_step
 from prepline.program.kinds import Field
@@ -23,12 +25,27 @@ def walk(
             if node.args and node not in done and not (stop and stop(node)):
                 depth = len(stack)
                 for arg in reversed(node.uses if adjusting else node.args):
-                    if arg not in done:
+                    if arg.op == "const":
+                        done[arg] = None
+                    elif arg not in done:
                         stack.append(arg)
                 if len(stack) > depth:
                     continue
             done[stack.pop()] = None
     return list(done)
+
+
+@contextmanager
+def building(columns: int) -> Iterator[None]:
+    """Pause the cycle collector while the graph of a wide table is built, where it would take a third of the time."""
+    pauses = columns > 500 and gc.isenabled()
+    if pauses:
+        gc.disable()
+    try:
+        yield
+    finally:
+        if pauses:
+            gc.enable()
 
 
 def rewrite(

@@ -12,6 +12,7 @@ from typing import Final, Literal
 from zoneinfo import ZoneInfo
 
 import msgspec
+import polars as pl
 
 Kind = Literal["number", "boolean", "date", "category", "list", "bytes"]
 NUMBER: Final = "number"
@@ -67,7 +68,7 @@ def level_text(value: object) -> str:
 
 def sorted_levels(levels: list[str]) -> list[str]:
     """Categories in their natural order: by value if all are numbers, else as text."""
-    levels = sorted(levels)
+    levels = pl.Series(levels).sort().to_list() if len(levels) > 10_000 else sorted(levels)
     return sorted(levels, key=float) if all(map(PLAIN_NUMBER.fullmatch, levels)) else levels
 
 

@@ -58,6 +58,7 @@ class StepRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True)
         learned: Values by column, then by parameter.
         holds_rows: Whether the program stores training rows for it.
         encodes: Whether a text that its lookups lack is an unseen category.
+        why: The reason that the recipe gave for the step.
     """
 
     label: str
@@ -65,6 +66,7 @@ class StepRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True)
     notes: list[str] = []
     holds_rows: bool = False
     encodes: bool = False
+    why: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -83,7 +83,8 @@ class Description:
             )
         for step in program.steps:
             learned = [f"{name}: {shown(own)}" for name, own in step.learned.items()]
-            lines += ["", step.label, *some(learned), *some([f"Note: {note}" for note in notes_of(step)])]
+            title = f"{step.label}: {step.why}" if step.why and step.why not in step.notes else step.label
+            lines += ["", title, *some(learned), *some([f"Note: {note}" for note in notes_of(step)])]
         made = [
             f"{c.name}{f' ({c.expr.width:,} features)' if c.expr.width else ''} ← "
             + ", ".join(f"{name} ({kinds[name]})" for name in self.lineage[c.name])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Self
 
@@ -30,13 +30,22 @@ class Batch:
 
     Attributes:
         values: Results by node. Training rows keep theirs from pass to pass.
+        kept: Those among them that a plan would otherwise compute again.
     """
 
     def __init__(self, frame: Frame) -> None:
         self.frame = frame
         self.height = frame.height
         self.values: dict[Expr, Any] = {}
+        self.kept: frozenset[Expr] = frozenset()
         self._coded: dict[str, Coded] = {}
+
+    def keep(self, columns: Mapping[Expr, np.ndarray]) -> None:
+        """Hold these columns of plain arithmetic, in place of those that were kept before."""
+        for node in self.kept:
+            del self.values[node]
+        self.kept = frozenset(columns.keys() - self.values.keys())
+        self.values.update({node: columns[node] for node in self.kept})
 
     def take(self, rows: np.ndarray) -> Self:
         """The rows at these positions, with what has been computed for them."""

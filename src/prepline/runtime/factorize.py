@@ -13,60 +13,77 @@ from prepline.program.coded import Coded, gather
 
 # Below this many values, Python's dict beats the fixed cost of a call into Polars.
 FEW = 1024
-_SLOTS = 1 << 16
 _BLOCK = 1 << 16
 # Drawn for each process, so that nobody can prepare two texts that hash alike.
 _SEED = int.from_bytes(os.urandom(8))
 
 
 def factorize(texts: pl.Series) -> Coded:
-    """Code a column of text."""
+    """Code a column of text. One whose values hardly repeat is left as its own levels.
+
+    A long column is matched by 64-bit hash, several times as fast as by Polars' own encoding. Two different
+    texts share a code with probability 2^-64.
+    """
     if len(texts) <= FEW:
         return Coded.of(texts.to_list())
-    if texts.dtype == pl.String and len(texts) > 8 * FEW:
-        common = texts.gather_every(len(texts) // (2 * FEW)).unique()
-        if len(common) <= FEW // 2:
-            return _by_hash(texts, common)
-    return _by_polars(texts)
-
-
-def _by_polars(texts: pl.Series) -> Coded:
     if isinstance(texts.dtype, pl.Enum):
         levels = texts.dtype.categories
-    else:
-        categories = pl.Categories.random()
-        texts = texts.cast(pl.String).cast(pl.Categorical(categories))
-        levels = categories.to_series()
-    codes = texts.to_physical().cast(pl.UInt32).fill_null(len(levels)).to_numpy()
-    return Coded(codes, levels.extend_constant(None, 1))
-
-
-def _by_hash(texts: pl.Series, common: pl.Series) -> Coded:
-    """Match rows to the common values by 64-bit hash, three times as fast as Polars' own encoding.
-
-    A different text takes a common value's code with probability 2^-64. Other rows go to Polars.
-    """
-    known = common.hash(_SEED).to_numpy()
-    # A slot holds its value's hash XOR its code. XOR with a row's hash leaves the code only if the hashes agree.
-    table = ~np.arange(_SLOTS, dtype=np.uint64)
-    table[known.astype(np.uint16)] = known ^ np.arange(len(known), dtype=np.uint64)
+        codes = texts.to_physical().cast(pl.UInt32).fill_null(len(levels)).to_numpy()
+        return Coded(codes.astype(np.min_scalar_type(len(levels))), levels.extend_constant(None, 1))
     hashes = texts.hash(_SEED).to_numpy()
-    codes = np.empty(len(texts), np.min_scalar_type(len(known)))
+    step = max(1, int(len(texts) ** 0.5) // 4)
+    sample = np.sort(hashes[::step])
+    repeats = int(np.count_nonzero(sample[1:] == sample[:-1]))
+    if repeats < 3:
+        return Coded(np.arange(len(texts)), texts.cast(pl.String))
+    few = len(sample) - repeats < len(sample) // 4
+    codes, rows = _by_sample(hashes, step) if few else _by_table(hashes, len(sample) ** 2 // repeats)
+    levels = texts.gather(rows).cast(pl.String)
+    return Coded(codes, levels.to_list() if len(rows) <= FEW else levels)
+
+
+def _by_sample(hashes: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each hash's code, and a row for each code, where every `step`th row shows nearly all the values."""
+    known, rows = np.unique(hashes[::step], return_index=True)
+    size = 1 << min(16, max(len(known) ** 2 * 8, 256).bit_length())
+    # A slot holds its value's hash XOR its code. XOR with a row's hash leaves the code only if the hashes agree.
+    table = ~np.arange(size, dtype=np.uint64)
+    table[known.view(np.int64) & (size - 1)] = known ^ np.arange(len(known), dtype=np.uint64)
+    codes = np.empty(len(hashes), np.min_scalar_type(len(known)))
     strays = []
-    for start in range(0, len(texts), _BLOCK):
+    for start in range(0, len(hashes), _BLOCK):
         block = hashes[start : start + _BLOCK]
-        found = table.take(block.view(np.int64) & (_SLOTS - 1), mode="clip")
+        found = table.take(block.view(np.int64) & (size - 1), mode="clip")
         found ^= block
         codes[start : start + _BLOCK] = found
         if found.max() >= len(known):
             strays.append(start + np.flatnonzero(found >= len(known)))
     if not strays:
-        return Coded(codes, common.to_list())
+        return codes, rows * step
     others = np.concatenate(strays)
-    rest = _by_polars(texts.gather(others))
-    wide = codes.astype(np.min_scalar_type(len(common) + len(rest.levels)))
-    wide[others] = rest.codes + len(common)
-    return Coded(wide, pl.concat([common, rest.levels]))
+    more, more_rows = _by_table(hashes[others], len(others))
+    codes = codes.astype(np.min_scalar_type(len(known) + len(more_rows)), copy=False)
+    codes[others] = more + len(known)
+    return codes, np.concatenate([rows * step, others[more_rows]])
+
+
+def _by_table(hashes: np.ndarray, expected: int) -> tuple[np.ndarray, np.ndarray]:
+    """The same for many values. Each slot keeps one, and the rows of the others try again in a new table."""
+    bits = min(4 * expected, 2 * len(hashes)).bit_length()
+    slots = (hashes >> np.uint64(64 - bits)).view(np.int64)
+    owner = np.full(1 << bits, -1)
+    owner[slots] = np.arange(len(hashes))
+    used = np.flatnonzero(owner >= 0)
+    rows = owner[used]
+    owner[used] = np.arange(len(used))
+    codes = owner.take(slots, mode="clip")
+    others = np.flatnonzero(hashes.take(rows).take(codes, mode="clip") != hashes)
+    if len(others):
+        # An odd factor reshuffles the slots, and keeps different hashes different.
+        more, more_rows = _by_table(hashes[others] * np.uint64(0x9E3779B97F4A7C15), len(others))
+        codes[others] = more + len(rows)
+        rows = np.concatenate([rows, others[more_rows]])
+    return codes, rows
 
 
 def factorize_numbers(values: np.ndarray) -> Coded:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate, groupby
@@ -18,6 +17,7 @@ from prepline.program.graph import zone_of
 from prepline.program.kinds import FLOATS
 from prepline.runtime.batch import Batch
 from prepline.runtime.lanes import compact
+from prepline.runtime.memory import allocate
 from prepline.runtime.plan import Plan
 from prepline.runtime.rejections import Screen, mark
 from prepline.runtime.rules.lookups import places
@@ -45,21 +45,6 @@ def require_numbers(features: Sequence[Column]) -> None:
 def too_large_for_float32() -> PreplineError:
     """The error for a feature that would become an infinity when cast."""
     return PreplineError('A feature is too large for float32. Use dtype="float64", or add Clip.')
-
-
-def allocate(width: int, height: int, dtype: Any) -> np.ndarray:
-    """Zeros with one row for each feature, unless the machine could not hold them."""
-    size = width * height * np.dtype(dtype).itemsize
-    if size > 2**30 and hasattr(os, "sysconf") and size > 0.8 * _memory():
-        raise PreplineError(
-            f"{height:,} rows of {width:,} dense features need {size / 2**30:,.0f} GiB, more than this machine "
-            "has. Use apply_matrix(sparse=True), or fewer rows at a time."
-        )
-    return np.zeros((width, height), dtype)
-
-
-def _memory() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 class Dense:
@@ -96,9 +81,18 @@ class Dense:
         coded = {expr.args[0] for expr in every if expr.op == "indicators"} - {*every, *screen.numeric}
         self._plan = Plan([*roots, *screen.numeric], tags + [None] * len(screen.numeric), route, coded)
 
-    def run(self, batch: Batch, dtypes: Sequence[Any]) -> tuple[list[np.ndarray], np.ndarray]:
-        """The matrices, with one row for each feature, and whether each row of the batch is rejected."""
-        out = [allocate(width, batch.height, dtype) for width, dtype in zip(self.widths, dtypes, strict=True)]
+    def run(
+        self, batch: Batch, dtypes: Sequence[Any], gaps: np.ndarray | None = None
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        """The matrices, with one row for each feature, and whether each row of the batch is rejected.
+
+        Args:
+            gaps: Is told which features of the first matrix may hold NaN, while they are in cache.
+        """
+        made = [
+            allocate(width, batch.height, dtype) for width, dtype in zip(self.widths, dtypes, strict=True)
+        ]
+        out = [matrix for matrix, _ in made]
         self._plan.prepare(batch)
         failed = self._screen.start(batch)
         overflowed: list[slice] = []
@@ -107,14 +101,19 @@ class Dense:
             matrix, lanes, writer = where
             if matrix is None:
                 mark(failed, rows, value)
-            elif writer is _write_indicators:
-                writer(out[matrix][lanes, rows], value)
+                return
+            if gaps is not None and not matrix and (writer is not None or _has_nan(value)):
+                gaps[lanes] = True
+            if writer is _write_indicators or (writer is not None and out[matrix].itemsize != 4):
+                writer(out[matrix][lanes, rows], value, made[matrix][1])
+            elif out[matrix].itemsize != 4:
+                out[matrix][lanes, rows] = value
             else:
                 with np.errstate(over="call", call=lambda *_: overflowed.append(rows)):
                     if writer is None:
                         out[matrix][lanes, rows] = value
                     else:
-                        writer(out[matrix][lanes, rows], value)
+                        writer(out[matrix][lanes, rows], value, made[matrix][1])
 
         self._plan.run(batch, sink)
         if any(np.isinf(matrix[:, rows][:, ~failed[rows]]).any() for rows in overflowed for matrix in out):
@@ -122,7 +121,11 @@ class Dense:
         return out, failed
 
 
-def _write_indicators(out: np.ndarray, codes: Any) -> None:
+def _has_nan(value: Any) -> bool:
+    return bool(np.isnan(np.max(value)))
+
+
+def _write_indicators(out: np.ndarray, codes: Any, zeroed: bool) -> None:
     width, height = out.shape
     if isinstance(codes, Coded) and len(codes.levels) <= height:
         lanes, codes = places(codes.levels, width), codes.codes
@@ -132,6 +135,8 @@ def _write_indicators(out: np.ndarray, codes: Any) -> None:
     if width > _NARROW or height <= 1024:
         codes = codes if lanes is None else lanes.take(codes, mode="clip")
         hot = (codes < width).nonzero()[0]
+        if not zeroed:
+            out[:] = 0
         out[codes[hot], hot] = 1
         return
     if lanes is None or codes.itemsize > 1 or len(lanes) > min(255, width + 4):
@@ -146,10 +151,12 @@ def _write_indicators(out: np.ndarray, codes: Any) -> None:
             out[lane] += codes == level
 
 
-def _write_block(out: np.ndarray, block: Any) -> None:
+def _write_block(out: np.ndarray, block: Any, zeroed: bool) -> None:
     if isinstance(block, np.ndarray):
         out[:] = block.T
     else:
+        if not zeroed:
+            out[:] = 0
         entries = block.tocoo()
         out[entries.col, entries.row] = entries.data
 
@@ -183,7 +190,11 @@ class Outputs:
     def columns(self, batch: Batch) -> tuple[list[Run], np.ndarray]:
         """Columns for a table: float64 numbers, int8 indicators, and text, dates and lists as they are."""
         dense, others, layout = self._columns
-        matrices, failed = dense.run(batch, [np.float64, np.int8])
+        watched = batch.height > 1 << 14 and any(
+            nullable for (matrix, nullable, _), _ in layout if matrix == 0
+        )
+        gaps = np.zeros(dense.widths[0], bool) if watched else None
+        matrices, failed = dense.run(batch, [np.float64, np.int8], gaps)
         values = iter(others.columns(batch))
         runs, starts = [], [0, 0]
         for (matrix, nullable, flags), members in layout:
@@ -192,7 +203,8 @@ class Outputs:
             else:
                 names = [name for column in members for name in column.names]
                 lanes = slice(starts[matrix], starts[matrix] + len(names))
-                runs.append(Run(names, matrices[matrix][lanes], nullable, flags))
+                holed = nullable and (gaps is None or bool(gaps[lanes].any()))
+                runs.append(Run(names, matrices[matrix][lanes], holed, flags))
                 starts[matrix] = lanes.stop
         return runs, failed
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,17 +16,18 @@ import numpy as np
 from prepline.program import Expr
 from prepline.program.coded import Coded, concatenate
 from prepline.program.expr import PRIMITIVES
-from prepline.program.graph import walk
+from prepline.program.graph import building, walk
 from prepline.program.kinds import FLOATS
 from prepline.runtime.batch import Batch
 from prepline.runtime.distinct import Whole, involves_text
 from prepline.runtime.kernel import Kernel, Route, Sink
+from prepline.runtime.rulebook import IN_PLACE
 from prepline.threads import WORKERS, run_all
 
 # Values in one operation: enough to dwarf the cost of the call, and few enough to stay in cache.
 BLOCK = 1 << 17
 # Below this many values in all, handing work to threads costs more than it saves.
-_THREADED = 1 << 20
+_THREADED = 1 << 22
 
 
 class Plan:
@@ -59,10 +61,23 @@ class Plan:
                 self._widest = node.width
             if node in known:
                 self._whole[node] = None
-            elif node.op != "const" and (node.op != "input" or node.kind not in FLOATS):
+            elif node.op == "const" or (node.op == "input" and node.kind in FLOATS):
+                continue
+            elif basis or not _is_plain(node):
                 self._place(node, basis)
         self._inner: dict[tuple[int, ...], Plan] = {}
         self._kernels: dict[int, Kernel] = {}
+
+    @cached_property
+    def _inputs(self) -> list[str]:
+        return list(
+            {node.attrs["field"].name for node in self._order if node.op == "input" and node.kind in FLOATS}
+        )
+
+    @property
+    def size(self) -> int:
+        """How many nodes it has."""
+        return len(self._order)
 
     def _place(self, node: Expr, basis: dict[Expr, Expr | None]) -> None:
         """Decide whether a node is computed for the whole batch, and on the distinct values of which other."""
@@ -85,7 +100,9 @@ class Plan:
         """Compute the whole-batch nodes. Those of one text column do not wait for any other."""
         chains = [chain for base, chain in self._chains.items() if base is not None]
         if chains:
-            run_all(lambda chain: self._run_chain(chain, batch), chains, batch.height * len(chains) > 1 << 16)
+            run_all(
+                lambda chain: self._run_chain(chain, batch), chains, batch.height * len(chains) > 2 * BLOCK
+            )
         if None in self._chains:
             run_all(lambda chain: self._run_chain(chain, batch), [self._chains[None]])
 
@@ -110,10 +127,18 @@ class Plan:
         size = max(1, min(BLOCK, max(256, 32 * BLOCK // self._widest), -(-height // shares)))
         lanes = 4 ** (((BLOCK // size).bit_length() - 1) // 2)
         if lanes not in self._kernels:
-            self._kernels[lanes] = Kernel(
-                self.roots, self._tags, self._route, self._coded, self._whole, lanes
-            )
+            with building(len(self.roots)):
+                self._kernels[lanes] = Kernel(
+                    self.roots, self._tags, self._route, self._coded, self._whole, lanes
+                )
         kernel = self._kernels[lanes]
+        if shares > 1 and batch.frame.matrix is None:
+            # Fetching a column may copy it, which each thread would otherwise do for itself.
+            run_all(
+                batch.frame.column,
+                [name for name in self._inputs if name in batch.frame.places],
+                height > BLOCK,
+            )
         # Each thread has its own stretch of rows, so that two seldom fault in the same page of the output.
         stretches = [range(height * at // shares, height * (at + 1) // shares, size) for at in range(shares)]
         run_all(lambda rows: kernel.run(batch, rows, sink), stretches)
@@ -154,3 +179,8 @@ class Plan:
             concatenate([blocks[at][start] for start in sorted(blocks[at])]) if at in blocks else scalars[at]
             for at in range(len(self.roots))
         ]
+
+
+def _is_plain(node: Expr) -> bool:
+    """Whether a node is common arithmetic on a column. Before any text, that needs no closer look."""
+    return node.op in IN_PLACE and node.args[0].op != "const"

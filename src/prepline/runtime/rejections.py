@@ -11,7 +11,8 @@ import polars as pl
 from prepline.program import DATE, NUMBER, Check, Expr, Program
 from prepline.program.coded import Coded, as_list, gather
 from prepline.program.domain import sufficient
-from prepline.program.kinds import level_text
+from prepline.program.kinds import FLOATS, level_text
+from prepline.program.primitives.logic import surely
 from prepline.program.program import CONTRACT
 from prepline.runtime.batch import Batch
 from prepline.runtime.contract import fault
@@ -39,7 +40,7 @@ class Screen:
         conditions = sufficient(list(conditions))
         # A test of a text input is answered on its distinct values, which are nearly always all sound.
         self._textual = Plan([when for when in conditions if _tests_text(when)])
-        self.numeric = [when for when in conditions if not _tests_text(when)]
+        self.numeric = [_surely(when) for when in conditions if not _tests_text(when)]
 
     def start(self, batch: Batch) -> np.ndarray:
         """The rows that the conditions on text reject. The caller computes `numeric`, and marks the rest."""
@@ -53,16 +54,25 @@ class Screen:
     def failed(self, batch: Batch) -> np.ndarray:
         """Whether each row is rejected."""
         failed = self.start(batch)
-        sound = run_all(lambda when: _plainly_finite(when, batch), self.numeric, batch.height > 1 << 17)
-        doubtful = [when for when, finite in zip(self.numeric, sound, strict=True) if not finite]
+        doubtful = self.numeric
+        if batch.height > 1 << 14:
+            sound = run_all(lambda when: _plainly_finite(when, batch), doubtful, batch.height > 1 << 17)
+            doubtful = [when for when, finite in zip(doubtful, sound, strict=True) if not finite]
         Plan(doubtful).run(batch, lambda _, rows, value: mark(failed, rows, value))
         return failed
 
 
+def _surely(when: Expr) -> Expr:
+    """A comparison of numbers that is false where it would be missing, which a check cannot tell apart."""
+    if when.op not in ("less", "at_most", "equal") or when.args[0].kind not in FLOATS:
+        return when
+    return surely[when.op](*when.args)
+
+
 def _plainly_finite(when: Expr, batch: Batch) -> bool:
-    """Whether this is the contract's check on a long column of floats that has no infinity."""
+    """Whether this is the contract's check on a column of floats that has no infinity."""
     x = when.args[0] if when.op == "is_invalid" else when
-    if batch.height < 1 << 14 or x.op != "input" or x.kind != NUMBER:
+    if x.op != "input" or x.kind != NUMBER:
         return False
     return x.attrs["field"].name in batch.frame.places and is_finite(
         batch.frame.column(x.attrs["field"].name)

@@ -140,7 +140,8 @@ class Ordinal(CategoryStep):
     def _levels(self, x: Expr, seen: Counts) -> list[str]:
         order = self.order.get(self.column) if isinstance(self.order, Mapping) else self.order
         if order is None:
-            return list(dict.fromkeys([*self.table.order(x), *seen.levels]))
+            declared = self.table.order(x)
+            return list(dict.fromkeys([*declared, *seen.levels])) if declared else seen.levels
         levels = list(map(level_text, order))
         if len(set(levels)) < len(levels):
             raise PreplineError("order lists a level twice.")

@@ -9,7 +9,7 @@ from prepline.errors import PreplineError
 from prepline.program import Expr, ops
 from prepline.steps.base import Finite
 from prepline.steps.column import ColumnStep
-from prepline.summaries import Moments, Quantiles
+from prepline.summaries import Extent, Moments, Quantiles
 
 
 class _Scaler(ColumnStep):
@@ -70,6 +70,9 @@ class MaxAbsScale(_Scaler):
         array([0.25])
     """
 
+    def needs(self, x: Expr) -> Extent:
+        return Extent(x)
+
     def line(self, seen: Moments) -> tuple[float, float]:
         return 0.0, max(-seen.min, seen.max)
 
@@ -115,6 +118,9 @@ class Rescale(_Scaler):
     def check(self) -> None:
         if not self.low < self.high:
             raise PreplineError("low must be below high.")
+
+    def needs(self, x: Expr) -> Extent:
+        return Extent(x)
 
     def line(self, seen: Moments) -> tuple[float, float]:
         return seen.min, seen.max - seen.min

@@ -15,7 +15,7 @@ from prepline.steps.selectors import Selector, everything
 from prepline.steps.syntax import parse
 from prepline.steps.target import Target
 from prepline.steps.training import Training
-from prepline.summaries import Moments, Summary
+from prepline.summaries import Extent, Summary
 
 # Gives the old column from the new features: an expression for each, or a list of them for a block.
 Undo = Callable[[Sequence[Any]], Expr | None]
@@ -107,7 +107,7 @@ class Table:
 
     def height(self) -> int:
         """How many training rows there now are."""
-        self.learn(seen := Moments(constant(0.0)))
+        self.learn(seen := Extent(constant(0.0)))
         return seen.count
 
     def replace(

@@ -3,13 +3,14 @@
 from prepline.summaries.base import Summary
 from prepline.summaries.counts import Counts, Spellings, Total
 from prepline.summaries.groups import GroupSums
-from prepline.summaries.moments import Moments
+from prepline.summaries.moments import Extent, Moments
 from prepline.summaries.quantiles import Distribution, Quantiles
 from prepline.summaries.sample import RowSample
 
 __all__ = [
     "Counts",
     "Distribution",
+    "Extent",
     "GroupSums",
     "Moments",
     "Quantiles",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -46,7 +47,7 @@ class Counts(Summary):
         """How many rows are not missing."""
         return sum(self.counts.values())
 
-    @property
+    @cached_property
     def levels(self) -> list[str]:
         """The categories in their natural order."""
         return sorted_levels(list(self.counts))
@@ -89,6 +90,12 @@ class Spellings(Summary):
             self.held = set(levels.filter(levels.is_in(SPELLINGS)))
         self.words: str | None = None
         self.has_numbers = self.has_blanks = self.codes = False
+        if not isinstance(levels, list):
+            # A plain number without a leading zero, short enough for a float, needs no closer look.
+            usual = levels.str.contains(r"^[+-]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$").fill_null(False)
+            padded = levels.str.contains(r"^0[0-9]+$").fill_null(False)
+            self.has_numbers, self.codes = (usual | padded).any(), padded.any()
+            levels = levels.filter(~(usual | padded))
         for level in levels:
             text = level and level.strip()
             if text is None:

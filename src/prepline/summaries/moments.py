@@ -45,8 +45,14 @@ class Moments(Summary):
         for start in range(0, height, _BLOCK):
             parts = [own[0][start : start + _BLOCK] for own in columns]
             block = np.array(parts) if len(parts) > 1 else parts[0][None]
-            for summary, *piece in zip(summaries, *(row.tolist() for row in _moments(block)), strict=True):
+            for summary, *piece in zip(
+                summaries, *(row.tolist() for row in cls._measure(block)), strict=True
+            ):
                 summary._add(block.shape[1] - piece[0], *piece)
+
+    @staticmethod
+    def _measure(block: np.ndarray) -> tuple[np.ndarray, ...]:
+        return _moments(block)
 
     def merge(self, other: Self) -> None:
         self._add(other.missing, other.count, other.min, other.max, other.mean, other._rest, other.std)
@@ -70,25 +76,39 @@ class Moments(Summary):
             self.mean, self._rest, self.std = (low, 0.0, 0.0) if low == high else (mean, rest, std)
 
 
+class Extent(Moments):
+    """Only the count, `min` and `max`, which are much quicker to find."""
+
+    @staticmethod
+    def _measure(block: np.ndarray) -> tuple[np.ndarray, ...]:
+        count, low, high = _extent(block)
+        return count, low, high, low, np.zeros(len(block)), np.zeros(len(block))
+
+
+def _extent(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    present = block == block
+    count = np.count_nonzero(present, axis=1) if len(block) > 1 else np.array([np.count_nonzero(present)])
+    return count, np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
+
+
 def _moments(block: np.ndarray) -> tuple[np.ndarray, ...]:
-    low, high = block.min(axis=1), block.max(axis=1)
-    count = np.full(len(block), block.shape[1])
-    gaps = None
-    if np.isnan(low).any():
-        gaps = np.isnan(block)
-        count -= np.count_nonzero(gaps, axis=1) if len(block) > 1 else np.count_nonzero(gaps)
-        low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
-        block = np.where(gaps, 0.0, block)
+    count, low, high = _extent(block)
     # Squares would overflow or vanish at the extremes. Scaling by a power of two is exact.
     exponent = np.frexp(np.fmax(np.abs(low), np.abs(high)))[1]
     exponent[np.abs(exponent) < 400] = 0
     if exponent.any():
         block = np.ldexp(block, -exponent[:, None])
     size = np.maximum(count, 1)
-    rough = block.sum(axis=1) / size
+    # A centre from a few rows is near enough, since what it is off by is measured and taken out below.
+    few = block[:, :: -(-block.shape[1] // 128)]
+    seen = np.count_nonzero(few == few, axis=1)
+    rough = np.nansum(few, axis=1) / np.maximum(seen, 1)
+    if (scarce := seen < np.minimum(count, 16)).any():
+        rough[scarce] = np.nansum(block[scarce], axis=1) / size[scarce]
     centred = block - rough[:, None]
-    if gaps is not None:
-        centred *= ~gaps
+    if (count < block.shape[1]).any():
+        zeros = np.zeros_like(centred)
+        centred = np.fmin(np.fmax(centred, zeros, out=zeros), centred, out=zeros)
     error = centred.sum(axis=1) / size
     std = np.sqrt(np.maximum(np.square(centred, out=centred).sum(axis=1) / size - error * error, 0.0))
     mean = rough + error

@@ -11,6 +11,7 @@ import polars as pl
 
 from prepline.tables.columns import take_cells, to_series
 from prepline.tables.frame import Frame, is_instance, like, to_pandas
+from prepline.threads import run_all
 
 
 class Run(NamedTuple):
@@ -89,8 +90,13 @@ def _without(series: pl.Series, rows: np.ndarray) -> pl.Series:
 def _polars_run(run: Run) -> list[pl.Series]:
     if isinstance(run.data, pl.Series):
         return [run.data.alias(run.names[0])]
-    columns = [pl.Series(n, v, nan_to_null=run.nullable) for n, v in zip(run.names, run.data, strict=True)]
-    return [column.cast(pl.Int8) for column in columns] if run.flags and run.nullable else columns
+    names, data = run.names, run.data
+
+    def column(at: int) -> pl.Series:
+        series = pl.Series(names[at], data[at], nan_to_null=run.nullable)
+        return series.cast(pl.Int8) if run.flags and data.dtype != np.int8 else series
+
+    return run_all(column, range(len(names)), parallel=run.nullable and data.shape[1] > 1 << 17)
 
 
 def _pandas_run(pandas: Any, run: Run) -> Any:

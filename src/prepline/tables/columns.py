@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime as dt
 import numbers
 import sys
@@ -37,6 +38,16 @@ def is_missing(cell: Any) -> bool:
 def from_pandas(series: Any) -> Cells:
     """A pandas column, without a copy where its type allows."""
     dtype = series.dtype
+    if (
+        dtype == object
+        and len(series) > 1000
+        and isinstance(series.iloc[len(series) // 2], str | float | None)
+    ):
+        # pandas finds the distinct objects without calling Python for each.
+        with contextlib.suppress(TypeError, UnicodeError):
+            codes, distinct = sys.modules["pandas"].factorize(series.to_numpy())
+            if set(map(type, distinct)) == {str}:
+                return pl.Series([None, *distinct], dtype=pl.String).gather(codes + 1)
     if isinstance(dtype, np.dtype):
         return from_sequence(series.to_numpy(), series.name)
     if dtype.name == "category":

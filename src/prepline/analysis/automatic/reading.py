@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Mapping
 
 import polars as pl
 
 from prepline.analysis.automatic.draft import works
-from prepline.errors import listed
+from prepline.errors import PreplineWarning, listed, quote
 from prepline.program.kinds import BLANKS, PLAIN_NUMBER
 from prepline.steps.base import Step
 from prepline.steps.date_formats import survey_dates
@@ -120,6 +121,8 @@ def _as_numbers(name: str, counts: Mapping[str, int], blanks: list[str]) -> list
         *([ConvertUnits(name, to=unit, why=f"{why} Their units differ.", **options)] if unit else []),  # type: ignore[arg-type]
     ):
         if works([step], name, some):
+            if any(character.isdigit() for text in strays for character in text):
+                warnings.warn(f"Column {quote(name)}: {why}", PreplineWarning, stacklevel=2)
             return [*_marks(name, blanks), step]
     return []
 

@@ -21,6 +21,11 @@ def _decided(args: Sequence[Expr], _: Mapping[str, Any]) -> Expr | None:
 less = Primitive("less", (NUMBER, NUMBER), BOOLEAN)
 at_most = Primitive("at_most", (NUMBER, NUMBER), BOOLEAN)
 equal = Primitive("equal", ("same", "same"), BOOLEAN)
+# The same for numbers, but false where an argument is missing. The batch runtime tests checks with them.
+surely = {
+    op: Primitive(f"surely_{op}", (NUMBER, NUMBER), BOOLEAN, missing="never")
+    for op in ("less", "at_most", "equal")
+}
 negate = Primitive("negate", (BOOLEAN,), BOOLEAN)
 # False and missing is false; true or missing is true.
 both = Primitive("both", (BOOLEAN, BOOLEAN), BOOLEAN, missing=_any_nullable)

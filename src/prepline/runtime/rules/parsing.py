@@ -19,6 +19,7 @@ from prepline.program.notation import FOREIGN, MAX_LENGTH
 from prepline.program.notation.dates import MONTHS, DateReader
 from prepline.program.notation.numbers import NumberReader, split
 from prepline.runtime.rulebook import for_column, for_value, inline
+from prepline.threads import run_all
 
 _BLOCK = 1 << 16
 _MAX_GROUPS = 48
@@ -54,10 +55,13 @@ def _by_groups(
     one: Callable[[str], float], many: Callable[[str, np.ndarray], np.ndarray | None], texts: pl.Series
 ) -> np.ndarray:
     values = np.full(len(texts), np.nan)
-    for start in range(0, len(texts), _BLOCK):
+
+    def read_block(start: int) -> None:
         for example, rows, digits in _groups(texts.slice(start, _BLOCK)):
             if (found := many(example, digits)) is not None:
                 values[rows + start] = found
+
+    run_all(read_block, range(0, len(texts), _BLOCK))
     rest = np.flatnonzero(np.isnan(values) & texts.is_not_null().to_numpy())
     values[rest] = [one(text) for text in texts.gather(rest).to_list()]
     return values

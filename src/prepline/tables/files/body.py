@@ -43,7 +43,7 @@ def tidy_body(raw: Batches, header: Header, options: ReadOptions, known: Collect
     tail = pl.DataFrame(schema=dict.fromkeys(names, pl.String))
     for batch in rows():
         empty = {name for name in empty if batch[name].null_count() == batch.height}
-        tail = pl.concat([tail, batch.tail(HEAD_ROWS)]).tail(HEAD_ROWS)
+        tail = pl.concat([tail, batch.tail(HEAD_ROWS).cast(pl.String)]).tail(HEAD_ROWS)
         _refuse_repeated_header(batch, header.cells)
     if options.skip_footer is None:
         _refuse_footer([[(cell or "").strip() for cell in row] for row in tail.rows()])
@@ -53,7 +53,7 @@ def tidy_body(raw: Batches, header: Header, options: ReadOptions, known: Collect
 
 def _refuse_repeated_header(batch: pl.DataFrame, cells: list[str]) -> None:
     named = [(at, cell) for at, cell in enumerate(cells) if cell]
-    if len(named) < 2 or all(is_value(cell) for _, cell in named):
+    if len(named) < 2 or pl.Float64 in batch.dtypes or all(is_value(cell) for _, cell in named):
         return
     for at, cell in named:
         batch = batch.filter(batch.to_series(at).alias("") == cell)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import clevercsv
 import numpy as np
@@ -19,6 +20,7 @@ import polars as pl
 from prepline.errors import PreplineError, counted, listed
 from prepline.tables.files.batches import Batches, batches_of
 from prepline.tables.files.body import tidy_body
+from prepline.tables.files.cells import EXACT
 from prepline.tables.files.formulas import unguard
 from prepline.tables.files.header import HEAD_ROWS, Header, Row, find_header
 from prepline.tables.files.kinds import TextTable
@@ -29,6 +31,7 @@ SMALL = 1 << 16
 _SEPARATORS = "\t;,|"
 _NO_SEPARATOR = "\x1f"
 _SNIFFED = 4096
+_FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+(e[+-]?[0-9]+)?")
 _LONGEST_CELL = 2**31 - 1
 
 
@@ -67,7 +70,7 @@ class _Dialect:
         return rows
 
 
-def read_delimited(path: Path, options: ReadOptions, known: Collection[str], rows: int | None) -> TextTable:
+def read_delimited(path: Path, options: ReadOptions, known: Mapping[str, str], rows: int | None) -> TextTable:
     """The cells of a delimited file, in batches of `rows` if it is large and clean."""
     csv.field_size_limit(_LONGEST_CELL)
     dialect, header, raw = _scan(path, options, known, rows) or _parse(path, options, known)
@@ -104,7 +107,7 @@ def _sniff(sample: str, options: ReadOptions) -> _Dialect:
 
 
 def _scan(
-    path: Path, options: ReadOptions, known: Collection[str], rows: int | None
+    path: Path, options: ReadOptions, known: Mapping[str, str], rows: int | None
 ) -> tuple[_Dialect, Header, Batches] | None:
     """Read a large file of well-formed UTF-8 with Polars; None for any other."""
     if path.stat().st_size <= SMALL or options.encoding not in (None, "utf-8", "utf8"):
@@ -120,22 +123,49 @@ def _scan(
         if dialect.spaced or not head:
             return None
         header = find_header(head, options, known)
+    except UnicodeError:
+        return None
+    text: dict[str, Any] = {f"column_{at}": pl.String for at in range(len(header.names))}
+    floats = (
+        _float_columns(head, header, known) if dialect.separator == "," and options.decimal != "," else []
+    )
+    # Polars parses decimals fastest as it reads. If any cell turns out to be something else, all is read as text.
+    for schema in [text | dict.fromkeys(floats, pl.Float64)] * bool(floats) + [text]:
         scan = pl.scan_csv(
             path,
             has_header=False,
             separator=dialect.separator,
             quote_char='"' if options.quoting else None,
             skip_lines=header.lines,
-            schema={f"column_{at}": pl.String for at in range(len(header.names))},
+            schema=schema,
             null_values="",
             missing_columns="insert",
             glob=False,
         )
-        raw = batches_of(scan, rows)
-        whole = _rows_are_whole(path, raw, dialect.separator, header) or options.pad_rows
-    except (UnicodeError, pl.exceptions.PolarsError):
-        return None
-    return (dialect, header, raw) if whole else None
+        with suppress(pl.exceptions.PolarsError):
+            raw = batches_of(scan, rows)
+            if schema is text or all(map(_are_exact, raw())):
+                whole = _rows_are_whole(path, raw, dialect.separator, header) or options.pad_rows
+                return (dialect, header, raw) if whole else None
+    return None
+
+
+def _float_columns(head: list[Row], header: Header, known: Mapping[str, str]) -> list[str]:
+    """The columns that start with nothing but decimal fractions and gaps, and are not wanted as text."""
+    as_text = {name.strip().casefold() for name, kind in known.items() if kind not in ("number", "any")}
+    body = [row.cells for row in head if row.line > header.lines and len(row.cells) == len(header.names)]
+    return [
+        f"column_{at}"
+        for at, (name, *cells) in enumerate(zip(header.names, *body, strict=True))
+        if any(cells) and all(_FRACTION.fullmatch(cell) for cell in cells if cell)
+        if name.strip().casefold() not in as_text
+    ]
+
+
+def _are_exact(batch: pl.DataFrame) -> bool:
+    """Whether no float is NaN, or so large that its text may have been a long id."""
+    floats = (series.alias("") for series in batch if series.dtype == pl.Float64)
+    return all(max(abs(x.nan_min() or 0), abs(x.nan_max() or 0)) < EXACT for x in floats)  # type: ignore[arg-type]
 
 
 def _rows_are_whole(path: Path, raw: Batches, separator: str, header: Header) -> bool:
@@ -158,12 +188,14 @@ def _rows_are_whole(path: Path, raw: Batches, separator: str, header: Header) ->
     for batch in raw():
         found -= between * batch.height
         blank += batch.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
-        if quotes:
-            found -= sum(batch.select(pl.all().str.count_matches(separator, literal=True).sum()).row(0))
+        if quotes and pl.String in batch.dtypes:
+            found -= sum(
+                batch.select(pl.col(pl.String).str.count_matches(separator, literal=True).sum()).row(0)
+            )
     return found in range(-blank * between, 1, between)
 
 
-def _parse(path: Path, options: ReadOptions, known: Collection[str]) -> tuple[_Dialect, Header, Batches]:
+def _parse(path: Path, options: ReadOptions, known: Mapping[str, str]) -> tuple[_Dialect, Header, Batches]:
     text = decode(path, options.encoding)
     dialect = _sniff(_sample(text, options), options)
     rows = list(dialect.rows(text))
