@@ -12,7 +12,7 @@ demo: .venv/core
 	$(BIN)/python examples/demo.py build/demo
 
 test: $(TOOLS)
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: $(TOOLS)
 	$(BIN)/ruff check .

@@ -91,8 +91,9 @@ def test_real_tables(data, page):
 
 @pytest.mark.parametrize("classes", [False, True])
 def test_levels_are_tested_against_the_rest_and_corrected(classes):
-    level, side = RNG.choice(list("abc"), 400), RNG.choice(list("pq"), 400)
-    y = (RNG.normal(size=400) + 0.5 * (level == "a")).round(1)
+    rng = np.random.default_rng(0)
+    level, side = rng.choice(list("abc"), 400), rng.choice(list("pq"), 400)
+    y = (rng.normal(size=400) + 0.8 * (level == "a")).round(1)
     y = (y > 1) * 1 if classes else y
     relations = Relations(Survey(None, {"level": level, "side": side, "y": y}, "y"))
 

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 import prepline as pp
+from prepline.runtime import memory
 
 ROWS = 30_000
 PREP = pp.Recipe([pp.OneHot()]).fit({"c": [str(level) for level in range(300)]})
@@ -29,7 +30,9 @@ def test_memory_is_not_reused_while_any_part_of_a_result_is_held(hold):
     assert (np.asarray(first) == [1, 0]).all()
 
 
-def test_reused_memory_keeps_nothing_of_the_last_result():
+def test_reused_memory_keeps_nothing_of_the_last_result(monkeypatch):
+    monkeypatch.setattr(memory, "_spare", {})
+    monkeypatch.setattr(memory, "_SECONDS_KEPT", 30)
     address = PREP.apply_matrix(table(0)).ctypes.data
     second = PREP.apply_matrix(table(1))
     assert second.ctypes.data == address

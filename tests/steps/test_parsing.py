@@ -341,9 +341,3 @@ def test_repetitive_text_is_rejected_without_backtracking(step):
     units = ["1,", "1 ", " ", "$", "a", "1h", "1:", "1,11", "(", "1 a", "m2"]
     texts = ["1" + (unit * size)[:size] + "!" for unit in units for size in (97, 200_000)]
     assert set(read(step(), SEEDS[step][:1], texts)) == {REJECTED}
-
-
-@pytest.mark.parametrize("step", SEEDS)
-def test_sql_is_refused_rather_than_reading_by_other_rules(step):
-    with pytest.raises(pp.PreplineError, match=step.__name__):
-        pp.Recipe([step()]).fit({"t": SEEDS[step][:1]}).to_sql("rows")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prepline.analysis.automatic import numbers, screening, tuning
+from prepline.analysis.automatic import numbers, screening, tails, tuning
 from prepline.analysis.automatic.draft import Draft, View
 from prepline.analysis.automatic.evidence import skewness
 from prepline.analysis.automatic.reading import read_text
@@ -128,7 +128,7 @@ def _scale(draft: Draft, view: View, texts: Texts) -> None:
     """Add the steps that end with every number filled in, and scaled if the model gains from that."""
     numbers.add_codes(draft, view)
     if draft.model != "tree":
-        numbers.add_shapes(draft, view)
+        tails.add_shapes(draft, view)
     gappy = [name for name in view.of(NUMBER, BOOLEAN, DATE) if view[name].has_nulls()]
     always = draft.model == "neighbors"
     draft.add(MissingIndicator, gappy, "Whether a value is missing may itself say something.", always=always)

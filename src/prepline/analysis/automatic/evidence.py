@@ -15,6 +15,11 @@ def codes_of(values: pl.Series | np.ndarray) -> np.ndarray:
     return Coded.of(values.to_list()).codes
 
 
+def is_thin(codes: np.ndarray) -> bool:
+    """Whether the usual level has too few rows for a tree to learn its mean by itself."""
+    return bool(np.median(np.bincount(codes)) < 40)
+
+
 def ranks(x: np.ndarray) -> np.ndarray:
     """Each value's middle rank, from 0 to 1."""
     _, codes, counts = np.unique(x, return_inverse=True, return_counts=True)

@@ -44,6 +44,13 @@ class Ridge:
             self.coefficients = self._inverse @ (self._design.T @ response)
         self.residual = response - self._design @ self.coefficients
 
+    def gain_in_place_of(self, at: int, feature: np.ndarray) -> float:
+        """By how many standard errors the rows would fit better with this feature for one of the model's."""
+        change = (feature[:, None] * self._weights - self._design[:, [at]]) * self.coefficients[at]
+        change -= self._design @ (self._inverse @ (self._design.T @ change))
+        gain = (np.square(self.residual) - np.square(self.residual - change)).sum(axis=1)
+        return float(gain.sum() / (gain.std() * np.sqrt(len(gain)) or np.inf))
+
     def choose(self, candidates: np.ndarray, most: int) -> list[int]:
         """The candidate features that, one after another, clearly improve rows that they were not fitted on."""
         fresh = candidates * self._weights

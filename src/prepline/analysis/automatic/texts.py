@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from prepline.analysis.automatic.draft import MAX_CLASSES, Draft, View
-from prepline.analysis.automatic.evidence import codes_of, explained
+from prepline.analysis.automatic.evidence import codes_of, explained, is_thin
 from prepline.analysis.automatic.scales import scale_order
 from prepline.errors import listed
 from prepline.program import CATEGORY, LIST
@@ -68,11 +68,10 @@ class Texts:
         ]
 
     def _may_help(self, name: str) -> bool:
-        """A mean of pure noise would be scaled up to look like a feature."""
         assert self._view.target is not None
-        return (
-            self._draft.model != "linear" or explained(codes_of(self._view[name]), self._view.target, 10) > 0
-        )
+        codes = codes_of(self._view[name])
+        # A mean of pure noise would be scaled up to look like a feature.
+        return self._draft.model != "linear" or explained(codes, self._view.target, 10) > 0
 
     def encode(self) -> None:
         """Add the features that are single numbers, and are then scaled like any other."""
@@ -83,6 +82,11 @@ class Texts:
         many = [name for name, count in self.levels.items() if count > _FEW and name not in self._singular]
         if draft.model == "tree" or self._view.target is None:
             draft.add(CountEncode, many, "How common a level is.", keep=True)
+        if draft.model == "tree":
+            unranked = [
+                name for name in many if name not in self.scales and not is_thin(codes_of(self._view[name]))
+            ]
+            draft.add(Ordinal, unranked, "A code, so that one split can part many levels.", keep=True)
         draft.add(TargetEncode, self.averaged, "Each level's mean target, cross-fitted.", keep=True)
         for name, separator in self.lists.items():
             draft.add(ListStats, name, "Lists.", separator=separator, stats=["length"], keep=True)
