@@ -97,11 +97,6 @@ def _standard(x: np.ndarray) -> np.ndarray:
     return (x - x.mean()) / (x.std() or 1.0)
 
 
-import os
-
-GAIN = float(os.environ.get("GAIN", 1))
-
-
 def _no_worse(view: View, tamed: np.ndarray, x: np.ndarray) -> bool:
     """Whether a line fits as well on the tamed values, but for what chance explains."""
     if view.target is None:
