@@ -40,7 +40,7 @@ def bag_of_words(label: str, texts: list[str], longest: int) -> None:
     if not wanted(f"{job}: fit and adjust") and not wanted(f"{job}: apply"):
         return
     table = pl.DataFrame({"text": texts})
-    recipe = pp.Recipe([pp.BagOfWords(ngrams=(1, longest), min_rows=2, max_terms=None)])
+    recipe = pp.Recipe([pp.BagOfWords(ngrams=(1, longest), min_count=2, max_terms=None)])
     peer = TfidfVectorizer(ngram_range=(1, longest), min_df=2)
     race(
         f"{job}: fit and adjust",

@@ -26,7 +26,7 @@ def main(data: Path) -> None:
     ]
     text = {
         "metadata": [pp.Drop(pp.matches(TEXT))],
-        "with words": [pp.BagOfWords(TEXT, ngrams=(1, 2), min_rows=3), pp.Svd(TEXT, components=100)],
+        "with words": [pp.BagOfWords(TEXT, ngrams=(1, 2), min_count=3), pp.Svd(TEXT, components=100)],
         "with embeddings": [pp.EmbedText(TEXT)],
     }
     recipes = {name: pp.Recipe([*common, *steps], target="rating") for name, steps in text.items()}

@@ -26,7 +26,7 @@ def register_embedding(
     Example:
         >>> import duckdb
         >>> connection = duckdb.connect()
-        >>> prep = pp.Recipe([pp.BagOfWords(weight="count")]).fit({"note": ["bad", "good"]})
+        >>> prep = pp.Recipe([pp.BagOfWords(weighting="count")]).fit({"note": ["bad", "good"]})
         >>> register_embedding(connection, prep)
         >>> connection.sql("SELECT embed('good, good')").fetchall()
         [((0.0, 2.0),)]

@@ -215,7 +215,7 @@ def test_text_is_treated_alike_in_bulk_and_singly(step, monkeypatch):
 @pytest.mark.parametrize(("keep", "theirs"), [("first", "first"), ("last", "last"), ("none", False)])
 def test_duplicates_agree_with_pandas(data, keep, theirs):
     table = pp.read_table(data / "amazon_alexa.tsv")
-    prep, rows = pp.Recipe([pp.DropDuplicates(keep=keep)], target="rating").fit_adjust(table)
+    prep, rows = pp.Recipe([pp.DropDuplicates(retain=keep)], target="rating").fit_adjust(table)
     repeated = table.to_pandas().duplicated(keep=theirs).to_numpy()
     assert repeated.any()
     assert rows["verified_reviews"].equals(table["verified_reviews"].filter(~repeated))

@@ -32,9 +32,9 @@ def fitted(step, texts):
     [
         ({}, TfidfVectorizer()),
         ({"sublinear": True, "lowercase": False}, TfidfVectorizer(sublinear_tf=True, lowercase=False)),
-        ({"weight": "count", "ngrams": (1, 3)}, CountVectorizer(ngram_range=(1, 3))),
+        ({"weighting": "count", "ngrams": (1, 3)}, CountVectorizer(ngram_range=(1, 3))),
         (
-            {"weight": "presence", "min_rows": 3, "max_share": 0.1},
+            {"weighting": "presence", "min_count": 3, "max_share": 0.1},
             CountVectorizer(binary=True, min_df=3, max_df=0.1),
         ),
         (
@@ -66,7 +66,7 @@ def test_hashing_counts_unseen_words_too():
     wanted = np.zeros(64)
     for word in ["new", "new", "word"]:
         wanted[abs(int(np.uint64(farmhash.fingerprint64(word)).view(np.int64))) % 64] += 1
-    prep = fitted(pp.BagOfWords(buckets=64, weight="count"), ["old"])
+    prep = fitted(pp.BagOfWords(buckets=64, weighting="count"), ["old"])
     assert prep.apply_row({"t": "New, new word"}).tolist() == wanted.tolist()
 
 
@@ -155,8 +155,8 @@ def test_counts_of_pieces_merge():
     [
         {"ngrams": (2, 1)},
         {"stop_words": "french"},
-        {"buckets": 8, "min_rows": 2},
-        {"sublinear": True, "weight": "count"},
+        {"buckets": 8, "min_count": 2},
+        {"sublinear": True, "weighting": "count"},
     ],
 )
 def test_options_that_would_be_ignored_are_refused(options):

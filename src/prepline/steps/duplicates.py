@@ -30,7 +30,7 @@ class DropDuplicates(SelectingStep):
     Args:
         columns: What must be equal, which may name ids and the target. By default: every column, the ids and
             the target, so that two customers who look alike both stay.
-        keep: Of equal rows, the "first", the "last" or "none".
+        retain: Of equal rows, the "first", the "last" or "none".
 
     Example:
         >>> table = {"x": [1, 1, 1, 2], "y": ["a", "a", "b", "b"]}
@@ -38,7 +38,7 @@ class DropDuplicates(SelectingStep):
         [(1.0, 'a'), (1.0, 'b'), (2.0, 'b')]
     """
 
-    keep: Literal["first", "last", "none"] = "first"
+    retain: Literal["first", "last", "none"] = "first"
 
     on_target = "training"
 
@@ -55,7 +55,7 @@ class DropDuplicates(SelectingStep):
             return
         columns = table.training.collect(exprs)
         rows = pl.DataFrame({str(at): _comparable(column) for at, column in enumerate(columns)})
-        numbered = rows.with_row_index("row").unique(rows.columns, keep=self.keep)
+        numbered = rows.with_row_index("row").unique(rows.columns, keep=self.retain)
         kept = np.sort(numbered["row"].to_numpy()).astype(np.intp)
         table.note(f"Dropped {counted(rows.height - len(kept), 'repeated row')} from training.")
         if len(kept) < rows.height:

@@ -70,7 +70,7 @@ class EmbedCategory(_NeuralStep):
 
     Args:
         width: The size of a vector. By default twice the fourth root of the number of levels, up to 32.
-        min_rows: A level in fewer rows shares the common vector. Copies of a row count once.
+        min_count: A level in fewer rows shares the common vector. Copies of a row count once.
         tokens: The columns are free text: learn a vector for each word, and give a text their mean. Missing
             text gives zeros.
         epochs: The most passes. Training stops once the held-out fifth of the rows gains nothing for five.
@@ -83,7 +83,7 @@ class EmbedCategory(_NeuralStep):
         ['shop_0', 'shop_1']
     """
 
-    min_rows: Count = 20
+    min_count: Count = 20
     tokens: bool = False
 
     natural = categorical()
@@ -125,7 +125,7 @@ class EmbedCategory(_NeuralStep):
         counts, terms = SINGLE_WORDS.tally(as_series(cells, LIST))
         counts, rows = counts[column.codes], np.arange(len(keys))
         same_key = sparse.csr_matrix((np.ones(len(keys)), (np.unique(keys, return_inverse=True)[1], rows)))
-        common = pl.Series((same_key @ counts).getnnz(axis=0) >= self.min_rows)
+        common = pl.Series((same_key @ counts).getnnz(axis=0) >= self.min_count)
         levels = sorted(terms.filter(common))
         find = {level: place for place, level in enumerate(levels)}.get
         places = np.array([find(term, len(levels)) for term in terms], np.int32)

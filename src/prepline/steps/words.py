@@ -88,10 +88,10 @@ class BagOfWords(_WordStep):
     which no term is found is dropped.
 
     Args:
-        weight: "tfidf" (smoothed, with rows of unit length), "count" or "presence".
+        weighting: "tfidf" (smoothed, with rows of unit length), "count" or "presence".
         unit: Terms are runs of "words", or of the "characters" in each word and the spaces around it.
         ngrams: The shortest and longest run. By default (1, 1) for words and (3, 5) for characters.
-        min_rows: Leave out terms that are in fewer training rows.
+        min_count: Leave out terms that are in fewer training rows.
         max_share: And terms that are in a larger share of them.
         max_terms: And all but this many of the commonest.
         vocabulary: The terms to use, in this order, in place of learned ones.
@@ -103,15 +103,15 @@ class BagOfWords(_WordStep):
         stop_words: Words to remove before runs are formed: "english", or a list.
 
     Example:
-        >>> prep = pp.Recipe([pp.BagOfWords("note", weight="count")]).fit({"note": ["Good, good 👍", "bad"]})
+        >>> prep = pp.Recipe([pp.BagOfWords("note", weighting="count")]).fit({"note": ["Good, good 👍", "bad"]})
         >>> prep.features, prep.apply_row({"note": "GOOD or bad? Good."})
         (['note_bad', 'note_good', 'note_👍'], array([1., 2., 0.]))
     """
 
-    weight: Literal["tfidf", "count", "presence"] = "tfidf"
+    weighting: Literal["tfidf", "count", "presence"] = "tfidf"
     unit: Literal["words", "characters"] = "words"
     ngrams: tuple[_Gram, _Gram] | None = None
-    min_rows: Count = 1
+    min_count: Count = 1
     max_share: Share = 1.0
     max_terms: Count | None = 20_000
     vocabulary: Annotated[Sequence[str], Field(min_length=1)] | None = None
@@ -123,12 +123,14 @@ class BagOfWords(_WordStep):
         super().check()
         if self.ngrams and self.ngrams[0] > self.ngrams[1]:
             raise PreplineError("ngrams is the shortest run and then the longest, such as (1, 2).")
-        if self.sublinear and self.weight != "tfidf":
-            raise PreplineError('sublinear goes only with weight="tfidf".')
+        if self.sublinear and self.weighting != "tfidf":
+            raise PreplineError('sublinear goes only with weighting="tfidf".')
         if self.vocabulary and self.buckets:
             raise PreplineError("give a vocabulary or buckets, and not both.")
-        if (self.vocabulary or self.buckets) and {"min_rows", "max_share", "max_terms"} & set(self.changed()):
-            raise PreplineError("min_rows, max_share and max_terms go only with a learned vocabulary.")
+        if (self.vocabulary or self.buckets) and {"min_count", "max_share", "max_terms"} & set(
+            self.changed()
+        ):
+            raise PreplineError("min_count, max_share and max_terms go only with a learned vocabulary.")
 
     @property
     def _grams(self) -> Grams:
@@ -144,7 +146,7 @@ class BagOfWords(_WordStep):
             **self._grams._asdict(),
             keys=keys,
             buckets=self.buckets or 0,
-            scale="presence" if self.weight == "presence" else "log" if self.sublinear else "count",
+            scale="presence" if self.weighting == "presence" else "log" if self.sublinear else "count",
             weights=() if used is None else np.log((1 + rows) / (1 + used)) + 1,
             norm=0 if used is None else 2,
         )
@@ -155,7 +157,7 @@ class BagOfWords(_WordStep):
     def needs(self, x: Expr) -> TermCounts | Occupancy | None:
         if not self.buckets and not self.vocabulary:
             return TermCounts(self._words(x), self._grams)
-        return Occupancy(self._bag(self._words(x), self._given())) if self.weight == "tfidf" else None
+        return Occupancy(self._bag(self._words(x), self._given())) if self.weighting == "tfidf" else None
 
     def build(self, x: Expr, seen: TermCounts | Occupancy | None) -> Built:
         keys = self._given()
@@ -164,12 +166,12 @@ class BagOfWords(_WordStep):
         # The words that were learned from are used again, so that adjusting splits no text twice.
         if isinstance(seen, Occupancy):
             return Block(self._bag(seen.exprs[0].args[0], keys, seen.rows, seen.used), keys)
-        kept = seen.commonest(self.max_terms, self.min_rows, self.max_share).sort("term")
+        kept = seen.commonest(self.max_terms, self.min_count, self.max_share).sort("term")
         self.learned(terms=kept.height, left_out=seen.terms.height - kept.height)
         if not kept.height:
             self.note("has no term to count, and is dropped.")
             return None
-        keys, used = kept["term"].to_list(), kept["rows"].to_numpy() if self.weight == "tfidf" else None
+        keys, used = kept["term"].to_list(), kept["rows"].to_numpy() if self.weighting == "tfidf" else None
         return Block(self._bag(seen.exprs[0], keys, seen.rows, used), keys)
 
 
@@ -181,7 +183,7 @@ class TokenSequence(_WordStep):
 
     Args:
         length: How many ids. Later words are cut. By default that of the longest training text, up to 256.
-        min_rows: Words in fewer training rows are unknown, so that training meets the unknown id too.
+        min_count: Words in fewer training rows are unknown, so that training meets the unknown id too.
         max_words: So are all but this many of the commonest.
         lowercase: Ignore case.
         strip_accents: Read "café" as "cafe".
@@ -194,14 +196,14 @@ class TokenSequence(_WordStep):
     """
 
     length: Annotated[int, Field(ge=1, le=MAX_SEQUENCE)] | None = None
-    min_rows: Count = 2
+    min_count: Count = 2
     max_words: Count | None = 20_000
 
     def needs(self, x: Expr) -> TermCounts:
         return TermCounts(self.split(x, 1), SINGLE_WORDS)
 
     def build(self, x: Expr, seen: TermCounts) -> Built:
-        keys = seen.commonest(self.max_words, self.min_rows)["term"].to_list()
+        keys = seen.commonest(self.max_words, self.min_count)["term"].to_list()
         length = self.length or max(1, min(seen.longest, _LONGEST_DEFAULT))
         self.learned(ids=len(keys) + 2, length=length)
         if seen.longest > length:

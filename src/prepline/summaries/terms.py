@@ -43,9 +43,9 @@ class TermCounts(Summary):
         self.rows, self.longest = self.rows + other.rows, max(self.longest, other.longest)
         self.terms = pl.concat([self.terms, other.terms]).group_by("term").sum()
 
-    def commonest(self, limit: int | None, min_rows: int = 1, max_share: float = 1.0) -> pl.DataFrame:
+    def commonest(self, limit: int | None, min_count: int = 1, max_share: float = 1.0) -> pl.DataFrame:
         """The terms that occur most, of those in enough rows and not too many. Ties break by text."""
-        kept = self.terms.filter(pl.col("rows").is_between(min_rows, max_share * self.rows))
+        kept = self.terms.filter(pl.col("rows").is_between(min_count, max_share * self.rows))
         return kept.sort("times", "term", descending=[True, False])[:limit]
 
 

@@ -104,17 +104,17 @@ class Texts:
             why = "An indicator for each common item."
             draft.add(MultiHot, name, why, separator=separator, min_count=max(least, 3), max_levels=most)
         for name in self.prose:
-            terms = {"ngrams": (1, 2), "min_rows": 2, "sublinear": True, "max_terms": 10_000}
+            terms = {"ngrams": (1, 2), "min_count": 2, "sublinear": True, "max_terms": 10_000}
             draft.add(BagOfWords, name, "The words of free text.", **terms)
             why = "Their main directions."
             draft.add(Svd, name, why, components=50 if narrow else 300, prefix=draft.name(f"{name}_topic"))
         for name in self.phrases if model != "neighbors" else ():
             why = "The words that many levels share."
             terms = {
-                "min_rows": 5,
+                "min_count": 5,
                 "min_length": 1,
                 "max_terms": most,
-                "weight": "presence" if narrow else "tfidf",
+                "weighting": "presence" if narrow else "tfidf",
             }
             draft.add(BagOfWords, name, why, keep=True, **terms)
         done = {*self._singular, *(name for name in self.averaged if model == "neighbors")}
