@@ -1,10 +1,7 @@
 PYTHON ?= python3
-# Add "neural" to test the steps that need PyTorch, which is a large download.
-EXTRAS ?= sql,onnx,embed,spark
 DATA ?= $(or $(PREPLINE_DATA),../shared/data)
 BIN := .venv/bin
-comma := ,
-TOOLS := .venv/tools-$(subst $(comma),-,$(EXTRAS))
+TOOLS := .venv/tools
 
 .PHONY: demo test lint examples docs bench
 
@@ -37,5 +34,5 @@ bench: $(TOOLS)
 	touch $@
 
 $(TOOLS): .venv/core
-	$(BIN)/pip install -q -e ".[$(EXTRAS)]" --group test $(if $(findstring neural,$(EXTRAS)),--group oracles)
+	$(BIN)/pip install -q -e ".[sql,onnx,embed,neural,spark,duckdb]" --group test
 	touch $@

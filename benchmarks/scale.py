@@ -1,4 +1,4 @@
-"""Peak memory and time of streaming the standard workload from Parquet, at a quarter, half and all of its rows.
+"""Peak memory and time of streaming the standard workload from Parquet, at 3 and 30 million rows.
 
 Each job runs in a process of its own. The full size needs about 20 GB in the temporary folder.
 """
@@ -54,7 +54,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         files = table, prep, out = [Path(folder, name) for name in ("in.parquet", "it.prep", "out.parquet")]
         workload.recipe().fit(workload.table(50_000)).save(prep)
-        for height in map(rows, (7_500_000, 15_000_000, 30_000_000)):
+        for height in map(rows, (3_000_000, 30_000_000)):
             write_workload(table, height)
             for job in filter(wanted, _JOBS):
                 seconds, peak = measure(_JOBS[job], files)

@@ -12,6 +12,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -74,9 +75,7 @@ def timings(case: Any, folder: Path) -> list[float | None]:
     medium = drawn(training, 10_000)
     fit, prep = best(lambda: case.recipe.fit(medium)), case.recipe.fit(medium)
     inputs = medium.drop(case.target or [])
-    small = [
-        best(lambda part=inputs.head(count): prep.apply(part, on_reject="null")) for count in (1, 100, 10_000)
-    ]
+    small = [best(partial(prep.apply, inputs.head(count), on_reject="null")) for count in (1, 100, 10_000)]
     numeric = all(column.expr.kind in ("number", "boolean") for column in prep.program.features)
     records = inputs.head(200).to_dicts()
     row = best(lambda: [prep.apply_row(record) for record in records]) / 200 if numeric else None

@@ -58,7 +58,9 @@ def midwest() -> Supervised:
     table = pp.read_table(DATA / "MIDWEST.csv", header=2)
     regions = table.columns[-9:]
     leaks = [name for name in table.columns if "ZIP" in name or name.startswith("RespondentID")]
-    leaks += [series.name for series in table if series.null_count() > table.height - 20]  # Empty in some fold.
+    leaks += [
+        series.name for series in table if series.null_count() > table.height - 20
+    ]  # Empty in some fold.
     return Supervised(
         table.with_columns(region=pl.coalesce(regions)).drop(*regions, *leaks).drop_nulls("region"), "region"
     )

@@ -7,6 +7,7 @@ import pytest
 
 import prepline as pp
 from prepline.steps.registry import built_in
+from tests.spark_session import spark  # noqa: F401
 from tools import reference
 
 ROOT = Path(__file__).parent.parent
@@ -14,8 +15,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def snippets(page):
-    return re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text(encoding="utf-8"))
+def snippets(page, language="python"):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=lambda page: page.name)
@@ -24,9 +25,15 @@ def test_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for snippet in snippets(page):
-        for module in re.findall(r"(?m)^(?:import|from) (torch|pyspark)", snippet):
-            pytest.importorskip(module)
         exec(compile(snippet, page.name, "exec", dont_inherit=True), names)
+
+
+def test_the_spark_snippet_runs(spark, tmp_path):  # noqa: F811
+    rows = [(order, float(order % 7), "ab"[order % 2], order % 3 == 0) for order in range(60)]
+    names = {"pp": pp, "sales": spark.createDataFrame(rows, ["order", "price", "shop", "sold"])}
+    (snippet,) = snippets(ROOT / "docs/scale.md", "py")
+    exec(snippet.replace('"train"', repr(str(tmp_path / "train"))), names)
+    assert names["kept"].count() == spark.read.parquet(str(tmp_path / "train")).count() == 60
 
 
 @each_page
