@@ -5,8 +5,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 import prepline as pp
 from prepline.program import archive
@@ -143,3 +142,38 @@ def test_a_failed_save_leaves_the_old_file(saved, tmp_path, monkeypatch):
     with pytest.raises(pp.PreplineError, match="No space left"):
         prep.save(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def with_nodes(saved, more):
+    """The file with more nodes, which are given the place of the first of them."""
+
+    def change(text):
+        document = json.loads(text)
+        document["nodes"] += more(len(document["nodes"]))
+        return json.dumps(document).encode()
+
+    return rewritten(saved, change)
+
+
+def test_a_small_file_cannot_ask_for_much_memory(saved, tmp_path):
+    def doubling(at):
+        return [["const", 0, [], {"kind": "category", "value": "a"}]] + [
+            ["concat", 0, [at + k, at + k], {}] for k in range(60)
+        ]
+
+    def one_array_many_times(at):
+        values = {"offset": 0, "shape": [2]}
+        return [["const", 0, [], {"kind": "number", "value": 1}]] + [
+            ["element", 0, [at], {"values": values}]
+        ] * 99
+
+    with pytest.raises(pp.PreplineError, match="joins texts"):
+        load(with_nodes(saved, doubling), tmp_path)
+    with pytest.raises(pp.PreplineError, match="arrays overlap"):
+        load(with_nodes(saved, one_array_many_times), tmp_path)
+
+
+@pytest.mark.parametrize("op", ["surely_less", "cross_fitted"])
+def test_an_operation_that_is_never_saved_is_not_loaded(saved, tmp_path, op):
+    with pytest.raises(pp.PreplineError, match=op):
+        load(with_nodes(saved, lambda _: [[op, 0, [0, 0], {}]]), tmp_path)

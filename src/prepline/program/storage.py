@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
 import msgspec
@@ -14,11 +14,15 @@ from prepline.program import archive
 from prepline.program.expr import PRIMITIVES, Expr, blob, constant, current_step, floats
 from prepline.program.graph import walk
 from prepline.program.kinds import BOOLEAN, FLOATS, Kind
+from prepline.program.primitives.logic import surely
 from prepline.program.primitives.sources import TRAINING_ONLY
 from prepline.program.program import Check, Column, Program, StepRecord
 
 FORMAT = 1
 MAX_FEATURES = 2**26
+# The longest text that joining may make, counting each text that comes from the row as `_USUAL_TEXT` characters.
+MAX_JOINED, _USUAL_TEXT = 2**24, 100
+_NEVER_SAVED = TRAINING_ONLY | {primitive.name for primitive in surely.values()}
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 _Step = Annotated[int, msgspec.Meta(ge=-1)]
 _Columns = list[tuple[str, _Index, tuple[str, ...]]]
@@ -30,7 +34,7 @@ class _Version(msgspec.Struct):
 
 class _Array(msgspec.Struct):
     offset: _Index
-    shape: list[_Index]
+    shape: Annotated[list[_Index], msgspec.Meta(max_length=4)]
 
 
 class _Dropped(msgspec.Struct):
@@ -64,11 +68,31 @@ class _Document(_Version, forbid_unknown_fields=True):
     facts: dict[str, Any]
 
 
+class _Arrays:
+    """The file's arrays. Each is stored for one attribute, so together they cannot outgrow the file."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data, self._left = data, len(data)
+
+    def decode(self, value: Any, convert: Callable[[Any], Any]) -> Any:
+        """An attribute's value, from its form in the document."""
+        if convert is not floats and convert is not blob:
+            return value
+        array = msgspec.convert(value, _Array)
+        dtype = "<f8" if convert is floats else "u1"
+        flat = np.frombuffer(self._data, dtype, math.prod(array.shape), array.offset)
+        self._left -= flat.nbytes
+        if self._left < 0:
+            raise ValueError("its arrays overlap")
+        return flat.reshape(array.shape)
+
+
 def to_bytes(program: Program) -> bytes:
     """Serialize a program."""
     roots = [*program.roots, *(column.expr for column in program.inverse)]
     roots += [expr for expr in (program.truth, program.target_inverse) if expr is not None]
     place = {node: index for index, node in enumerate(walk(roots))}
+    _limit_joined_text(place)
     arrays = bytearray()
 
     def encode(value: Any) -> Any:
@@ -110,7 +134,7 @@ def from_bytes(data: bytes) -> Program:
             raise PreplineError(
                 f"it has format {version}, and this prepline reads up to format {FORMAT}. Upgrade prepline"
             )
-        return _program(msgspec.json.decode(text, type=_Document), memoryview(arrays))
+        return _program(msgspec.json.decode(text, type=_Document), _Arrays(arrays))
     except PreplineError:
         raise
     except RecursionError as error:
@@ -119,7 +143,7 @@ def from_bytes(data: bytes) -> Program:
         raise PreplineError(f"its program is malformed ({str(error)[:200]})") from error
 
 
-def _program(document: _Document, arrays: memoryview) -> Program:
+def _program(document: _Document, arrays: _Arrays) -> Program:
     msgspec.convert(document.facts, _Facts)
     nodes: list[Expr] = []
     for op, step, args, attrs in document.nodes:
@@ -130,6 +154,7 @@ def _program(document: _Document, arrays: memoryview) -> Program:
             nodes.append(_node(op, [nodes[arg] for arg in args], attrs, arrays))
         finally:
             current_step.reset(token)
+    _limit_joined_text(nodes)
 
     def columns(entries: _Columns) -> tuple[Column, ...]:
         if any(labels and len(labels) != nodes[index].width for _, index, labels in entries):
@@ -158,21 +183,26 @@ def _program(document: _Document, arrays: memoryview) -> Program:
     return program
 
 
-def _node(op: str, args: list[Expr], attrs: dict[str, Any], arrays: memoryview) -> Expr:
+def _node(op: str, args: list[Expr], attrs: dict[str, Any], arrays: _Arrays) -> Expr:
     if op == "const":
         kind: Kind = msgspec.convert(attrs["kind"], Kind)
         if kind not in FLOATS and not isinstance(attrs["value"], str | None):
             raise ValueError("a constant is not of its kind")
         return constant(attrs["value"], kind)
-    if op not in PRIMITIVES or op in TRAINING_ONLY:
+    if op not in PRIMITIVES or op in _NEVER_SAVED:
         raise PreplineError(f"it uses the operation {quote(op)}, which this prepline lacks. Upgrade prepline")
     primitive = PRIMITIVES[op]
-    return primitive(*args, **{k: _decode(v, primitive.attrs[k], arrays) for k, v in attrs.items()})
+    return primitive(*args, **{k: arrays.decode(v, primitive.attrs[k]) for k, v in attrs.items()})
 
 
-def _decode(value: Any, convert: Callable[[Any], Any], arrays: memoryview) -> Any:
-    if convert is not floats and convert is not blob:
-        return value
-    array = msgspec.convert(value, _Array)
-    dtype = "<f8" if convert is floats else "u1"
-    return np.frombuffer(arrays, dtype, math.prod(array.shape), array.offset).reshape(array.shape)
+def _limit_joined_text(nodes: Iterable[Expr]) -> None:
+    """Each join of a text with itself doubles it, so a few dozen nodes could fill any memory."""
+    lengths: dict[Expr, int] = {}
+    for node in nodes:
+        if node.kind in FLOATS:
+            continue
+        held = node.attrs["values"] if node.op == "text_element" else [node.value]
+        parts = [lengths.get(arg, _USUAL_TEXT) for arg in node.args] + [len(text) for text in held if text]
+        lengths[node] = sum(parts) if node.op == "concat" else max(parts, default=_USUAL_TEXT)
+        if node.op == "concat" and lengths[node] > MAX_JOINED:
+            raise PreplineError(f"it joins texts into one of more than {MAX_JOINED:,} characters")
