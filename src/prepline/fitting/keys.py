@@ -50,9 +50,8 @@ class TrainingBatch(Batch):
     ) -> None:
         super().__init__(frame)
         self.ids, self._start, self._first = ids, start, frame
-        self._earlier = (
-            [] if earlier is None else [earlier]
-        )  # A list, so that batches taken from it share it.
+        # A list, so that batches taken from it share it.
+        self._earlier = [] if earlier is None else [earlier]
         self.rows: np.ndarray | None = None
         self.has_copies = False
         self.synthetic: np.ndarray | None = None
@@ -81,6 +80,9 @@ class TrainingBatch(Batch):
         return taken
 
     def source(self, node: Expr) -> Any:
+        if node.op == "is_copy":
+            copied = self.rows if self.has_copies else None
+            return np.zeros(self.height, bool) if copied is None else occurrence(copied) > 0
         if node.op != "draw":
             return super().source(node)
         keys = self.keys()

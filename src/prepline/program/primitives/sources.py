@@ -5,7 +5,7 @@ from __future__ import annotations
 import msgspec
 
 from prepline.program.expr import Expr, Primitive, common_kind
-from prepline.program.kinds import NUMBER, Field
+from prepline.program.kinds import BOOLEAN, NUMBER, Field
 
 _input = Primitive(
     "input",
@@ -25,6 +25,9 @@ def read(field: Field) -> Expr:
 # share it unless `distinct`.
 draw = Primitive("draw", (), NUMBER, {"salt": int, "distinct": bool}, missing="never")
 
+# Whether the row is a copy of an earlier training row, or was made up from one.
+is_copy = Primitive("is_copy", (), BOOLEAN, missing="never")
+
 # The first argument while adjusting, and the second in the saved program.
 cross_fitted = Primitive(
     "cross_fitted",
@@ -36,4 +39,4 @@ cross_fitted = Primitive(
 # Values that a step attached to the training rows, such as synthetic ones.
 stored = Primitive("stored", (), lambda _, attrs: attrs["kind"], {"name": str, "kind": str}, missing="adds")
 
-TRAINING_ONLY = frozenset({draw.name, cross_fitted.name, stored.name})
+TRAINING_ONLY = frozenset({draw.name, is_copy.name, cross_fitted.name, stored.name})
