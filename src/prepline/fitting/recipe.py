@@ -51,11 +51,7 @@ class Recipe:
     def __post_init__(self) -> None:
         for name, kind in {"steps": Step, "target_steps": Step, "ids": str, "optional": str}.items():
             given = getattr(self, name)
-            items = (
-                (given,)
-                if isinstance(given, kind) or not hasattr(given or (), "__iter__")
-                else tuple(given or ())
-            )
+            items = _items(given, kind, name)
             for item in items:
                 if not isinstance(item, kind):
                     hint = f" Write {item.__name__}() with brackets." if isinstance(item, type) else ""
@@ -166,6 +162,17 @@ class Recipe:
         from prepline.report.notebook import recipe_html
 
         return recipe_html(self)
+
+
+def _items(given: Any, kind: type, name: str) -> tuple[Any, ...]:
+    """None, one item or many, as a tuple whose order is the same in every process."""
+    if isinstance(given, set | frozenset):
+        if kind is Step:
+            raise PreplineError(f"Recipe: {name} run in order, and a set has none. Give a list.")
+        return tuple(sorted(given, key=str))
+    if given is None or isinstance(given, kind) or not hasattr(given, "__iter__"):
+        return () if given is None else (given,)
+    return tuple(str(item) if isinstance(item, str) else item for item in given)
 
 
 _FIELDS = tuple(field.name for field in dataclasses.fields(Recipe))

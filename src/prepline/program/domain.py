@@ -81,7 +81,9 @@ def sufficient(conditions: list[Expr]) -> list[Expr]:
     """
     implied: set[Expr] = set()
     for condition in conditions:
-        node = condition.args[0] if condition.op == "is_invalid" else condition
+        if condition.op != "is_invalid":
+            continue
+        node = condition.args[0]
         while node.op in _CARRIERS and all(0 < abs(arg.value or 0) < float("inf") for arg in _others(node)):
             node = node.args[0]
             if node in implied:

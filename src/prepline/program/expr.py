@@ -211,10 +211,8 @@ class Primitive:
                 continue
             if wanted == "same":
                 wanted = _shared_kind(operands, takes)
-            if isinstance(operand, Expr):
-                arg = operand
-            else:
-                arg = constant(operand, wanted if operand is None else None)  # type: ignore[arg-type]
+            kind: Any = wanted if operand is None else None
+            arg = operand if isinstance(operand, Expr) else constant(operand, kind)
             found = "block" if arg.width else arg.kind
             if found != wanted and not (wanted == NUMBER and found in FLOATS):
                 raise PreplineError(f"{self.name} needs a {wanted}, and was given a {found}")

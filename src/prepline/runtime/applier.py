@@ -18,16 +18,21 @@ from prepline.tables.frame import as_frame
 from prepline.threads import require_polars
 
 OnReject = Literal["raise", "null", "drop"]
+_DTYPES: dict[Any, np.dtype[Any]] = {
+    spelling: np.dtype(spelling)
+    for kind in (np.float64, np.float32)
+    for spelling in (kind, kind.__name__, np.dtype(kind), float)
+}
+# The most NaNs that blanked rows may add to a sparse matrix.
+_MAX_BLANKS = 2**28
 
 
 def float_dtype(dtype: Any) -> np.dtype[Any]:
     """The dtype of a matrix or row."""
-    for known in (np.dtype(np.float64), np.dtype(np.float32)):
-        if dtype in (known.name, known.type) or (isinstance(dtype, np.dtype) and dtype == known):
-            return known
-    if dtype is float:
-        return np.dtype(np.float64)
-    raise PreplineError(f'dtype must be "float64" or "float32", not {quote(dtype)}.')
+    try:
+        return _DTYPES[dtype]
+    except (KeyError, TypeError):
+        raise PreplineError(f'dtype must be "float64" or "float32", not {quote(dtype)}.') from None
 
 
 class Applier:
@@ -99,7 +104,7 @@ class Applier:
 def _with_missing_rows(matrix: Any, failed: np.ndarray) -> Any:
     from scipy import sparse
 
-    if int(failed.sum()) * matrix.shape[1] > 2**28:
+    if int(failed.sum()) * matrix.shape[1] > _MAX_BLANKS:
         raise PreplineError('Rows of NaN would fill this wide sparse matrix. Use on_reject="drop".')
     blank = sparse.csr_matrix(np.full((1, matrix.shape[1]), np.nan, matrix.dtype))
     rows = np.where(failed, len(failed), np.arange(len(failed)))

@@ -6,8 +6,10 @@ import datetime as dt
 import math
 import numbers
 import re
+import sys
 from collections.abc import Callable, Container, Iterable, Sequence
 from decimal import Decimal
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,9 @@ from prepline.tables.columns import is_missing
 UNREADABLE: dict[str, Any] = {"category": "\uffff", "list": ("\uffff",), "bytes": "\uffff".encode()}
 _ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
+_LARGEST = sys.float_info.max
+# A number with more bits is no category. Python is slow to write such digits, and soon refuses.
+MAX_BITS = 10_000
 _TRUTH = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0, "1.0": 1.0, "0.0": 0.0}
 
 
@@ -75,6 +80,8 @@ def _converter(field: Field) -> Callable[[Any], Any]:
                 return missing
         elif is_missing(value):
             return missing
+        elif isinstance(value, np.floating):
+            value = float(value)
         elif isinstance(value, np.generic):
             value = (
                 value.astype(f"{value.dtype.kind}8[us]").item() if value.dtype.kind in "Mm" else value.item()
@@ -95,7 +102,7 @@ def _number(value: Any, field: Field) -> float:
         value = value.total_seconds()
     elif not isinstance(value, numbers.Real | Decimal):
         raise _Unreadable("is not a number")
-    if abs(value) > 1.7976931348623157e308:
+    if not -_LARGEST <= value <= _LARGEST:
         raise _Unreadable("is infinite")
     number = float(value)
     if abs(number) >= 2**53 and number != value:
@@ -132,10 +139,12 @@ def _category(value: Any, field: Field) -> str:
             raise _Unreadable("is not valid Unicode text")
         return str.__str__(value)
     if isinstance(value, Decimal):
+        if value and value.adjusted() > MAX_BITS:
+            raise _Unreadable("is too long a number")
         value = int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
-    if isinstance(value, int) and value.bit_length() > 10_000:
+    if isinstance(value, int) and value.bit_length() > MAX_BITS:
         raise _Unreadable("is too long a number")
-    if isinstance(value, list | tuple | set | dict | bytes | np.ndarray):
+    if hasattr(value, "__len__") and not isinstance(value, Enum):
         raise _Unreadable("is not a single category")
     text = level_text(value)
     marked = field.exponent and isinstance(value, float) and "." in text and "e" not in text

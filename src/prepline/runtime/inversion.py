@@ -33,7 +33,7 @@ def invert(program: Program, features: Any) -> Any:
 
 def invert_target(program: Program, predictions: Any) -> np.ndarray:
     """Predictions in the target's own units, in the same shape."""
-    values = np.asarray(predictions)
+    values = np.array(predictions)
     if program.target_inverse is None:
         return values
     name = str(program.target)
@@ -58,7 +58,7 @@ def truth(program: Program, table: Any) -> np.ndarray:
     if absent := [column for column in needed if column not in frame.places]:
         raise PreplineError(f"The table has no column {quote(absent[0])}, which the target is made from.")
     if program.truth is None:
-        return to_series(frame.column(name)).to_numpy()
+        return to_series(frame.column(name)).to_numpy().copy()
     values = column_values(program.truth, Batch(frame))
     return np.where(np.isinf(values), np.nan, values) if program.truth.kind in FLOATS else values
 

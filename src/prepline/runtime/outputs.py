@@ -18,13 +18,13 @@ from prepline.program.kinds import FLOATS
 from prepline.runtime.batch import Batch
 from prepline.runtime.lanes import compact
 from prepline.runtime.memory import allocate
-from prepline.runtime.plan import Plan
+from prepline.runtime.plan import LONG, Plan
 from prepline.runtime.rejections import Screen, mark
 from prepline.runtime.rules.lookups import places
 from prepline.tables.assembly import Run
 
-# Up to this width, comparing codes with every column beats scattering ones.
-_NARROW = 64
+# Up to this width, and beyond this height, comparing codes with every column beats scattering ones.
+_NARROW, _SHORT = 64, 1024
 
 
 def require_numbers(features: Sequence[Column]) -> None:
@@ -132,7 +132,7 @@ def _write_indicators(out: np.ndarray, codes: Any, zeroed: bool) -> None:
     else:
         codes = codes.expand() if isinstance(codes, Coded) else codes
         lanes, codes = None, places(np.broadcast_to(codes, height) if np.ndim(codes) == 0 else codes, width)
-    if width > _NARROW or height <= 1024:
+    if width > _NARROW or height <= _SHORT:
         codes = codes if lanes is None else lanes.take(codes, mode="clip")
         hot = (codes < width).nonzero()[0]
         if not zeroed:
@@ -183,16 +183,18 @@ class Outputs:
             False: (sparse.csr_matrix(matrix.T) for matrix in matrices),
             True: (value.expand() if isinstance(value, Coded) else value for value in blocks.columns(batch)),
         }
-        out = sparse.hstack([next(made[is_block]) for is_block in order], format="csr", dtype=dtype)
+        parts = [next(made[is_block]) for is_block in order]
+        with np.errstate(over="ignore"):
+            out = sparse.hstack(parts, format="csr", dtype=dtype)
+        if out.dtype == np.float32 and np.isinf(out.data).any() and np.isinf(out[~failed].data).any():
+            raise too_large_for_float32()
         out.sort_indices()
         return out, failed
 
     def columns(self, batch: Batch) -> tuple[list[Run], np.ndarray]:
         """Columns for a table: float64 numbers, int8 indicators, and text, dates and lists as they are."""
         dense, others, layout = self._columns
-        watched = batch.height > 1 << 14 and any(
-            nullable for (matrix, nullable, _), _ in layout if matrix == 0
-        )
+        watched = batch.height > LONG and any(nullable for (matrix, nullable, _), _ in layout if matrix == 0)
         gaps = np.zeros(dense.widths[0], bool) if watched else None
         matrices, failed = dense.run(batch, [np.float64, np.int8], gaps)
         values = iter(others.columns(batch))

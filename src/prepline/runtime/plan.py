@@ -7,7 +7,7 @@ values. The arithmetic that remains runs in cache-sized blocks of rows, on the t
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +26,10 @@ from prepline.threads import WORKERS, run_all
 
 # Values in one operation: enough to dwarf the cost of the call, and few enough to stay in cache.
 BLOCK = 1 << 17
+# Beyond this many rows, sparing a copy or a pass is worth a few more calls.
+LONG = 1 << 14
+# A block of rows keeps at least this many, and otherwise shrinks until its widest node fills this many BLOCKs.
+_LEAST_ROWS, _WIDE_BLOCKS = 256, 32
 # Below this many values in all, handing work to threads costs more than it saves.
 _THREADED = 1 << 22
 
@@ -124,7 +128,10 @@ class Plan:
         self.prepare(batch)
         height = batch.height
         shares = min(WORKERS, height) if height * len(self._order) > _THREADED else 1
-        size = max(1, min(BLOCK, max(256, 32 * BLOCK // self._widest), -(-height // shares)))
+        size = max(
+            1, min(BLOCK, max(_LEAST_ROWS, _WIDE_BLOCKS * BLOCK // self._widest), -(-height // shares))
+        )
+        # As many lanes as fill a block, rounded down to a power of 4 so that few kernels are built.
         lanes = 4 ** (((BLOCK // size).bit_length() - 1) // 2)
         if lanes not in self._kernels:
             with building(len(self.roots)):
@@ -150,7 +157,7 @@ class Plan:
         for root in results:
             if root.op == "const" and root.kind not in FLOATS:
                 results[root] = Coded(np.zeros(batch.height, np.uint8), [root.value])
-            elif root.op == "input" and results[root] is None and batch.height > 1 << 14:
+            elif root.op == "input" and results[root] is None and batch.height > LONG:
                 results[root] = batch.source(root)
         wanted = tuple(root for root, value in results.items() if value is None)
         if wanted:

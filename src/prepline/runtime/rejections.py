@@ -15,8 +15,8 @@ from prepline.program.kinds import FLOATS, level_text
 from prepline.program.primitives.logic import surely
 from prepline.program.program import CONTRACT
 from prepline.runtime.batch import Batch
-from prepline.runtime.contract import fault
-from prepline.runtime.plan import Plan
+from prepline.runtime.contract import MAX_BITS, fault
+from prepline.runtime.plan import BLOCK, LONG, Plan
 from prepline.tables.buffers import is_finite
 from prepline.tables.columns import is_missing
 from prepline.threads import run_all
@@ -55,8 +55,8 @@ class Screen:
         """Whether each row is rejected."""
         failed = self.start(batch)
         doubtful = self.numeric
-        if batch.height > 1 << 14:
-            sound = run_all(lambda when: _plainly_finite(when, batch), doubtful, batch.height > 1 << 17)
+        if batch.height > LONG:
+            sound = run_all(lambda when: _plainly_finite(when, batch), doubtful, batch.height > BLOCK)
             doubtful = [when for when, finite in zip(doubtful, sound, strict=True) if not finite]
         Plan(doubtful).run(batch, lambda _, rows, value: mark(failed, rows, value))
         return failed
@@ -71,12 +71,10 @@ def _surely(when: Expr) -> Expr:
 
 def _plainly_finite(when: Expr, batch: Batch) -> bool:
     """Whether this is the contract's check on a column of floats that has no infinity."""
-    x = when.args[0] if when.op == "is_invalid" else when
-    if x.op != "input" or x.kind != NUMBER:
+    if when.op != "is_invalid" or when.args[0].op != "input" or when.args[0].kind != NUMBER:
         return False
-    return x.attrs["field"].name in batch.frame.places and is_finite(
-        batch.frame.column(x.attrs["field"].name)
-    )
+    name = when.args[0].attrs["field"].name
+    return name in batch.frame.places and is_finite(batch.frame.column(name))
 
 
 def _tests_text(when: Expr) -> bool:
@@ -121,6 +119,6 @@ def verdict(check: Check, value: Any) -> tuple[str | None, str]:
         value = np.datetime_as_string(np.datetime64(int(value), "us"), unit="auto")
     elif isinstance(value, bytes):
         value = f"{len(value):,} bytes"
-    elif isinstance(value, int) and value.bit_length() > 10_000:
+    elif isinstance(value, int) and value.bit_length() > MAX_BITS:
         value = f"a number of {value.bit_length():,} bits"
     return level_text(value)[:1000].encode(errors="replace").decode(), reason

@@ -28,6 +28,11 @@ from prepline.runtime.source import Source
 
 # The most values remembered for one column, the longest text among them, and the widest block.
 _MEMO_SIZE, _MEMO_TEXT, _MEMO_WIDTH = 4096, 200, 128
+_EXACT = 2**53
+# From here up, a float32 is infinite.
+_FLOAT32_LIMIT = 2.0**128 - 2.0**103
+# Terms in one sum, since Python's compiler recurses over them.
+_TERMS = 100
 
 
 class _Memo(dict[Any, Any]):
@@ -38,8 +43,12 @@ class _Memo(dict[Any, Any]):
 
     def __missing__(self, key: Any) -> Any:
         result = self._compute(key)
-        # As keys, 0 and 1 equal False and True, which are other categories.
-        plain = len(key) <= _MEMO_TEXT if type(key) is str else key is None or (type(key) is int and key > 1)
+        # As keys, 0 and 1 equal False and True, which are other categories. So may a huge float be.
+        plain = (
+            len(key) <= _MEMO_TEXT
+            if type(key) is str
+            else key is None or (type(key) is int and 1 < key < _EXACT)
+        )
         if plain and len(self) < _MEMO_SIZE:
             self[key] = result
         return result
@@ -56,7 +65,7 @@ class RowRuntime:
 
     def exact(self, row: Any) -> np.ndarray:
         """The row's features, or the error that says why it has none."""
-        if not hasattr(row, "keys"):
+        if not hasattr(row, "keys") or getattr(row, "ndim", 1) != 1:
             raise PreplineError(f"apply_row takes a mapping of names to values, not a {type(row).__name__}.")
         require_columns(self._program.contract, row, list(row.keys()))
         try:
@@ -93,6 +102,8 @@ class RowRuntime:
         shared = {arg for node in order if node not in owner for arg in node.args}
 
         source = Source()
+        # A defaultdict would make up an absent value, and store it.
+        source.lines.append("if type(row) is not dict and hasattr(row, '__missing__'): return")
         packed = {
             node: f"p{place}"
             for place, node in enumerate(self._outputs)
@@ -109,8 +120,8 @@ class RowRuntime:
         source.compute(node for node in order if node not in owner)
         source.lines += [f"if {source.name(when)} == 1.0: return" for when in tested if when not in owner]
         terms = [source.name(node) for node in summed.values()]
-        for start in range(0, len(terms), 100):
-            source.lines.append(f"if ({' + '.join(terms[start : start + 100])}) * 0.0: return")
+        for start in range(0, len(terms), _TERMS):
+            source.lines.append(f"if ({' + '.join(terms[start : start + _TERMS])}) * 0.0: return")
         self._write(source, packed)
         return source.function(["row"])
 
@@ -150,7 +161,7 @@ class RowRuntime:
                 continue
             read = f"{source.bind(reader(field))}({name})"
             if field.kind == NUMBER and not field.markers:
-                exact = f"type({name}) is int and -9007199254740992 < {name} < 9007199254740992"
+                exact = f"type({name}) is int and -{_EXACT} < {name} < {_EXACT}"
                 convert = f"nan if {name} is None else float({name}) if {exact} else {read}"
                 source.lines.append(f"if type({name}) is not float: {name} = {convert}")
             else:
@@ -173,9 +184,11 @@ class RowRuntime:
 
 def _put(out: np.ndarray, start: int, block: Any) -> None:
     if isinstance(block, dict):
+        if out.itemsize == 4 and any(abs(value) >= _FLOAT32_LIMIT for value in block.values()):
+            raise OverflowError
         for index, value in block.items():
             out[start + index] = value
-    elif out.itemsize == 4 and np.abs(block).max() > 3.4028235e38:
+    elif out.itemsize == 4 and np.fmax.reduce(np.abs(block)) >= _FLOAT32_LIMIT:
         raise OverflowError
     else:
         out[start : start + len(block)] = block

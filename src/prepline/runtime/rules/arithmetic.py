@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from prepline.program import Expr
-from prepline.runtime.rulebook import IN_PLACE, NAMES, TEMPLATES, inline
+from prepline.runtime.rulebook import IN_PLACE, NAMES, inline
 
-_LARGEST_EXPONENT = math.log(1.7976931348623157e308)
+_LARGEST_EXPONENT = math.log(sys.float_info.max)
 
 
 def _float(ufunc: Any) -> Callable[..., Any]:
@@ -54,24 +55,28 @@ def _no_power(base: Any, exponent: Any) -> Any:
     return undefined | ((base == -math.inf) & (np.floor(exponent) != exponent))
 
 
-_before = set(TEMPLATES)
+def _rule(op: str, template: str | Callable[[Expr], str], column: Any, nan_safe: bool = True) -> None:
+    """Every column rule here is a float64 ufunc at heart, so it can write over its first argument."""
+    inline(op, template, column, nan_safe)
+    IN_PLACE.add(op)
+
+
 NAMES.update(power=_power, largest_exponent=_LARGEST_EXPONENT)
 
-inline("add", "{0} + {1}", _float(np.add), nan_safe=True)
-inline("subtract", "{0} - {1}", _float(np.subtract), nan_safe=True)
-inline("multiply", "{0} * {1}", _float(np.multiply), nan_safe=True)
-inline("divide", _by_divisor("/"), _unless(np.divide, lambda _, b: b == 0), nan_safe=True)
-inline("modulo", _by_divisor("%"), _float(np.remainder), nan_safe=True)
-inline("power", "power({0}, {1})", _unless(np.power, _no_power))
-inline("sqrt", "math.sqrt({0}) if {0} >= 0.0 else nan", _float(np.sqrt), nan_safe=True)
-inline("log", "math.log({0}) if {0} > 0.0 else nan", _unless(np.log, lambda a: a == 0), nan_safe=True)
-inline("log1p", "math.log1p({0}) if {0} > -1.0 else nan", _unless(np.log1p, lambda a: a == -1), nan_safe=True)
-inline("exp", "inf if {0} > largest_exponent else math.exp({0})", _float(np.exp), nan_safe=True)
-inline("expm1", "inf if {0} > largest_exponent else math.expm1({0})", _float(np.expm1), nan_safe=True)
-inline("sin", "math.sin({0}) if -inf < {0} < inf else nan", _float(np.sin), nan_safe=True)
-inline("cos", "math.cos({0}) if -inf < {0} < inf else nan", _float(np.cos), nan_safe=True)
-inline("floor", "{0} // 1.0 if -inf < {0} < inf else {0}", _float(np.floor), nan_safe=True)
-inline("absolute", "abs({0})", _float(np.absolute), nan_safe=True)
-inline("minimum", "{0} if {0} < {1} else {1}", _float(np.minimum))
-inline("maximum", "{0} if {0} > {1} else {1}", _float(np.maximum))
-IN_PLACE.update(TEMPLATES.keys() - _before)
+_rule("add", "{0} + {1}", _float(np.add))
+_rule("subtract", "{0} - {1}", _float(np.subtract))
+_rule("multiply", "{0} * {1}", _float(np.multiply))
+_rule("divide", _by_divisor("/"), _unless(np.divide, lambda _, b: b == 0))
+_rule("modulo", _by_divisor("%"), _float(np.remainder))
+_rule("power", "power({0}, {1})", _unless(np.power, _no_power), nan_safe=False)
+_rule("sqrt", "math.sqrt({0}) if {0} >= 0.0 else nan", _float(np.sqrt))
+_rule("log", "math.log({0}) if {0} > 0.0 else nan", _unless(np.log, lambda a: a == 0))
+_rule("log1p", "math.log1p({0}) if {0} > -1.0 else nan", _unless(np.log1p, lambda a: a == -1))
+_rule("exp", "inf if {0} > largest_exponent else math.exp({0})", _float(np.exp))
+_rule("expm1", "inf if {0} > largest_exponent else math.expm1({0})", _float(np.expm1))
+_rule("sin", "math.sin({0}) if -inf < {0} < inf else nan", _float(np.sin))
+_rule("cos", "math.cos({0}) if -inf < {0} < inf else nan", _float(np.cos))
+_rule("floor", "{0} // 1.0 if -inf < {0} < inf else {0}", _float(np.floor))
+_rule("absolute", "abs({0})", _float(np.absolute))
+_rule("minimum", "{0} if {0} < {1} else {1}", _float(np.minimum), nan_safe=False)
+_rule("maximum", "{0} if {0} > {1} else {1}", _float(np.maximum), nan_safe=False)

@@ -14,6 +14,8 @@ from prepline.runtime.contract import UNREADABLE
 from prepline.runtime.rulebook import NAMES, for_column, inline
 
 NAMES["unreadable"] = UNREADABLE
+# Below this many values, one call fills the gaps sooner than three quicker ones.
+_SHORT = 4096
 
 
 def _is_text(node: Expr) -> bool:
@@ -129,9 +131,9 @@ def _fill(node: Expr) -> Callable[..., Any]:
 
 
 def _fill_numbers(a: Any, b: Any) -> np.ndarray:
-    if np.size(a) < 4096:
+    if np.size(a) < _SHORT:
         return np.where(a != a, b, a)
     # fmax and fmin pass over NaN, and between two whole arrays they are faster than a choice by mask.
-    out = np.empty(a.shape)
+    out = np.empty(np.broadcast(a, b).shape)
     out[...] = b
     return np.fmin(np.fmax(a, out, out=out), a, out=out)
