@@ -55,7 +55,7 @@ class _Fitted:
         """Predictions in the target's own units, or each class's probability; NaN for a rejected row."""
         from sklearn.base import clone
 
-        from prepline.sklearn import goes_sparse
+        from prepline.sklearn.predictors import goes_sparse
 
         prep, sparse = self._prep, goes_sparse(self._prep.program, model)
         if sparse not in self._matrices:

@@ -1,4 +1,4 @@
-"""Recipes as scikit-learn estimators. A grid reaches a step's parameter as `recipe__impute__strategy`."""
+"""A recipe and a model as one estimator."""
 
 from __future__ import annotations
 
@@ -6,138 +6,27 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin, clone
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import (
+    check_is_fitted,
+    column_or_1d,
+    has_fit_parameter,
+)
 
-from prepline.analysis.automatic import auto
 from prepline.errors import PreplineError, counted
-from prepline.fitting.adjusted import Adjusted
-from prepline.fitting.fit import Fit
 from prepline.fitting.recipe import Recipe
 from prepline.preprocessor import Preprocessor
 from prepline.program import Program
 from prepline.runtime.applier import Applier
-from prepline.steps.target import Task
+from prepline.sklearn.base import WithRecipe
 from prepline.tables.frame import as_frame, take_rows
-
-__all__ = ["RecipeClassifier", "RecipeRegressor", "RecipeTransformer"]
 
 # Wider than this, features with sparse blocks go to a model as a sparse matrix if it takes one.
 _WIDE = 2000
-
-
-class _WithRecipe(BaseEstimator):  # type: ignore[misc]
-    recipe: Recipe | str
-    _task: Task | None = None
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        params: dict[str, Any] = super().get_params(deep)
-        for name, step in self.recipe.named_steps.items() if deep and isinstance(self.recipe, Recipe) else ():
-            params[f"recipe__{name}"] = step
-            params.update({f"recipe__{name}__{key}": value for key, value in step.params().items()})
-        return params
-
-    def set_params(self, **params: Any) -> Self:
-        nested = {key[8:]: params.pop(key) for key in list(params) if key.startswith("recipe__")}
-        super().set_params(**params)
-        if nested:
-            if not isinstance(self.recipe, Recipe):
-                raise PreplineError('The recipe "auto" has no steps to set. Give a Recipe.')
-            self.recipe = self.recipe.set_params(**nested)
-        return self
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
-
-    def _table(self, X: Any, reset: bool) -> Any:
-        """Tables match by name, as everywhere in prepline. Arrays are checked as scikit-learn does."""
-        if hasattr(X, "columns") or hasattr(X, "column_names") or type(X) is dict:
-            if reset:
-                self.feature_names_in_ = np.array(as_frame(X).names, object)
-                self.n_features_in_ = len(self.feature_names_in_)
-            return X
-        if isinstance(X, list) and X and isinstance(X[0], dict):
-            return self._table(as_frame(X).to_polars(), reset)
-        X = np.array(X, object) if isinstance(X, list) and np.asarray(X).dtype.kind == "U" else X
-        array = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
-        validate_data(self, array, reset=reset, skip_check_array=True)
-        names = getattr(self, "feature_names_in_", None)
-        return array if names is None else dict(zip(names, array.T, strict=True))
-
-    def _fit(self, X: Any, y: Any, model: Any = None) -> Adjusted:
-        given = self.recipe
-        if not isinstance(given, Recipe) and given != "auto":
-            raise PreplineError('recipe must be a Recipe, or "auto".')
-        recipe, table = (given if isinstance(given, Recipe) else Recipe()).bound(X, y)
-        if self._task and recipe.target is None:
-            raise PreplineError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        if given == "auto":
-            recipe = auto(table, recipe.target, model=model or "linear", task=self._task)
-        self.recipe_ = recipe.replace(task=recipe.task or self._task)
-        fit = Fit(self.recipe_, table)
-        self.preprocessor_ = Preprocessor(fit.program)
-        return Adjusted(fit)
-
-
-class RecipeTransformer(TransformerMixin, _WithRecipe):  # type: ignore[misc]
-    """A recipe as a transformer. It never drops or adds a row.
-
-    Args:
-        recipe: A `Recipe`, or "auto".
-        sparse: Give a SciPy CSR matrix.
-
-    Example:
-        >>> from prepline.sklearn import RecipeTransformer
-        >>> RecipeTransformer(pp.Recipe([pp.Standardize()])).fit_transform([[1.0], [3.0]]).ravel()
-        array([-1.,  1.])
-    """
-
-    def __init__(self, recipe: Recipe | str = "auto", sparse: bool = False) -> None:
-        self.recipe = recipe
-        self.sparse = sparse
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit the recipe."""
-        self._fit(self._table(X, reset=True), _flat(y))
-        return self
-
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """The adjusted features, in which cross-fitted steps have their training values."""
-        adjusted = self._fit(self._table(X, reset=True), _flat(y))
-        if not adjusted.same_rows or self.preprocessor_.program.target_inverse is not None:
-            change = f"turns the training rows into {counted(len(adjusted.positions), 'row')}"
-            raise PreplineError(
-                f"This recipe {'transforms the target' if adjusted.same_rows else change}, which a transformer "
-                "cannot pass on. Use RecipeClassifier or RecipeRegressor."
-            )
-        return adjusted.matrix(sparse=self.sparse)
-
-    def transform(self, X: Any) -> Any:
-        """The features. A rejected row raises `Rejected`."""
-        check_is_fitted(self, "preprocessor_")
-        return self.preprocessor_.apply_matrix(self._table(X, reset=False), sparse=self.sparse)
-
-    def inverse_transform(self, X: Any) -> Any:
-        """The inputs that can be recovered."""
-        check_is_fitted(self, "preprocessor_")
-        return self.preprocessor_.invert(X)
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The features' names."""
-        check_is_fitted(self, "preprocessor_")
-        return np.array(self.preprocessor_.features, object)
-
-
-def _flat(y: Any) -> Any:
-    """A transformer's `y` as one column. Several targets are no use to any step."""
-    y = y if y is None or hasattr(y, "__len__") else np.asarray(y)
-    return None if y is None or (np.ndim(y) > 1 and np.shape(y)[1] > 1) else y
 
 
 def _present(values: np.ndarray) -> np.ndarray:
@@ -150,11 +39,32 @@ def goes_sparse(program: Program, model: Any) -> bool:
     return bool(wide and hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.sparse)
 
 
+def _weights(given: Any, rows: int) -> np.ndarray:
+    weights = np.asarray(given, np.float64)
+    if weights.shape != (rows,):
+        raise PreplineError(
+            f"sample_weight has shape {weights.shape}. Give one for each of {counted(rows, 'row')}."
+        )
+    return weights
+
+
+def _train(
+    model: Any, features: Any, target: np.ndarray, weights: np.ndarray | None, rows: np.ndarray
+) -> Any:
+    if weights is None:
+        return model.fit(features, target)
+    if not has_fit_parameter(model, "sample_weight"):
+        raise PreplineError(
+            f"{type(model).__name__} takes no sample_weight. Leave it out, or use another model."
+        )
+    return model.fit(features, target, sample_weight=weights[rows])
+
+
 def _model_has(method: str) -> Callable[[Any], bool]:
     return lambda self: hasattr(self.model_ if hasattr(self, "model_") else self._model(), method)
 
 
-class _WithModel(_WithRecipe):
+class _WithModel(WithRecipe):
     def __init__(self, recipe: Recipe | str = "auto", model: Any = None, fallback: Any = None) -> None:
         self.recipe = recipe
         self.model = model
@@ -165,22 +75,31 @@ class _WithModel(_WithRecipe):
             return self.model
         return RidgeCV() if self._task == "regression" else LogisticRegression(max_iter=1000)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit the recipe, and train the model on the adjusted table. `y` may be the recipe's target column."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit the recipe, and train the model on the adjusted table.
+
+        Args:
+            X: The raw table.
+            y: The target, unless the table holds the one that the recipe names.
+            sample_weight: For the model and the fallback; steps count each row once. A copy or a
+                synthetic row has the weight of its parent.
+        """
         X = self._table(X, reset=True)
         y = y if y is None or getattr(y, "ndim", None) == 1 else column_or_1d(y, warn=True)
         model = clone(self._model())
+        weights = None if sample_weight is None else _weights(sample_weight, as_frame(X).height)
         adjusted = self._fit(X, y, model)
         self.sparse_ = goes_sparse(self.preprocessor_.program, model)
         target = adjusted.target()
         if self._task == "classification":
             check_classification_targets(target)
-        self.model_ = model.fit(adjusted.matrix(sparse=self.sparse_), target)
+        self.model_ = _train(model, adjusted.matrix(sparse=self.sparse_), target, weights, adjusted.positions)
         self.fallback_ = self.fallback
         if hasattr(self.fallback, "fit"):
             truth = self.preprocessor_.truth(X if y is None else y)
             known = np.flatnonzero(_present(truth))
-            self.fallback_ = clone(self.fallback).fit(take_rows(self._inputs(X), known), truth[known])
+            raw = take_rows(self._inputs(X), known)
+            self.fallback_ = _train(clone(self.fallback), raw, truth[known], weights, known)
         return self
 
     def _inputs(self, X: Any) -> Any:
@@ -281,6 +200,13 @@ class RecipeClassifier(_Scored, ClassifierMixin, _WithModel):  # type: ignore[mi
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's probability for each row, at the true class shares unless `correct` is off."""
         return self._answer(X, self._probabilities, self._spare_probabilities)
+
+    @available_if(lambda self: self.fallback is None and _model_has("decision_function")(self))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The scores that `predict` decides by. There are none with a fallback, which has another scale."""
+        return self._answer(
+            X, lambda features: self.model_.decision_function(features), self._spare_predictions
+        )
 
     def _probabilities(self, features: Any) -> np.ndarray:
         raw = self.model_.predict_proba(features)

@@ -1,0 +1,65 @@
+"""A recipe as a transformer."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import (
+    check_is_fitted,
+)
+
+from prepline.errors import PreplineError, counted
+from prepline.fitting.recipe import Recipe
+from prepline.sklearn.base import WithRecipe
+
+
+class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
+    """A recipe as a transformer. It never drops or adds a row.
+
+    Args:
+        recipe: A `Recipe`, or "auto".
+        sparse: Give a SciPy CSR matrix.
+
+    Example:
+        >>> from prepline.sklearn import RecipeTransformer
+        >>> RecipeTransformer(pp.Recipe([pp.Standardize()])).fit_transform([[1.0], [3.0]]).ravel()
+        array([-1.,  1.])
+    """
+
+    def __init__(self, recipe: Recipe | str = "auto", sparse: bool = False) -> None:
+        self.recipe = recipe
+        self.sparse = sparse
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the recipe."""
+        self._fit(self._table(X, reset=True), _flat(y))
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """The adjusted features, in which cross-fitted steps have their training values."""
+        adjusted = self._fit(self._table(X, reset=True), _flat(y))
+        if not adjusted.same_rows or self.preprocessor_.program.target_inverse is not None:
+            change = f"turns the training rows into {counted(len(adjusted.positions), 'row')}"
+            raise PreplineError(
+                f"This recipe {'transforms the target' if adjusted.same_rows else change}, which a transformer "
+                "cannot pass on. Use RecipeClassifier or RecipeRegressor."
+            )
+        return adjusted.matrix(sparse=self.sparse)
+
+    def transform(self, X: Any) -> Any:
+        """The features. A rejected row raises `Rejected`."""
+        check_is_fitted(self, "preprocessor_")
+        return self.preprocessor_.apply_matrix(self._table(X, reset=False), sparse=self.sparse)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """The inputs that can be recovered."""
+        check_is_fitted(self, "preprocessor_")
+        return self.preprocessor_.invert(X)
+
+
+def _flat(y: Any) -> Any:
+    """A transformer's `y` as one column. Several targets are no use to any step."""
+    y = y if y is None or hasattr(y, "__len__") else np.asarray(y)
+    return None if y is None or (np.ndim(y) > 1 and np.shape(y)[1] > 1) else y
