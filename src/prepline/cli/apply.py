@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,10 +13,12 @@ import typer
 
 from prepline.cli.console import progress, say
 from prepline.cli.paths import reads_tables, refuse_overwrite
-from prepline.errors import counted, quote
+from prepline.errors import counted, listed, quote
 
 if TYPE_CHECKING:
+    from prepline.preprocessor import Preprocessor
     from prepline.program import Program
+    from prepline.tables.files import ReadOptions
 
 REJECTED_STATUS = 3
 _HEADER = b"row,step,column,value,reason"
@@ -52,6 +56,7 @@ def apply(
     refuse_overwrite([output, rejected], [prep, table])
     loaded = load(prep)
     applier, unseen, respelled = loaded.applier, Unseen(loaded.program), Respeller(loaded.program)
+    reading = with_layouts(reading, loaded)
     parts: list[Path] = []  # Every row may be rejected, so the reasons wait on disk.
     done = refused = 0
 
@@ -59,6 +64,8 @@ def apply(
         nonlocal done, refused
         size = max(1, min(250_000, 50_000_000 // loaded.program.width))
         for piece in read_pieces(table, reading, kinds=expected_kinds(loaded.program), rows=size):
+            if not done and reading.layouts and reading.header == 0 and reading.names is None:
+                say(f"Took the columns to be, in order: {listed(piece.columns, 30)}.")
             batch = applier.batch(respelled(piece))
             features, failed = applier.table(batch, "null")
             if failed.any():
@@ -98,6 +105,26 @@ def expected_kinds(program: Program) -> dict[str, str]:
             "category" if field.name in kinds else "any" if field.kind == "bytes" else field.kind
         )
     return kinds
+
+
+def with_layouts(reading: ReadOptions, prep: Preprocessor) -> ReadOptions:
+    """Options under which a file without a header may hold training's columns, or just those that matter."""
+    program = prep.program
+    every = program.facts.get("columns", prep.inputs)
+    if all(re.fullmatch(r"column_\d+", name) for name in every):
+        return reading  # Training had no header either, so places are names already.
+    ids, target = set(program.ids), {program.target}
+    choices = [
+        (set(base) - ids - target) | extra
+        for base in (every, prep.inputs)
+        for extra in (set(), ids, target, ids | target)
+    ]
+    # Ids whose place is not known may stand at either end, which leaves a file that has them in doubt.
+    loose = [name for name in program.ids if name not in every]
+    orders = ([*loose, *every], [*every, *loose])
+    return replace(
+        reading, layouts=[[name for name in order if name in kept] for kept in choices for order in orders]
+    )
 
 
 def _remove_stale(path: str | None) -> None:

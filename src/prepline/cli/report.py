@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from prepline.cli.apply import expected_kinds
+from prepline.cli.apply import expected_kinds, with_layouts
 from prepline.cli.console import progress, say
 from prepline.cli.paths import reads_tables, refuse_overwrite
 
@@ -29,6 +29,7 @@ def report(
 
     refuse_overwrite([output, dictionary], [table, prep])
     loaded = load(prep) if prep else None
+    reading = with_layouts(reading, loaded) if loaded else reading
     with progress(f"Reading {table}") as doing:
         frame = read_table(table, reading, kinds=expected_kinds(loaded.program) if loaded else None)
         doing("Writing the report")

@@ -71,7 +71,9 @@ def assemble(
             blanked = leading and synthetic is not None
             pieces.append(column.convert_dtypes().mask(synthetic) if blanked else column)
         else:
-            series = to_series(source.column(part) if rows is None else take_cells(source.column(part), rows))
+            cells = source.column(part) if rows is None else take_cells(source.column(part), rows)
+            # The caller may refill an array, which must not change this result.
+            series = to_series(cells.copy() if rows is None and isinstance(cells, np.ndarray) else cells)
             if leading and synthetic is not None:
                 series = _without(series, np.flatnonzero(synthetic))
             pieces.append(to_pandas(series.alias(part)) if pandas else series.alias(part))

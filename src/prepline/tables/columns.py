@@ -39,7 +39,7 @@ def from_pandas(series: Any) -> Cells:
     """A pandas column, without a copy where its type allows."""
     dtype = series.dtype
     if (
-        dtype == object
+        dtype == np.dtype(object)
         and len(series) > 1000
         and isinstance(series.iloc[len(series) // 2], str | float | None)
     ):

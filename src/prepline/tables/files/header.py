@@ -53,7 +53,7 @@ def find_header(head: Sequence[Row], options: ReadOptions, known: Collection[str
     if options.skip_rows is None and (count == 1 or (count is None and options.names is None)):
         rows = rows[_titles(rows, expected) :]
     if count is None:
-        count = _header_rows(rows, expected, options.names is not None)
+        count = _header_rows(rows, expected, options)
     if count > len(rows):
         raise PreplineError(f"it has {counted(len(rows), 'row')}, fewer than {option('header', count)}.")
 
@@ -65,7 +65,21 @@ def find_header(head: Sequence[Row], options: ReadOptions, known: Collection[str
         names = [*options.names, *[""] * (width - len(options.names))]
         if len(names) != width or any(grid[-1][len(options.names) :]):
             raise PreplineError(f"it has {counted(width, 'column')}, but names lists {len(options.names)}.")
+    elif options.layouts and not count:
+        names = _layout(options.layouts, width)
     return Header(names, grid[-1], top[-1].end) if count else Header(names, [], rows[0].line - 1)
+
+
+def _layout(layouts: Sequence[Sequence[str]], width: int) -> list[str]:
+    fitting = {tuple(layout) for layout in layouts if len(layout) == width}
+    if len(fitting) != 1:
+        widths = " or ".join(map(str, sorted(set(map(len, layouts)))))
+        doubt = "which could be named in several ways" if fitting else f"where {widths} are expected"
+        raise PreplineError(
+            f"it has no header and {counted(width, 'column')}, {doubt}. "
+            f"Name them in order with {option('names', ['a', 'b', '…'])}."
+        )
+    return list(fitting.pop())
 
 
 def _padded(rows: Sequence[Row], width: int) -> list[list[str]]:
@@ -123,11 +137,11 @@ def _titles(rows: list[Row], expected: set[str]) -> int:
     return 0
 
 
-def _header_rows(rows: list[Row], expected: set[str], has_names: bool) -> int:
+def _header_rows(rows: list[Row], expected: set[str], options: ReadOptions) -> int:
     """0 or 1, where the file leaves no doubt."""
     first = rows[0]
     shown = f"line {first.line} ({listed(filter(None, first.cells), 4)})"
-    if has_names:
+    if options.names is not None:
         if _matches(first, expected) == _filled(first):
             return 1
         if _names_values(first, rows[1:]):
@@ -144,9 +158,10 @@ def _header_rows(rows: list[Row], expected: set[str], has_names: bool) -> int:
     if not any(fold(cell) in expected and not is_value(cell) for cell in first.cells) and _is_data(
         first, rows[1:], expected
     ):
+        naming = "in their order in training" if options.layouts else "column_1, column_2 and so on"
         raise PreplineError(
             f"{shown} looks like data, not column names. Pass {option('header', False)} to name the columns "
-            f"column_1, column_2 and so on, or {option('names', ['a', 'b', '…'])} to name all "
+            f"{naming}, or {option('names', ['a', 'b', '…'])} to name all "
             f"{len(first.cells)} yourself, or {option('header', 1)} if these are names."
         )
     return 1

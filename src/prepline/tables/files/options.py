@@ -30,6 +30,7 @@ class ReadOptions:
         encoding: A Python codec name.
         header: The number of header rows; False or 0 for none.
         names: Column names in file order. They replace the header, if there is one.
+        layouts: Several such lists, for a file with `header=False`. The one as long as its rows is used.
         skip_rows: Lines to skip above the header, empty ones included.
         skip_footer: Non-empty rows to skip below the data.
         sheet: A sheet's name, or its position counted from 1.
@@ -54,6 +55,7 @@ class ReadOptions:
     rename_duplicates: bool = False
     pad_rows: bool = False
     quoting: bool = True
+    layouts: Sequence[Sequence[str]] = ()
 
     def __post_init__(self) -> None:
         if self.separator in ("tab", "\\t"):

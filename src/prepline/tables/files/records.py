@@ -27,11 +27,14 @@ def read_records(
     if encoding is None and start_of(path).startswith(b"{") and path.stat().st_size > BLOCK:
         with suppress(pl.exceptions.PolarsError):
             return _scan(path, known, rows)
+    records = _records(decode(path, encoding))
+    if known and not records:
+        return TextTable(lambda: iter([pl.DataFrame(schema=dict.fromkeys(known, pl.String))]), points=True)
+    if not any(records):
+        raise PreplineError("it holds no records.")
     clean = scratch / "records"
     with clean.open("w", encoding="utf-8", errors="replace") as file:
-        file.writelines(
-            json.dumps(row, ensure_ascii=False) + "\n" for row in _records(decode(path, encoding))
-        )
+        file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in records)
     return _scan(clean, known, rows)
 
 
@@ -89,6 +92,4 @@ def _records(text: str) -> list[dict[str, Any]]:
             raise PreplineError(
                 f'record {position} is not an object. Write each row as {{"name": value, …}}.'
             )
-    if not any(records):
-        raise PreplineError("it holds no records.")
     return records

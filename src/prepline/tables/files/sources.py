@@ -146,6 +146,6 @@ def _format_of(start: bytes, name: str) -> str:
         if start.startswith(magic):
             return format
     opening = b"".join(start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").split())
-    if opening.startswith((b'{"', b"[{")):
+    if opening.startswith((b'{"', b"[{")) or opening == b"[]":
         return "json"
     return FORMATS.get(Path(name).suffix.lower(), "csv")
