@@ -32,7 +32,7 @@ def chosen(column, y=X + NOISE, **options):
 
 def cleaned(column):
     """The column as a tree model gets it, before gaps are filled."""
-    table = {"c": column, "x": X[: len(column)]}
+    table = {"c": column, "x": X[: len(column)], "z": Z[: len(column)]}
     steps = pp.auto(table, model="tree").steps
     last = [type(step) for step in steps].index(pp.DropMissingRows)
     return pp.Recipe(steps[:last]).fit_adjust(table)[1]["c"].to_list()
@@ -189,11 +189,11 @@ def test_a_dirty_skewed_target_comes_back_in_its_own_units():
 
 
 def test_lists_and_free_text_are_used():
-    words = np.array("red green blue small large old new fast slow cheap dear good".split())
+    words = np.array(["red", "green", "blue", "small", "large", "old", "new", "fast", "slow", "cheap", "dear", "good"])
     drawn = [words[np.random.default_rng(n).permutation(12)] for n in range(N)]
     for cells in (
         [";".join(row[:3]) for row in drawn],
-        [" ".join([*row[:3], *"so it is what it is".split()]) for row in drawn],
+        [" ".join([*row[:3], *["so", "it", "is", "what", "it", "is"]]) for row in drawn],
     ):
         y = ["red" in row[:3] for row in drawn]
         assert (

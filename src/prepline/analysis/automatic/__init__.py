@@ -10,13 +10,14 @@ import numpy as np
 import polars as pl
 
 from prepline.analysis.automatic import numbers, screening, tails, tuning
-from prepline.analysis.automatic.draft import Draft, View
+from prepline.analysis.automatic.draft import Draft, View, named
 from prepline.analysis.automatic.evidence import skewness
 from prepline.analysis.automatic.reading import read_text
 from prepline.analysis.automatic.texts import Texts, all_levels
 from prepline.errors import PreplineError, quote
 from prepline.fitting.recipe import Recipe
-from prepline.fitting.sources import sample_frame
+from prepline.fitting.sources import open_table, sample_frame
+from prepline.fitting.spark import SparkTable
 from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER
 from prepline.steps.gaps import MissingIndicator
 from prepline.steps.imputation import Impute
@@ -25,6 +26,7 @@ from prepline.steps.powers import Log
 from prepline.steps.scaling import Standardize
 from prepline.steps.selectors import everything, indicators, numeric
 from prepline.steps.target import Task
+from prepline.steps.target_encoding import TargetEncode
 
 MODELS = ("linear", "neighbors", "tree", "neural")
 # Spellings and codes are looked for in this many rows, and the choices that read the target use this many.
@@ -58,13 +60,16 @@ def auto(
         ['price', 'town_ely', 'town_rye']
     """
     recipe = Recipe(target=target, ids=ids, task=task, seed=seed)
-    draft = Draft(recipe, sample_frame(table, _READ_ROWS, seed), model_kind(model), portable)
+    kind, opened = model_kind(model), open_table(table)
+    # A Spark row has no position, so only its ids can give it a fold.
+    cross_fits = bool(recipe.ids) or not isinstance(opened, SparkTable)
+    draft = Draft(recipe, sample_frame(opened, _READ_ROWS, seed), kind, portable, cross_fits)
     levels = _clean(draft)
     draft.table = sample_frame(draft.table, _JUDGED_ROWS, seed)
     view = draft.view()
     if screening.drop_leaks(draft, view):
         view = draft.view()
-    if any(view[name].null_count() < view.height for name in view.kinds):
+    if _empty_rows_are_faults(view):
         draft.add(DropMissingRows, everything(), "A row with no value at all is rejected.", how="all")
     logged = _with_log_target(draft, view, levels)
     return (logged or _represent(draft, view, levels)).recipe
@@ -88,12 +93,19 @@ def model_kind(model: Any) -> str:
     return "neural" if any(word in path for word in ("neural", "torch", "keras")) else "linear"
 
 
+def _empty_rows_are_faults(view: View) -> bool:
+    """Whether a row with no value is a sign of trouble. With few columns, or many gaps, it is ordinary."""
+    gaps = np.array([view[name].is_null().to_numpy() for name in view.kinds])
+    return bool(len(gaps) >= 3 and not gaps.all(axis=0).any() and gaps.mean(axis=1).prod() < 1e-6)
+
+
 def _clean(draft: Draft) -> dict[str, list[str]]:
     """Make each column what it really is, and drop the useless. Returns the levels of short categories."""
     target = draft.recipe.target
     view = draft.view()
     if target is not None and view[target].dtype == pl.String:
-        steps = read_text(target, view[target], parse=True, is_target=True)
+        # Declared classes keep their spelling, so that predictions can be compared with the labels.
+        steps = read_text(target, view[target], parse=draft.recipe.task != "classification", is_target=True)
         draft.recipe = draft.recipe.replace(target_steps=steps)
     found = [read_text(name, view[name], parse=not draft.portable) for name in view.of(CATEGORY)]
     # Marks come first, and like steps come together, where they are joined.
@@ -139,11 +151,21 @@ def _scale(draft: Draft, view: View, texts: Texts) -> None:
         draft.add(Standardize, numeric(), "Put all numbers on one scale.")
 
 
+def _named_for_rare_classes(draft: Draft, view: View, scaled: View) -> list[str]:
+    """The numbers that no step may name, since a fit on rows that lack a class would not make them."""
+    if view.classes < 3 or view[str(draft.recipe.target)].unique_counts().to_numpy().min() >= 20:
+        return []
+    averaged = [name for step in draft.recipe.steps if isinstance(step, TargetEncode) for name in named(step)]
+    stems = tuple(f"{name}_" for name in averaged)
+    return [name for name in scaled.of(NUMBER) if name.startswith(stems) and name not in view.kinds]
+
+
 def _represent(draft: Draft, view: View, levels: dict[str, list[str]]) -> Draft:
     texts = Texts(draft, view, levels)
     _scale(draft, view, texts)
     if draft.model != "tree":
         scaled = draft.view()
+        scaled = scaled.without(_named_for_rare_classes(draft, view, scaled))
         tuning.add_bounds(draft, scaled)
         stable = {*view.of(BOOLEAN), *draft.made}
         if draft.model == "linear":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -43,6 +44,12 @@ class View:
         """The names of the columns of these kinds."""
         return [name for name, kind in self.kinds.items() if kind in kinds]
 
+    def without(self, names: Iterable[str]) -> View:
+        """This view, with some columns no longer listed."""
+        view, hidden = copy.copy(self), set(names)
+        view.kinds = {name: kind for name, kind in self.kinds.items() if name not in hidden}
+        return view
+
     def numbers(self, name: str) -> np.ndarray:
         """A number, indicator or date as floats."""
         return self[name].to_physical().cast(pl.Float64).to_numpy()
@@ -82,13 +89,20 @@ class Draft:
     Attributes:
         table: The rows that choices are made from.
         rows: How many rows the whole table has, at least.
+        cross_fits: Whether rows can be dealt into folds.
         made: The names that were given to new columns.
     """
 
-    def __init__(self, recipe: Recipe, table: pl.DataFrame, model: str, portable: bool) -> None:
+    def __init__(
+        self, recipe: Recipe, table: pl.DataFrame, model: str, portable: bool, cross_fits: bool
+    ) -> None:
         self.recipe, self.table, self.model, self.portable = recipe, table, model, portable
-        self.rows = table.height
+        self.rows, self.cross_fits = table.height, cross_fits
         self.made: set[str] = set()
+
+    def can_average(self, view: View) -> bool:
+        """Whether levels can be replaced by their mean target."""
+        return self.cross_fits and view.target is not None and view.classes <= MAX_CLASSES
 
     def add(self, step: type[Step], columns: Any, why: str, **parameters: Any) -> None:
         """Add a step, if it has any columns to work on."""
@@ -101,8 +115,8 @@ class Draft:
         every = list(self.recipe.steps)
         for step in steps:
             last = every[-1] if every else None
-            if last is not None and last.why == step.why and _named(last) and _named(step):
-                joined = step.replace(columns=[*_named(last), *_named(step)])
+            if last is not None and last.why == step.why and named(last) and named(step):
+                joined = step.replace(columns=[*named(last), *named(step)])
                 if joined == last.replace(columns=joined.columns):  # type: ignore[attr-defined]
                     every[-1] = joined
                     continue
@@ -121,7 +135,8 @@ class Draft:
         return View(self.recipe, self.table)
 
 
-def _named(step: Any) -> list[str]:
+def named(step: Any) -> list[str]:
+    """The columns that a step lists by name."""
     columns = getattr(step, "columns", None)
     return [columns] if isinstance(columns, str) else list(columns) if isinstance(columns, tuple) else []
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from prepline.analysis.automatic.draft import MAX_CLASSES, Draft, View
+from prepline.analysis.automatic.draft import Draft, View
 from prepline.analysis.automatic.evidence import bins_of, codes_of, correlation, explained, is_thin
 from prepline.analysis.automatic.screening import is_whole, name_words
 from prepline.program import DATE, NUMBER
@@ -84,7 +84,7 @@ def add_codes(draft: Draft, view: View) -> None:
         draft.add(Derive, clocks, "Times of day written as HHMM, made minutes.")
         draft.add(Cyclic, list(clocks), "The day's ends meet.", period=1440, keep=True)
     draft.add(OneHot, few, "Whole numbers that act as categories.", keep=True)
-    if view.target is not None and view.classes <= MAX_CLASSES:
+    if draft.can_average(view):
         draft.add(TargetEncode, many, "Whole numbers that act as categories.", keep=True)
 
 

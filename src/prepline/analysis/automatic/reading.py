@@ -17,6 +17,7 @@ from prepline.steps.date_formats import survey_dates
 from prepline.steps.missing import MarkMissing
 from prepline.steps.number_formats import survey_numbers
 from prepline.steps.parsing import ParseDate, ParseNumber
+from prepline.steps.patterns import Extract
 from prepline.steps.spelling import CleanCategories
 from prepline.steps.units import ConvertUnits
 
@@ -36,6 +37,17 @@ _NO_VALUE = _MISSING | {
     "#value!",
 }
 _SURVEYED = 600
+_PHONE = re.compile(r"\+[\d ]{8,}")
+_NUMERIC_DATE = r"^\s*(\d\d?)[/.-](\d\d?)[/.-]\d\d"
+# Texts that seldom recur, with a part that does.
+_PARTS = {
+    r"^\s*[^@\s]+@([^@\s]+\.[^@\s]+)\s*$": "E-mail addresses: the domain is what recurs.",
+    r"^\s*https?://(?:www\.)?([^/:?#\s]+)\S*\s*$": "Web addresses: the site is what recurs.",
+    r"^\s*\d\d?[/.-]\d\d?[/.-](\d{4})\b": "Dates whose order of day and month is not proved: only the year is sure.",
+}
+# Evidence in fewer rows than this may be absent from a fold, so the recipe states what it proved.
+_SCARCE = 20
+_UNREADABLE = "A few are unreadable, and are taken as missing."
 _SORTS = {
     "plain": "Numbers",
     "money": "Amounts of money",
@@ -61,11 +73,12 @@ def read_text(name: str, texts: pl.Series, parse: bool, is_target: bool = False)
     if parse and rest and (steps := _as_dates(name, rest, blanks) or _as_numbers(name, rest, blanks)):
         return steps
     blanks = [text for text in blanks if text.strip().lower() in _MISSING]
-    if sum(bool(re.fullmatch("[A-Z]{2}", text)) for text in short) > 0.9 * len(counts) > 2 and (
-        is_target or texts.has_nulls()
-    ):
+    if sum(bool(re.fullmatch("[A-Z]{2}", text)) for text in short) > 0.9 * len(counts) > 2:
         blanks = [text for text in blanks if text != "NA"]  # One two-letter code among others.
-    return [*_marks(name, blanks), *(_as_categories(name, rest) if parse else [])]
+    if not parse or not rest:
+        return _marks(name, blanks)
+    parts = [] if is_target else _as_parts(name, rest)
+    return [*_marks(name, blanks), *(parts or _as_categories(name, rest, mend_slips=not is_target))]
 
 
 def _marks(name: str, blanks: list[str]) -> list[Step]:
@@ -86,9 +99,40 @@ def _as_dates(name: str, counts: Mapping[str, int], blanks: list[str]) -> list[S
     seen = survey_dates({text: counts[text] for text in some})
     if seen.share < 0.9 or not seen.formats:
         return []
-    why = "Dates inside text." + " A few are unreadable, and are taken as missing." * (seen.share < 1)
+    why = "Dates inside text." + f" {_UNREADABLE}" * (seen.share < 1)
     step = ParseDate(name, unreadable="reject" if seen.share == 1 else "missing", why=why)
-    return [*_marks(name, blanks), step] if works([step], name, some) else []
+    heads = [(re.match(_NUMERIC_DATE, text), counts[text]) for text in some]
+    proofs = sum(count for head, count in heads if head and max(map(int, head.groups())) > 12)
+    stated = [step.replace(format=list(seen.formats))] if 0 < proofs < _SCARCE else []
+    found = _first_that_reads([*stated, step], name, some, counts)
+    return [*_marks(name, blanks), found] if found else []
+
+
+def _first_that_reads(
+    steps: list[Step], name: str, some: list[str], counts: Mapping[str, int]
+) -> Step | None:
+    """The first step that reads the surveyed texts. It lets pass the few others that it cannot read."""
+    for step in steps:
+        if not works([step], name, some):
+            continue
+        if len(some) == len(counts) or works([step], name, list(counts)):
+            return step
+        lenient = step.replace(unreadable="missing", why=f"{step.why} {_UNREADABLE}")
+        if works([lenient], name, list(counts)):
+            warnings.warn(f"Column {quote(name)}: {lenient.why}", PreplineWarning, stacklevel=2)
+            return lenient
+    return None
+
+
+def _as_parts(name: str, counts: Mapping[str, int]) -> list[Step]:
+    if len(counts) < max(20, sum(counts.values()) / 2):
+        return []
+    some = _some(counts)
+    for pattern, why in _PARTS.items():
+        parts = [found[1] for text in some if len(text) < 2000 and (found := re.match(pattern, text))]
+        if len(parts) >= 0.9 * len(some) and len(set(parts)) > 1:
+            return [Extract(name, pattern=pattern, unreadable="missing", why=why)]
+    return []
 
 
 def _as_numbers(name: str, counts: Mapping[str, int], blanks: list[str]) -> list[Step]:
@@ -98,7 +142,9 @@ def _as_numbers(name: str, counts: Mapping[str, int], blanks: list[str]) -> list
     codes = any(len(text) > 15 or (text[0] == "0" and len(text) > 1) for text in digits)
     if seen.share < 0.7 or (codes and len(digits) > len(some) / 2):
         return []
-    plain = all(PLAIN_NUMBER.fullmatch(text.strip()) for text in some)
+    if sum(bool(_PHONE.fullmatch(text)) for text in some) > 0.9 * len(some):
+        return []
+    plain = all(PLAIN_NUMBER.fullmatch(text.strip()) for text in counts)
     if plain and len(digits) == len(some) <= 20 and not blanks:
         return []  # A few whole numbers that someone chose to hold as text.
     if plain and blanks:
@@ -111,23 +157,25 @@ def _as_numbers(name: str, counts: Mapping[str, int], blanks: list[str]) -> list
     if seen.doubt and not seen.proofs:
         options["decimal"] = "."
         why += f' No value proves the decimal mark: check that it is "." in {listed([seen.doubt])}.'
+    elif seen.doubt and len(seen.proofs) == 1:
+        (options["decimal"],) = seen.proofs
     if strays:
         options["unreadable"] = "missing"
         why += f" Other values, such as {listed(strays[:3])}, are taken as missing."
     unit = max(sorted(seen.units), key=lambda unit: (bool(unit), seen.units[unit]))
-    for step in (
+    steps: list[Step] = [
         ParseNumber(name, why=why, **options),  # type: ignore[arg-type]
         ParseNumber(name, clock="h:m", why=f"{why} 1:30 is read as hours and minutes.", **options),  # type: ignore[arg-type]
         *([ConvertUnits(name, to=unit, why=f"{why} Their units differ.", **options)] if unit else []),  # type: ignore[arg-type]
-    ):
-        if works([step], name, some):
-            if any(character.isdigit() for text in strays for character in text):
-                warnings.warn(f"Column {quote(name)}: {why}", PreplineWarning, stacklevel=2)
-            return [*_marks(name, blanks), step]
-    return []
+    ]
+    if not (step := _first_that_reads(steps, name, some, counts)):
+        return []
+    if any(character.isdigit() for text in strays for character in text):
+        warnings.warn(f"Column {quote(name)}: {why}", PreplineWarning, stacklevel=2)
+    return [*_marks(name, blanks), step]
 
 
-def _as_categories(name: str, counts: Mapping[str, int]) -> list[Step]:
+def _as_categories(name: str, counts: Mapping[str, int], mend_slips: bool) -> list[Step]:
     if len(counts) > 20_000 or sum(len(text) for text in counts) > 60 * len(counts):
         return []
     tidy: Counter[str] = Counter()
@@ -137,7 +185,7 @@ def _as_categories(name: str, counts: Mapping[str, int]) -> list[Step]:
     if len(tidy) < len(counts) and max(map(len, tidy)) <= 2 and all(text == text.strip() for text in counts):
         return []
     stops = {text: text[:-1] for text in tidy if text.endswith(".") and text[:-1] in tidy}
-    typos = len(tidy) <= 2000 and _has_typos(tidy)
+    typos = mend_slips and len(tidy) <= 2000 and _has_typos(tidy)
     if len(tidy) == len(counts) and not stops and not typos:
         return []
     why = "Some levels are spelt in several ways" + (", or misspelt." if typos else ".")

@@ -9,12 +9,16 @@ import numpy as np
 import polars as pl
 
 from prepline.analysis.automatic.draft import Draft, View
-from prepline.analysis.automatic.evidence import gives_away
+from prepline.analysis.automatic.evidence import correlation, gives_away
 from prepline.errors import PreplineWarning, listed
 from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER
 from prepline.program.kinds import number_text
 from prepline.steps.missing import MarkMissing
 from prepline.steps.shaping import Drop
+
+_WORDS = r"\p{L}\S*\s+\S|\S\s+\S*\p{L}"
+_ID_WORDS = {"id", "uid", "unnamed"}
+_SERIAL_WORDS = {"key", "index", "idx", "no", "number", "row"}
 
 
 def name_words(name: str) -> set[str]:
@@ -54,16 +58,20 @@ def _is_id(view: View, name: str) -> bool:
     ):
         return False
     if view.kinds[name] == CATEGORY:
-        return bool(values.head(1000).str.contains(r"\S\s+\S").mean() < 0.2)  # type: ignore[operator]
+        return bool(values.head(1000).str.contains(_WORDS).mean() < 0.2)  # type: ignore[operator]
     x = values.to_numpy()
     if not is_whole(x) or (x.min() >= 1500 and x.max() <= 2200):
         return False
     counts_rows = x.max() - x.min() < 1.02 * len(x) or (
         len(x) >= 100 and (np.diff(x) > 0).all() and x.max() < 20 * len(x)
     )
-    return bool(
-        counts_rows or name_words(name) & {"id", "uid", "key", "index", "idx", "no", "number", "unnamed"}
-    )
+    words = name_words(name)
+    if words & _ID_WORDS or (words and words <= _SERIAL_WORDS) or (counts_rows and (np.diff(x) > 0).all()):
+        return True
+    # A rank also counts the rows, and a "number of visits" may differ in each. The target tells them from ids.
+    if not counts_rows and ("of" in words or not words & _SERIAL_WORDS):
+        return False
+    return view.target is None or correlation(view.numbers(name), view.target) * len(x) < 11
 
 
 def drop_leaks(draft: Draft, view: View) -> list[str]:
@@ -110,6 +118,8 @@ def _sentinels(series: pl.Series) -> list[float]:
         low += 1
     real, held = values[low:high], counts[low:high]
     span = real[-1] - real[0]
+    if np.mean(real % 10 == 9) > 0.5:  # Among prices such as 19 and 49, 999 is one more.
+        values, counts = values[:high], counts[:high]
     # A real extreme is rare, and not far beyond its neighbour. A code is repeated, or absurdly far out.
     codes = [
         value

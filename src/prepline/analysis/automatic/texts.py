@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from prepline.analysis.automatic.draft import MAX_CLASSES, Draft, View
+from prepline.analysis.automatic.draft import Draft, View
 from prepline.analysis.automatic.evidence import codes_of, explained, is_thin
 from prepline.analysis.automatic.scales import scale_order
 from prepline.errors import listed
@@ -54,12 +54,17 @@ class Texts:
                 self.levels[name] = len(distinct)
                 self.phrases += [name] if not draft.portable and len(distinct) > _FEW and words >= 1.5 else []
                 declared = list(view.orders.get(name, ()))
+                if len(declared) > _FEW:  # A slice of a larger table still declares all of its levels.
+                    held = set(distinct.to_list())
+                    declared = [level for level in declared if level in held]
                 if declared != sorted_levels(declared):
                     self.scales[name] = declared
                 elif order := scale_order(complete.get(name, [])):
                     self.scales[name] = order
         self._singular = [name for name, count in self.levels.items() if count > max(_FEW, 0.9 * view.height)]
-        supervised = view.target is not None and view.classes <= MAX_CLASSES and view.height >= 30
+        if len(self._singular) == len(view.kinds):
+            self._singular = []  # They are all there is.
+        supervised = draft.can_average(view) and view.height >= 30
         least = {"tree": 6, "neighbors": 1}.get(draft.model, _FEW)
         self.averaged = [
             name
@@ -80,7 +85,7 @@ class Texts:
             why = f"An ordered scale: {' < '.join(order)}."
             draft.add(Ordinal, name, why, order=order, unseen=len(order) // 2, keep=True)
         many = [name for name, count in self.levels.items() if count > _FEW and name not in self._singular]
-        if draft.model == "tree" or self._view.target is None:
+        if draft.model == "tree" or self._view.target is None or not draft.cross_fits:
             draft.add(CountEncode, many, "How common a level is.", keep=True)
         if draft.model == "tree":
             unranked = [
