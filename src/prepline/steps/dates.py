@@ -19,7 +19,7 @@ from prepline.steps.column import Built, ColumnStep
 from prepline.steps.functions import literal_like
 from prepline.steps.selectors import numeric, temporal
 from prepline.steps.table import Table
-from prepline.summaries import Moments, Total
+from prepline.summaries import Extent, Total
 
 Part = Literal[
     "year", "quarter", "month", "week", "day", "day_of_year", "weekday", "weekend", "hour", "minute", "second"
@@ -181,8 +181,8 @@ class Elapsed(_DateStep):
     def chosen(self, table: Table) -> dict[str, Expr]:
         return {name: x for name, x in super().chosen(table).items() if name != self._other}
 
-    def needs(self, x: Expr) -> Moments | None:
-        return Moments(x) if self._other is None else None
+    def needs(self, x: Expr) -> Extent | None:
+        return Extent(x) if self._other is None else None
 
     def _origin(self, x: Expr, other: str) -> Expr:
         zoned = zone_of(x) is not None

@@ -17,7 +17,7 @@ from prepline.steps.base import Columns
 from prepline.steps.column import Built, ColumnStep, SelectingStep
 from prepline.steps.ranks import require_finite_range
 from prepline.steps.table import Table
-from prepline.summaries import Moments, Quantiles
+from prepline.summaries import Extent, Quantiles
 from prepline.summaries.quantiles import between
 
 MAX_PRODUCTS = 20_000
@@ -129,11 +129,11 @@ class Spline(ColumnStep):
 
     total = True
 
-    def needs(self, x: Expr) -> Moments | Quantiles:
-        return Moments(x) if self.by == "width" else Quantiles(x, np.linspace(0, 1, self.knots).tolist())
+    def needs(self, x: Expr) -> Extent | Quantiles:
+        return Extent(x) if self.by == "width" else Quantiles(x, np.linspace(0, 1, self.knots).tolist())
 
-    def build(self, x: Expr, seen: Moments | Quantiles) -> Built:
-        if isinstance(seen, Moments):
+    def build(self, x: Expr, seen: Extent | Quantiles) -> Built:
+        if isinstance(seen, Extent):
             knots = np.unique(between(seen.min, seen.max, np.linspace(0, 1, self.knots)))
         else:
             knots = np.unique(seen.values)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Literal
 
 from prepline.errors import listed, quote
@@ -13,6 +13,7 @@ from prepline.steps.imputation import gappy_columns
 from prepline.steps.selectors import everything
 from prepline.steps.table import Table
 from prepline.summaries import Total
+from prepline.summaries.counts import Gaps
 
 # The indicators of a wider block are not compared with new ones.
 _MAX_COMPARED = 256
@@ -25,10 +26,10 @@ class _GapStep(SelectingStep):
 
     natural = everything()
 
-    def gaps(self, table: Table) -> dict[str, Total]:
+    def gaps(self, table: Table) -> dict[str, Gaps]:
         """The gaps of each chosen column that can have some."""
         names = gappy_columns(table, self.columns, self.natural)
-        gaps = {name: Total(ops.is_missing(table[name])) for name in names if table[name].nullable}
+        gaps = {name: Gaps(table[name]) for name in names if table[name].nullable}
         table.learn(*gaps.values())
         return gaps
 
@@ -79,8 +80,10 @@ class MissingIndicator(_GapStep):
 
     def fit(self, table: Table) -> None:
         gaps = self.gaps(table)
-        flags = {name: gaps[name].exprs[0] for name in sorted(gaps) if self.always or gaps[name].total}
-        repeats = self._repeats(table, flags) if flags and not self.always else {}
+        flags = {
+            name: ops.is_missing(table[name]) for name in sorted(gaps) if self.always or gaps[name].total
+        }
+        repeats = _repeats(table, *_suspects(table, flags, gaps)) if flags and not self.always else {}
         for name, other in repeats.items():
             table.note(f"{quote(name)} gets no indicator, since {quote(other)} says the same.")
         table.replace(
@@ -91,25 +94,41 @@ class MissingIndicator(_GapStep):
             }
         )
 
-    def _repeats(self, table: Table, flags: dict[str, Expr]) -> dict[str, str]:
-        """For each indicator that adds nothing, the column that it repeats."""
-        # Equal columns have equal sums of random whole weights. Only those with equal sums are then compared.
-        weight = ops.floor(table.training.draw() * 2**20) + 1
-        existing = _existing(table)
-        sums = {x: Total(ops.where(x == 1, weight, 0)) for x in [*existing.values(), *flags.values()]}
-        table.learn(whole := Total(weight), *sums.values())
-        alike: dict[float, list[tuple[str, Expr]]] = defaultdict(list)
-        for name, x in existing.items():
-            alike[sums[x].total].append((name, x))
-        differences = []
-        for name, flag in flags.items():
-            total = sums[flag].total
-            for others, wanted in ((alike[total], flag), (alike[whole.total - total], ~flag)):
-                for other, x in others[:_MAX_ALIKE]:
-                    differences.append((name, other, Total(ops.fill(x != wanted, True))))
-            alike[total].append((f"{name}_missing", flag))
-        table.learn(*(seen for _, _, seen in differences))
-        return {name: other for name, other, seen in reversed(differences) if not seen.total}
+
+def _suspects(
+    table: Table, flags: dict[str, Expr], gaps: dict[str, Gaps]
+) -> tuple[dict[str, Expr], dict[str, Expr]]:
+    """The new indicators, and the features without gaps, that split the rows into parts of the same sizes."""
+    existing = {name: x for name, x in _existing(table).items() if name not in flags}
+    ones = {name: Total(x == 1) for name, x in existing.items()}
+    table.learn(*ones.values())
+    sizes = {name: min(seen.total, seen.rows - seen.total) for name, seen in (gaps | ones).items()}
+    shared = Counter(sizes[name] for name in (*flags, *existing))
+    flags = {name: flag for name, flag in flags.items() if shared[sizes[name]] > 1}
+    wanted = {sizes[name] for name in flags}
+    return flags, {name: x for name, x in existing.items() if sizes[name] in wanted}
+
+
+def _repeats(table: Table, flags: dict[str, Expr], existing: dict[str, Expr]) -> dict[str, str]:
+    """For each indicator that adds nothing, the column that it repeats."""
+    if not flags:
+        return {}
+    # Equal columns have equal sums of random whole weights. Only those with equal sums are then compared.
+    weight = ops.floor(table.training.draw() * 2**20) + 1
+    sums = {x: Total(ops.where(x == 1, weight, 0)) for x in [*existing.values(), *flags.values()]}
+    table.learn(whole := Total(weight), *sums.values())
+    alike: dict[float, list[tuple[str, Expr]]] = defaultdict(list)
+    for name, x in existing.items():
+        alike[sums[x].total].append((name, x))
+    differences = []
+    for name, flag in flags.items():
+        total = sums[flag].total
+        for others, wanted in ((alike[total], flag), (alike[whole.total - total], ~flag)):
+            for other, x in others[:_MAX_ALIKE]:
+                differences.append((name, other, Total(ops.fill(x != wanted, True))))
+        alike[total].append((f"{name}_missing", flag))
+    table.learn(*(seen for _, _, seen in differences))
+    return {name: other for name, other, seen in reversed(differences) if not seen.total}
 
 
 def _existing(table: Table) -> dict[str, Expr]:

@@ -16,7 +16,7 @@ from prepline.steps.content import content_draw, content_key
 from prepline.steps.functions import literal_like
 from prepline.steps.selectors import Selector, categorical, indicators, numeric
 from prepline.steps.table import Table
-from prepline.summaries import Counts, Distribution, Moments, Quantiles, Summary
+from prepline.summaries import Counts, Distribution, Extent, Moments, Quantiles, Summary
 from prepline.summaries.typical import Typical
 
 # Random fills come from this many evenly ranked training values, where there are more distinct ones.
@@ -106,8 +106,10 @@ class Impute(ColumnStep):
             overall = Counts(x)
         elif strategy == "median":
             overall = Quantiles(x, [0.5])
+        elif strategy in ("mode", "random"):
+            overall = Distribution(x)
         else:
-            overall = Distribution(x) if strategy in ("mode", "random") else Moments(x)
+            overall = Moments(x) if strategy == "mean" else Extent(x)
         return (overall,) if self.by is None else (overall, Typical(_key.get(), x, strategy))
 
     def build(self, x: Expr, seen: Any) -> Built:

@@ -66,7 +66,7 @@ class Inputs:
                 nodes[name] = ops.read(replace(field, kind=CATEGORY)) if seen.total else nodes[name]
             elif isinstance(seen, Spellings):
                 # Text that is all numbers was made text on purpose, unless a spelling of missing explains it.
-                numbers = seen.words is None and seen.has_numbers and not seen.codes
+                numbers = not seen.has_words and seen.has_numbers and not seen.codes
                 if numbers and self.storage[name] == "text" and (seen.has_blanks or field.markers):
                     field = replace(field, kind=NUMBER)
                 else:
@@ -82,13 +82,12 @@ class Inputs:
             return None
         field: Field = node.attrs["field"]
         empty = self.storage.get(field.name) == "empty"
-        if not empty and (field.kind != CATEGORY or (kind == NUMBER and self.words(field.name) is not None)):
+        if not empty and (field.kind != CATEGORY or (kind == NUMBER and self._has_words(field.name))):
             return None
         if (node, kind) not in self._others:
             markers = SPELLINGS if kind == CATEGORY else self._marked.get(field.name, ())
             self._others[node, kind] = ops.read(replace(field, kind=kind, markers=markers, order=()))
         return self._others[node, kind]
 
-    def words(self, name: str) -> str | None:
-        """A text in this input that is not a number."""
-        return self._spellings[name].words if name in self._spellings else None
+    def _has_words(self, name: str) -> bool:
+        return name in self._spellings and self._spellings[name].has_words

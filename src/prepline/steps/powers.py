@@ -11,7 +11,7 @@ from prepline.errors import PreplineError
 from prepline.program import Expr, ops
 from prepline.steps.base import Finite
 from prepline.steps.column import ColumnStep
-from prepline.summaries import Moments
+from prepline.summaries import Extent
 from prepline.summaries.curves import MAX_POWER, Curve, PowerFit
 
 # How many training ranges beyond its own an inverted feature may lie, where the curve flattens out.
@@ -77,13 +77,13 @@ class Power(ColumnStep):
     def _odd(self) -> bool:
         return (self.root or self._exponent) % 2 == 1
 
-    def needs(self, x: Expr) -> Moments | None:
-        return Moments(x) if self._exponent < 0 or self._exponent % 2 == 0 else None
+    def needs(self, x: Expr) -> Extent | None:
+        return Extent(x) if self._exponent < 0 or self._exponent % 2 == 0 else None
 
-    def build(self, x: Expr, seen: Moments | None) -> Expr:
+    def build(self, x: Expr, seen: Extent | None) -> Expr:
         return _raised(x, self._exponent, keep_sign=self._odd and self.root is not None)
 
-    def invert(self, y: Expr, seen: Moments | None) -> Expr | None:
+    def invert(self, y: Expr, seen: Extent | None) -> Expr | None:
         if self._odd and (seen is None or seen.min < 0):
             return _raised(y, 1 / self._exponent, keep_sign=True)
         if seen is not None and seen.min < 0 and self._exponent % 2 == 0:

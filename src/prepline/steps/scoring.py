@@ -14,7 +14,7 @@ from prepline.steps.edges import frequency_edges
 from prepline.steps.extraction import CountOrShare
 from prepline.steps.feature_set import NUMBERS_AND_INDICATORS, FeatureSet
 from prepline.steps.table import Table
-from prepline.summaries import Distribution, Moments
+from prepline.summaries import Distribution, Extent, Moments
 from prepline.summaries.covariance import Covariance, Side
 
 _MAX_BINS = 16
@@ -27,6 +27,13 @@ def outcome(table: Table) -> tuple[Expr, int]:
         return target.expr, 0
     classes = target.classes()
     return ops.position(target.category, keys=classes), len(classes)
+
+
+def _is_constant(table: Table) -> bool:
+    if table.target.task != "regression":
+        return len(table.target.classes()) < 2
+    table.learn(seen := Extent(table.target.expr))
+    return seen.constant
 
 
 def ranked(scores: np.ndarray, among: np.ndarray) -> np.ndarray:
@@ -56,8 +63,7 @@ class Selection(SelectingStep, abstract=True):
         features = FeatureSet(table, table.select(self.columns, self.natural, blocks=True))
         kept = np.zeros(len(features), bool)
         if varying := int(features.varies.sum()):
-            table.learn(seen := Moments(outcome(table)[0]))
-            if seen.constant:
+            if _is_constant(table):
                 raise PreplineError(
                     f"the target {quote(name)} is constant, so no feature tells anything of it."
                 )

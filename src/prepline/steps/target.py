@@ -8,7 +8,7 @@ from typing import Literal
 
 from prepline.errors import PreplineError, quote
 from prepline.program import CATEGORY, NUMBER, Expr, ops
-from prepline.summaries import Counts, Moments, Summary, Total
+from prepline.summaries import Counts, Extent, Summary, Total
 
 Task = Literal["classification", "regression"]
 MAX_CLASSES = 1000
@@ -33,7 +33,7 @@ class Target:
         if self._declared == "regression":
             return "regression"
         if self._declared is None and self.expr.kind == NUMBER:
-            self._learn(seen := Moments(self.expr))
+            self._learn(seen := Extent(self.expr))
             self._learn(between := Total((self.expr > seen.min) & (self.expr < seen.max)))
             if between.total or seen.constant:
                 return "regression"

@@ -16,7 +16,7 @@ from prepline.program import Expr, ops
 from prepline.steps.column import Built
 from prepline.steps.encoding import CategoryStep
 from prepline.steps.table import Table
-from prepline.summaries import GroupSums, Moments, Quantiles
+from prepline.summaries import Extent, GroupSums, Quantiles
 
 
 class _Tally(NamedTuple):
@@ -51,7 +51,7 @@ class _Outcomes:
                 self._folds * classes,
             )
         # The median, since one outlier would take a mean far from every other value.
-        self._table.learn(middle := Quantiles(target.expr, [0.5]), seen := Moments(target.expr))
+        self._table.learn(middle := Quantiles(target.expr, [0.5]), seen := Extent(target.expr))
         self.centre = middle.values[0]
         exponent = math.frexp(seen.max / 2 - seen.min / 2)[1]
         self.unit = 2.0 ** min(max(exponent, -1000), 1023) if abs(exponent) > 400 else 1.0

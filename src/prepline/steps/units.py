@@ -118,7 +118,7 @@ class ConvertUnits(ReadingStep):
         }
         usual = {usual_name(unit): scale for unit, scale in declared.items()}
         everyday = [*_EVERYDAY.split(), *_USUAL] if _scale(self.to, self.to) else []
-        scales = {}
+        scales, seen = {}, sorted(seen)
         for unit in [*usual, *declared, *seen, *everyday, *filter(None, [self.source])]:
             name = usual_name(unit)
             if (

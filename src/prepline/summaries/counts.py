@@ -8,8 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from prepline.program import Expr, ops
 from prepline.program.coded import Coded, as_list, gather
-from prepline.program.kinds import BLANKS, PLAIN_NUMBER, SPELLINGS, sorted_levels
+from prepline.program.kinds import BLANKS, FLOATS, PLAIN_NUMBER, SPELLINGS, sorted_levels
 from prepline.summaries.base import Summary
 
 
@@ -66,10 +67,21 @@ class Total(Summary):
     """
 
     def scan(self, *columns: Any) -> None:
-        self.rows, self.total = len(columns[0]), float(np.nansum(columns[0]))
+        total = float(columns[0].sum())
+        self.rows, self.total = len(columns[0]), total if total == total else float(np.nansum(columns[0]))
 
     def merge(self, other: Self) -> None:
         self.rows, self.total = self.rows + other.rows, self.total + other.total
+
+
+class Gaps(Total):
+    """How many rows of a single column are missing, as `total`."""
+
+    def __init__(self, x: Expr) -> None:
+        super().__init__(x if x.kind in FLOATS else ops.where(ops.is_missing(x), None, 0.0))
+
+    def scan(self, *columns: Any) -> None:
+        self.rows, self.total = len(columns[0]), float(np.count_nonzero(np.isnan(columns[0])))
 
 
 class Spellings(Summary):
@@ -77,8 +89,8 @@ class Spellings(Summary):
 
     Attributes:
         held: The spellings of missing that occur.
-        has_numbers: Whether any text is a plain number. It is known only when `words` is None.
-        words: A text that is neither a plain number nor a blank; None if there is none.
+        has_numbers: Whether any text is a plain number. It and `codes` are known only if there are no words.
+        has_words: Whether any text is neither a plain number nor a blank.
         codes: Whether some number has a leading zero or is too long for a float, as codes are.
     """
 
@@ -88,8 +100,7 @@ class Spellings(Summary):
             self.held = set(SPELLINGS).intersection(levels)
         else:
             self.held = set(levels.filter(levels.is_in(SPELLINGS)))
-        self.words: str | None = None
-        self.has_numbers = self.has_blanks = self.codes = False
+        self.has_words = self.has_numbers = self.has_blanks = self.codes = False
         if not isinstance(levels, list):
             # A plain number without a leading zero, short enough for a float, needs no closer look.
             usual = levels.str.contains(r"^[+-]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$").fill_null(False)
@@ -109,12 +120,12 @@ class Spellings(Summary):
                     digits.isdigit() and len(digits) > 15
                 )
             else:
-                self.words = level
+                self.has_words = True
                 break
 
     def merge(self, other: Self) -> None:
         self.held = self.held | other.held
-        self.words = other.words if self.words is None else self.words
+        self.has_words |= other.has_words
         self.has_numbers |= other.has_numbers
         self.has_blanks |= other.has_blanks
         self.codes |= other.codes

@@ -43,7 +43,11 @@ class GroupSums(Summary):
         cells = fold.astype(np.intp)
         cells += np.multiply(by.codes, self.folds, dtype=np.intp)
         table = np.array([np.bincount(cells, weights, size) for weights in (None, *values)], np.float64)
-        self._regroup(by.levels, table.reshape(len(table), -1, self.folds))
+        table = table.reshape(len(table), -1, self.folds)
+        self._regroup(by.levels, table)
+        # The sums of a repeated level were added in the order of the levels, which differs between processes.
+        if values and self.counts.any(axis=1).sum() < table[0].any(axis=1).sum():
+            self.scan(by.compact(), fold, *values)
 
     def merge(self, other: Self) -> None:
         levels = [*self.levels, None, *other.levels, None]

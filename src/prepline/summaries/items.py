@@ -28,9 +28,13 @@ class ItemCounts(Counts):
             (lists, tally) if tally.all() else (lists.gather(np.flatnonzero(tally)), tally[tally > 0])
         )
         rows, items = flatten(lists)
-        pairs = pl.DataFrame({"row": rows, "item": items, "count": tally[rows]}).unique(["row", "item"])
-        totals = pairs.group_by("item").agg(pl.col("count").sum())
-        self.counts = dict(zip(totals["item"].to_list(), totals["count"].to_list(), strict=True))
+        known = items.unique()
+        # Sorted as one number each, the pairs of a list and an item have their repeats side by side.
+        bits = len(known).bit_length()
+        pairs = np.sort(rows << bits | items.cast(pl.Enum(known)).to_physical().to_numpy())
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        totals = np.bincount(pairs & ((1 << bits) - 1), tally[pairs >> bits], len(known))
+        self.counts = dict(zip(known.to_list(), totals.astype(np.intp).tolist(), strict=True))
         self.missing = int(tally[lists.is_null().to_numpy()].sum())
         self.rows, self.longest = (
             len(columns[0]),

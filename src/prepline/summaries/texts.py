@@ -41,8 +41,19 @@ class SomeTexts(Summary):
         used = np.flatnonzero((tally > 0) & texts.is_not_null().to_numpy())
         self.rows = int(tally[used].sum())
         if len(used) > _SIZE:
-            self.complete = False
-            used = used[np.argpartition(texts.hash().to_numpy()[used], _SIZE)[:_SIZE]]
+            hashes = texts.hash().to_numpy()[used]
+            if len(least := _least(hashes, _SIZE + 1)) > _SIZE:
+                self.complete, used = False, used[hashes < least[_SIZE]]
         self.counts: Counter[str] = Counter()
-        for text, count in zip(texts.gather(used), tally[used].tolist(), strict=True):
+        for text, count in sorted(zip(texts.gather(used), tally[used].tolist(), strict=True)):
             self.counts[text] += count
+
+
+def _least(values: np.ndarray, wanted: int) -> np.ndarray:
+    """The smallest distinct values, rising: at least as many as are wanted, or all."""
+    size = wanted
+    while size < len(values):
+        if len(least := np.unique(np.partition(values, size)[:size])) >= wanted:
+            return least
+        size *= 8
+    return np.unique(values)
