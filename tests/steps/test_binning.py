@@ -94,3 +94,15 @@ def test_a_tree_cuts_where_scikit_learn_does(classes):
 def test_parameters_must_fit_together(given, message):
     with pytest.raises(pp.PreplineError, match=message):
         pp.Bin(**given)
+
+
+@pytest.mark.parametrize("by", ["frequency", "tree"])
+def test_no_edge_parts_values_that_differ_only_by_rounding(by):
+    table = {"x": [0.3, 0.1 + 0.2, 0.9] * 40, "y": [0, 1, 2] * 40}
+    prep = pp.Recipe([pp.Bin(by=by)], target="y").fit(table)
+    assert prep.apply_matrix({"x": [0.3, 0.1 + 0.2, 0.9]}).ravel().tolist() == [0, 0, 1]
+
+
+def test_large_whole_numbers_are_parted():
+    table = {"x": [2**52, 2**52 + 2, 2**52 + 4]}
+    assert pp.Recipe([pp.Bin()]).fit(table).apply_matrix(table).ravel().tolist() == [0, 1, 2]

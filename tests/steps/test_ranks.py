@@ -52,3 +52,16 @@ def test_neighbouring_floats_keep_their_order():
 def test_a_constant_column_gives_the_middle():
     prep = pp.Recipe([pp.Quantile()]).fit({"x": [3, 3, 3]})
     np.testing.assert_array_equal(prep.apply_matrix({"x": [1, 3, None]}).ravel(), [0.5, 0.5, np.nan])
+
+
+def test_computed_values_that_differ_only_by_rounding_are_tied():
+    table = {"x": [0.1, 0.3, 0.1 + 0.2, 0.9, 1.5]}
+    assert pp.Recipe([pp.Derive(x="x * 2"), pp.Quantile()]).fit(table).apply_matrix(
+        table
+    ).ravel().tolist() == [
+        0,
+        0.375,
+        0.375,
+        0.75,
+        1,
+    ]

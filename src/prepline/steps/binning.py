@@ -15,7 +15,7 @@ from prepline.program.kinds import level_text
 from prepline.steps.base import Finite, Level, Share
 from prepline.steps.column import Block, Built, ColumnStep
 from prepline.steps.edges import frequency_edges, tree_edges, width_edges
-from prepline.summaries import Distribution, Moments, RowSample, Summary
+from prepline.summaries import Distribution, Extent, RowSample, Summary
 from prepline.summaries.quantiles import between
 
 _TREE_ROWS = 200_000
@@ -38,9 +38,9 @@ class _TreeCuts(RowSample):
 class Bin(ColumnStep):
     """Number the bins that a value falls in, from 0. Missing stays missing.
 
-    Equal values share a bin, so there may be fewer bins than asked for; a constant column has one. The first
-    and last bins have no outer bound. The inverse of a bin's number is its centre. As a target step it
-    defines classes.
+    Equal values share a bin, as do fractions that differ only by rounding, so there may be fewer bins than
+    asked for; a constant column has one. The first and last bins have no outer bound. The inverse of a bin's
+    number is its centre. As a target step it defines classes.
 
     Args:
         bins: The most bins to make.
@@ -89,8 +89,8 @@ class Bin(ColumnStep):
     def needs(self, x: Expr) -> Summary | tuple[Summary, ...]:
         if self.by == "tree":
             exprs = [x, *self.table.target.numbers.values()]
-            return Moments(x), _TreeCuts(exprs, self.table.training.draw(), self.bins, self.significance)
-        return Distribution(x) if self.by == "frequency" and self.edges is None else Moments(x)
+            return Extent(x), _TreeCuts(exprs, self.table.training.draw(), self.bins, self.significance)
+        return Distribution(x) if self.by == "frequency" and self.edges is None else Extent(x)
 
     def _edges(self, seen: Any) -> np.ndarray:
         if self.edges is not None:

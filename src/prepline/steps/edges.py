@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from prepline.summaries import Distribution
-from prepline.summaries.quantiles import between
+from prepline.summaries.quantiles import between, gaps_in
 
 # The exact middle of a gap is a likely new value, and runtimes may differ in its last bit.
 _NEAR_MIDDLE = 0.4993819660112501
@@ -23,18 +23,19 @@ def gap_edges(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 def frequency_edges(seen: Distribution, bins: int) -> np.ndarray:
     """Rising edges of at most `bins` bins, as equally full as they can be with ties kept together."""
-    if len(seen.values) <= bins:
-        return gap_edges(seen.values[:-1], seen.values[1:])
+    gaps = gaps_in(seen.values)
+    if len(gaps) < bins:
+        return gap_edges(seen.values[gaps - 1], seen.values[gaps])
     # A value that overfills a bin counts as just one bin's worth, so that the others share the bins left.
-    counts = seen.counts
+    counts = np.add.reduceat(seen.counts, np.append(0, gaps))
     if counts.max() * bins > seen.count:
         heaviest = np.sort(counts)[:-bins:-1]
         rest = seen.count - np.concatenate([[0], np.cumsum(heaviest)])
         counts = np.minimum(counts, (rest / np.arange(bins, 0, -1)).min())
     ends = np.cumsum(counts)
     wanted = np.arange(1, bins) * (ends[-1] / bins)
-    last = np.unique(((ends[:-2] + ends[1:-1]) / 2).searchsorted(wanted, side="right"))
-    return gap_edges(seen.values[last], seen.values[last + 1])
+    above = gaps[np.unique(((ends[:-2] + ends[1:-1]) / 2).searchsorted(wanted, side="right"))]
+    return gap_edges(seen.values[above - 1], seen.values[above])
 
 
 def width_edges(low: float, high: float, bins: int) -> np.ndarray:
@@ -58,7 +59,7 @@ def tree_edges(x: np.ndarray, targets: np.ndarray, bins: int, significance: floa
     targets = targets / (np.abs(targets).max() or 1.0)
     freedom, least = max(len(targets) - 1, 1), math.ceil(len(x) * min(0.05, 0.5 / bins))
     needed = chdtri(freedom, 1 - (1 - significance) ** (1 / _INDEPENDENT_CUTS)) / freedom
-    gaps = np.flatnonzero(x[1:] > x[:-1]) + 1
+    gaps = gaps_in(x)
     offers: list[tuple[float, int, int, int]] = []
 
     def offer(start: int, stop: int) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prepline.program import Expr
-from prepline.summaries.quantiles import Distribution
+from prepline.summaries.quantiles import Distribution, gaps_in
 
 _LEAST_RANK = 1e-7
 # Straight lines between normal scores z miss the curve by at most 1e-4 if z ** 1.5 moves by no more than this.
@@ -34,6 +34,7 @@ class RankKnots(Distribution):
         super().__init__(x)
         self.key = (self.key, size, normal)
         self._wanted, self._normal = size, normal
+        self._computed = bool(x.args)  # An input is the same to its last bit in every runtime.
 
     def finish(self) -> None:
         super().finish()
@@ -42,6 +43,9 @@ class RankKnots(Distribution):
         else:
             points = np.maximum.accumulate(self.quantiles(np.linspace(0, 1, self._wanted)))
         del self.values, self.counts  # A wide table would otherwise be held a second time.
+        if self._computed:
+            starts = np.append(0, gaps_in(points))
+            points = np.repeat(points[starts], np.diff(starts, append=len(points)))
         self.points: np.ndarray = points
         if points[0] == points[-1]:
             self.knots = Knots(points[:1], np.zeros(1), np.array([0.0 if self._normal else 0.5]))

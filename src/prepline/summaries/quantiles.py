@@ -13,6 +13,8 @@ from prepline.summaries.base import CHANGED, Summary
 from prepline.summaries.histogram import Histogram
 
 _POOLED = "The table was streamed and close values were pooled, so ranks are right to 0.05% of the rows."
+# Half of a gap, as a share of the value, that a few roundings can make.
+_ROUNDING = 2.0**-50
 
 
 class _Values(Summary):
@@ -145,6 +147,18 @@ def between(low: Any, high: Any, share: Any) -> np.ndarray:
     """The point that share of the way from low to high, without overflow."""
     step = (high / 2 - low / 2) * share
     return np.clip(low + step + step, low, high)
+
+
+def gaps_in(x: np.ndarray) -> np.ndarray:
+    """The places in rising values that start a new one.
+
+    Fractions that differ only by rounding are one value, since runtimes would not agree on which is greater.
+    """
+    places = np.flatnonzero(x[1:] / 2 - x[:-1] / 2 <= np.abs(x[1:]) * _ROUNDING)
+    low, high = x[places], x[places + 1]
+    apart = np.ones(max(len(x) - 1, 0), bool)
+    apart[places] = (low < high) & (low == np.floor(low)) & (high == np.floor(high))
+    return np.flatnonzero(apart) + 1
 
 
 def _neighbours(values: np.ndarray, rank: int, count: int) -> tuple[float, float]:
