@@ -110,8 +110,6 @@ def test_weight_of_evidence_is_finite_for_a_pure_category(edge_case):
     [
         ([pp.WeightOfEvidence()], "continuous", "needs classes"),
         ([pp.Smote(), pp.TargetEncode()], "multiclass", "synthetic rows"),
-        ([pp.Oversample(), pp.CountEncode()], "multiclass", "give the target away"),
-        ([pp.Oversample(), pp.Aggregate(by="c", stats="count")], "multiclass", "give the target away"),
         ([pp.TargetEncode(), pp.Aggregate("c", by="x")], "continuous", "made from the target"),
         ([pp.Aggregate("y", by="c")], "continuous", "is the target"),
     ],

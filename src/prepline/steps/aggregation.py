@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Literal
 
 import numpy as np
 
 from prepline.errors import PreplineError, listed, quote
-from prepline.program import CATEGORY, NUMBER, Column, Expr, constant, ops
+from prepline.program import CATEGORY, NUMBER, Column, Expr, ops
 from prepline.program.graph import walk
 from prepline.program.primitives.subsets import renumber
 from prepline.steps.base import Columns
 from prepline.steps.column import SelectingStep
 from prepline.steps.crosses import category_factors, joint_code
-from prepline.steps.frequency import refuse_copied_classes
 from prepline.steps.table import Table
-from prepline.summaries import Counts
+from prepline.summaries import Counts, Moments, Quantiles
 from prepline.summaries.groups import GroupMoments
 
 Statistic = Literal["count", "sum", "mean", "median", "std", "min", "max"]
@@ -28,6 +28,7 @@ class Aggregate(SelectingStep):
     Missing is a group of its own, and missing numbers are passed over. A group that training lacked, or
     that held no number, gets a count or sum of 0, and otherwise the statistic of all the training rows.
     Neither the target nor an encoding of it is aggregated, since that would leak it: use `TargetEncode`.
+    For the same reason, the rows that `Oversample` or `Smote` added are passed over.
 
     Args:
         by: The column or columns whose values make the groups.
@@ -54,18 +55,17 @@ class Aggregate(SelectingStep):
         if not by:
             raise PreplineError("by matches no column.")
         stats = list(dict.fromkeys([self.stats] if isinstance(self.stats, str) else self.stats))
-        if {"count", "sum"}.intersection(stats):
-            refuse_copied_classes(table)
         names = [] if stats == ["count"] else self._numbers(table, by)
         keys = [table.read(name, CATEGORY) for name in by]
         code = joint_code(category_factors(table, keys)) if keys[1:] else None
         key = keys[0] if code is None else ops.to_text(code)
         numbers = {name: table.read(name, NUMBER) for name in names}
-        seen = {
-            name: [GroupMoments(group, x, "median" in stats) for group in (key, constant("all"))]
-            for name, x in numbers.items()
-        }
-        table.learn(rows := Counts(key), *(summary for pair in seen.values() for summary in pair))
+        within = {name: GroupMoments(key, x, "median" in stats) for name, x in numbers.items()}
+        overall = {name: Moments(x) for name, x in numbers.items()}
+        medians = {name: Quantiles(x, [0.5]) for name, x in numbers.items() if "median" in stats}
+        table.learn(
+            rows := Counts(key), *within.values(), *overall.values(), *medians.values(), originals=True
+        )
 
         levels = sorted(rows.counts, key=None if code is None else int)
         table.training.record.encodes = True
@@ -77,12 +77,11 @@ class Aggregate(SelectingStep):
         table.learned(title, groups=len(levels) + bool(rows.missing))
         counts = [0, *map(rows.counts.__getitem__, levels), rows.missing]
         added = [Column(f"count_{title}", ops.element(group, values=counts))] if "count" in stats else []
-        for name, (within, overall) in seen.items():
-            added += [
-                Column(f"{name}_{stat}_{title}", _looked_up(name, stat, group, levels, within, overall))
-                for stat in stats
-                if stat != "count"
-            ]
+        for name, stat in product(names, [stat for stat in stats if stat != "count"]):
+            default = _overall(stat, overall[name], medians.get(name))
+            added.append(
+                Column(f"{name}_{stat}_{title}", _looked_up(name, stat, group, levels, within[name], default))
+            )
         table.replace({}, added=added, checked=False)
 
     def _numbers(self, table: Table, by: Sequence[str]) -> list[str]:
@@ -98,13 +97,21 @@ class Aggregate(SelectingStep):
         return [name for name in names if name not in coded]
 
 
+def _overall(stat: str, seen: Moments, median: Quantiles | None) -> float:
+    """What a group without numbers gets."""
+    if stat == "sum":
+        return 0.0
+    if not seen.count:
+        return np.nan
+    return median.values[0] if stat == "median" and median else getattr(seen, stat)
+
+
 def _looked_up(
-    name: str, stat: str, group: Expr, levels: Sequence[str], within: GroupMoments, overall: GroupMoments
+    name: str, stat: str, group: Expr, levels: Sequence[str], within: GroupMoments, default: float
 ) -> Expr:
     with np.errstate(over="ignore"):
         found = within.mean * within.count if stat == "sum" else getattr(within, stat)
     if np.isinf(found).any():
         raise PreplineError(f"a {stat} of column {quote(name)} is too large for a number. Scale it first.")
-    default = 0.0 if stat == "sum" else getattr(overall, stat)[0]
     known = dict(zip([*within.levels, None], np.where(within.count, found, default).tolist(), strict=True))
     return ops.element(group, values=[default, *(known.get(level, default) for level in [*levels, None])])

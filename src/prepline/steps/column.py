@@ -63,6 +63,11 @@ class ColumnStep(SelectingStep, abstract=True):
         if "invert" in vars(cls) and "on_target" not in vars(cls):
             cls.on_target = "transform"
 
+    @property
+    def counts_rows(self) -> bool:
+        """Whether the result depends on how often a value occurs. If so, it does not learn from a class's copies."""
+        return False
+
     def needs(self, x: Expr) -> Summary | tuple[Summary, ...] | None:
         """The summaries to learn from."""
         return None
@@ -109,7 +114,8 @@ class ColumnStep(SelectingStep, abstract=True):
                 _at.set((table, name))
                 seen[name] = self.needs(x)
             table.learn(
-                *(s for own in seen.values() if own for s in (own if isinstance(own, tuple) else (own,)))
+                *(s for own in seen.values() if own for s in (own if isinstance(own, tuple) else (own,))),
+                originals=self.counts_rows,
             )
             built = {}
             for name, x in inputs.items():

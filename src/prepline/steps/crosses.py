@@ -131,7 +131,7 @@ class Cross(Step):
 
     def _listed(self, table: Table, title: str, factors: Sequence[Factor]) -> list[Column]:
         joint = joint_code(factors)
-        table.learn(seen := Counts(ops.to_text(joint)))
+        table.learn(seen := Counts(ops.to_text(joint)), originals=self.min_count > 1)
         kept = np.array(sorted(int(code) for code, count in seen.counts.items() if count >= self.min_count))
         table.learned(title, combinations=len(kept), rare=len(seen.counts) - len(kept))
         if not len(kept):

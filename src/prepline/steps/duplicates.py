@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from prepline.errors import counted
+from prepline.errors import PreplineError, counted
 from prepline.program.coded import Coded
 from prepline.steps.column import SelectingStep
 from prepline.steps.keys import id_columns
@@ -43,6 +43,8 @@ class DropDuplicates(SelectingStep):
     on_target = "training"
 
     def fit(self, table: Table) -> None:
+        if table.training.on_target and self.columns is None:
+            raise PreplineError("it would compare the target alone. Move it to the recipe's other steps.")
         wanted = [self.columns] if isinstance(self.columns, str) else self.columns
         others = id_columns(table) | ({table.target.name: table.target.expr} if table.has_target else {})
         if isinstance(wanted, list | tuple):

@@ -73,6 +73,10 @@ class OneHot(CategoryStep):
     unseen: Literal["zeros", "other", "reject"] = "zeros"
     missing: Literal["level", "always", "zeros", "reject"] = "level"
 
+    @property
+    def counts_rows(self) -> bool:
+        return self.min_count > 1 or self.min_share > 0 or self.max_levels is not None
+
     def _plan(self, x: Expr, seen: Counts) -> tuple[list[str], list[str], str | None]:
         """All levels, those with an indicator of their own, and the one that is dropped."""
         levels = self.ordered(x, seen)

@@ -6,28 +6,18 @@ from typing import Annotated
 
 from pydantic import Field
 
-from prepline.errors import PreplineError, quote
+from prepline.errors import quote
 from prepline.program import Expr, ops
 from prepline.steps.base import Count, Share
 from prepline.steps.encoding import CategoryStep, common_levels
-from prepline.steps.table import Table
 from prepline.summaries import Counts
-
-
-def refuse_copied_classes(table: Table) -> None:
-    """Once one class's rows have been copied, how often a value occurs gives its class away."""
-    if any(factor > 1 for factor in table.training.facts.get("class_shift", {}).get("factors", ())):
-        raise PreplineError(
-            "it counts rows, and the copies of one class would give the target away. "
-            "Move it before the step that makes them."
-        )
 
 
 class CountEncode(CategoryStep):
     """Replace each category with the number of training rows that hold it.
 
-    Missing is a category of its own, and an unseen category gets 0. It is refused after `Oversample` or
-    `Smote`, whose copies would give the target away.
+    Missing is a category of its own, and an unseen category gets 0. The rows that `Oversample` or `Smote`
+    added are not counted, since that would give the target away.
 
     Args:
         share: Give the share of the training rows instead.
@@ -40,10 +30,11 @@ class CountEncode(CategoryStep):
 
     share: bool = False
 
+    on_target = "transform"
     total = True
+    counts_rows = True
 
     def build(self, x: Expr, seen: Counts) -> Expr:
-        refuse_copied_classes(self.table)
         levels, rows = sorted(seen.counts), max(seen.count + seen.missing, 1) if self.share else 1
         self.learned(levels=len(levels))
         counts = [0, *(seen.counts[level] / rows for level in levels)]
@@ -73,6 +64,7 @@ class PoolRare(CategoryStep):
     label: Annotated[str, Field(min_length=1)] = "other"
 
     total = True
+    counts_rows = True
 
     def build(self, x: Expr, seen: Counts) -> Expr:
         share = (

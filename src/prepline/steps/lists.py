@@ -75,6 +75,7 @@ class MultiHot(_ListStep):
     max_levels: Count | None = None
 
     total = True
+    counts_rows = True
 
     def build(self, x: Expr, seen: ItemCounts) -> Built:
         common = common_levels(seen, self.min_count, self.min_share, self.max_levels)

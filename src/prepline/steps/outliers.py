@@ -13,7 +13,7 @@ from prepline.steps.base import Count
 from prepline.steps.column import SelectingStep
 from prepline.steps.outlying_rows import by_density, by_isolation
 from prepline.steps.table import Table
-from prepline.summaries import Moments, Quantiles
+from prepline.summaries import Extent, Moments, Quantiles
 
 _USUAL = {"zscore": 3.0, "iqr": 1.5, "mad": 3.5, "isolation_forest": 0.6}
 # Makes the median absolute deviation of normal data equal to its standard deviation.
@@ -68,7 +68,8 @@ class Outliers(SelectingStep):
     def _spreads(self, table: Table, columns: dict[str, Expr]) -> dict[str, tuple[float, float, float]]:
         """For each column, where its usual values start and end, and their spread."""
         if self.method not in ("iqr", "mad"):
-            table.learn(*(moments := {name: Moments(x) for name, x in columns.items()}).values())
+            moments = {name: Moments(x) for name, x in columns.items()}
+            table.learn(*moments.values(), originals=self.method != "zscore")
             spreads = {name: (seen.mean, seen.mean, seen.std) for name, seen in moments.items()}
         elif self.method == "iqr":
             quartiles = _quantiles(table, columns, (0.25, 0.75))
@@ -107,7 +108,7 @@ class Outliers(SelectingStep):
             return
         columns = {name: columns[name] for name in spreads}
         exprs, scales = list(columns.values()), [spread for _, _, spread in spreads.values()]
-        sample = table.training.sample(exprs, self.max_rows)
+        sample = table.training.sample(exprs, self.max_rows, originals=True)
         if self.method == "dbscan":
             score, limit = by_density(exprs, sample, scales, self.threshold, self.min_samples)
             table.training.record.holds_rows = self.action != "drop" and not table.training.on_target
@@ -122,7 +123,7 @@ class Outliers(SelectingStep):
                 table, {name: [Column(name, ops.where(outside, None, x))] for name, x in columns.items()}
             )
         elif self.action == "clip":
-            inside = {name: Moments(ops.where(outside, None, x)) for name, x in columns.items()}
+            inside = {name: Extent(ops.where(outside, None, x)) for name, x in columns.items()}
             table.learn(*inside.values())
             held = {
                 n: ops.clip(columns[n], seen.min, seen.max) for n, seen in inside.items() if not seen.constant

@@ -25,6 +25,8 @@ def _sum(xs: Sequence[Expr]) -> Expr:
 
 
 class _AcrossColumns(SelectingStep):
+    on_target = "transform"
+
     def scale(self, xs: list[Expr]) -> list[Expr]:
         raise NotImplementedError
 

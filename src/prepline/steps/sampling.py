@@ -186,6 +186,7 @@ class Balancer(Step, abstract=True):
         _bounded(sum(sizes.values()), sum(wanted.values()))
         table.learned(table.target.name, before=sizes, after=wanted)
         if wanted != sizes:
+            table.training.copies_classes |= grows
             earlier = table.training.facts.get("class_shift", {"classes": [], "factors": []})
             factors = dict(zip(earlier["classes"], earlier["factors"], strict=True))
             classes = sorted(sizes) if table.target.expr.kind == CATEGORY else list(sizes)

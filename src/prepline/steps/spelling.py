@@ -59,6 +59,7 @@ class CleanCategories(ColumnStep):
 
     natural = categorical()
     takes = CATEGORY
+    counts_rows = True
 
     def check(self) -> None:
         if self.unmatched != "keep" and not self.levels:

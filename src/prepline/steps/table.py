@@ -43,6 +43,8 @@ class Table:
     @property
     def target(self) -> Target:
         """The target, after its own steps."""
+        if self.training.on_target:
+            raise PreplineError("it cannot be a target step. Move it to the recipe's other steps.")
         if self._target is None:
             raise PreplineError("it needs a target. Give one with Recipe(target=…).")
         return self._target
@@ -101,9 +103,14 @@ class Table:
             x = next((arg for arg in x.args if arg.kind == CATEGORY and arg.op != "const"), x.args[0])
         return x.attrs["field"].order if x.op == "input" else ()
 
-    def learn(self, *summaries: Summary) -> None:
-        """Fill these summaries from the rows that have survived so far, in one pass."""
-        self.training.learn(summaries)
+    def learn(self, *summaries: Summary, originals: bool = False) -> None:
+        """Fill these summaries from the rows that have survived so far, in one pass.
+
+        Args:
+            originals: Pass over the rows that `Oversample` or `Smote` added. A step whose result depends on how
+                often a value occurs must, since only one class's values were made commoner.
+        """
+        self.training.learn(summaries, originals)
 
     def height(self) -> int:
         """How many training rows there now are."""

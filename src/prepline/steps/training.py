@@ -26,6 +26,7 @@ class Training:
         records: One for each step so far; the last is that of the step in hand.
         facts: Plain data that is saved with the program.
         has_training_nodes: Whether the graph may hold what applying must not.
+        copies_classes: Whether rows of some classes have been copied or made up.
         on_target: Whether the step in hand is a target step.
         outputs: Gives the expressions that are still wanted, which keep their checks alive.
         targets: The target's expression, once its steps are done, which does the same.
@@ -39,6 +40,7 @@ class Training:
         self.facts: dict[str, Any] = {}
         self.on_target = False
         self.synthetic = False
+        self.copies_classes = False
         self.has_training_nodes = False
         self.outputs: Callable[[], list[Expr]] = list
         self.targets: list[Expr] = []
@@ -110,12 +112,15 @@ class Training:
         """Those of the checks that are worth a pass over the training rows."""
         return [check for check in checks if check not in self._unlikely]
 
-    def learn(self, summaries: Sequence[Summary]) -> None:
-        """Fill summaries from the rows that pass the checks so far."""
+    def learn(self, summaries: Sequence[Summary], originals: bool = False) -> None:
+        """Fill summaries from the rows that pass the checks so far; with `originals`, not from a class's copies."""
         if not summaries:
             return
         self._learned_at = self.step
         checks = self.live([expr for summary in summaries for expr in summary.exprs])
+        if originals and self.copies_classes:
+            copy = sources.is_copy()
+            checks = [*checks, Check(self.step, "", copy, copy, "is a copy")]
         if not self.rows.learn(summaries, self.likely(checks)):
             self._unlikely.clear()
             if not self.rows.learn(summaries, checks):
@@ -149,9 +154,9 @@ class Training:
         """A generator that is seeded for this step."""
         return np.random.default_rng([self.seed, self.step + 1])
 
-    def sample(self, exprs: Sequence[Expr], size: int) -> list[Any]:
+    def sample(self, exprs: Sequence[Expr], size: int, originals: bool = False) -> list[Any]:
         """Columns of a seeded sample of at most `size` rows. `describe` says when it is not all of them."""
-        self.learn([seen := RowSample(exprs, self.draw(), size)])
+        self.learn([seen := RowSample(exprs, self.draw(), size)], originals)
         if seen.rows > size:
             self.record.notes.append(f"Fitted on a seeded sample of {size:,} of {counted(seen.rows, 'row')}.")
         return seen.columns

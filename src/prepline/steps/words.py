@@ -63,6 +63,7 @@ class _WordStep(ColumnStep):
     natural = categorical()
     takes = CATEGORY
     total = True
+    counts_rows = True
 
     def check(self) -> None:
         if isinstance(self.stop_words, str) and self.stop_words != "english":
