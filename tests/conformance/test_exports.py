@@ -66,16 +66,25 @@ def new_rows(number):
 
 
 def ordinary(frame):
-    """The rows without a number that is absurdly large or small."""
+    """The rows without a number that is absurdly large."""
     sizes = [
         pl.selectors.float().abs(),
-        pl.selectors.list().list.eval(pl.element().cast(float, strict=False)).list.max(),
+        pl.selectors.list().list.eval(pl.element().cast(float, strict=False).abs()).list.max(),
     ]
     return frame.remove(
-        pl.any_horizontal(
-            s.is_between(1e15, math.inf, "left") | s.is_between(0, 1e-100, "right") for s in sizes
-        ).fill_null(False)
+        pl.any_horizontal(s.is_between(1e100, math.inf, "left") for s in sizes).fill_null(False)
     )
+
+
+def unusual(case):
+    """Whether a row has a text or a huge number that training lacks, or is one that Python rejects too."""
+
+    def test(row):
+        novel = [value for name, value in row.items() if value not in case.columns[name]]
+        odd = any(isinstance(v, str) or (isinstance(v, float) and abs(v) > 1e15) for v in novel)
+        return odd or case.prep.screen(pl.DataFrame([row]))[1].height > 0
+
+    return test
 
 
 def refused(number, target):
@@ -94,10 +103,10 @@ def test_an_export_is_faithful_or_refused(number, engine):  # noqa: F811
     case = CASES[number]
     if not refused(number, engine.name):
         try:
-            assert_faithful(engine, case.prep, new_rows(number), case.tolerance)
+            assert_faithful(engine, case.prep, new_rows(number), case.tolerance, unusual(case))
         except NumericValueOutOfRange:
-            # PostgreSQL fails the query where arithmetic overflows, which only absurd values may bring about.
-            assert_faithful(engine, case.prep, ordinary(new_rows(number)), case.tolerance)
+            # PostgreSQL fails the query where a sum overflows, which only absurd values may bring about.
+            assert_faithful(engine, case.prep, ordinary(new_rows(number)), case.tolerance, unusual(case))
 
 
 @pytest.mark.parametrize("engine", ["spark"], indirect=True)
@@ -113,7 +122,8 @@ def test_every_step_and_primitive_is_faithful_on_spark(engine, subtests):  # noq
         number = max(covers, key=lambda number: len(covers[number] & left))
         left -= covers[number]
         with subtests.test(CASES[number].name):
-            assert_faithful(engine, CASES[number].prep, new_rows(number), CASES[number].tolerance)
+            case = CASES[number]
+            assert_faithful(engine, case.prep, new_rows(number), case.tolerance, unusual(case))
 
 
 @each_case

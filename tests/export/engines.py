@@ -25,6 +25,7 @@ import prepline as pp
 from prepline.errors import quote
 from prepline.export.onnx import to_onnx
 from prepline.export.sql import to_sql
+from prepline.export.sql.limits import ONLY_PYTHON
 from prepline.program.kinds import FLOATS
 from prepline.runtime.contract import reader
 
@@ -182,9 +183,20 @@ def engine(request):
     return {"duckdb": DuckDB, "sqlite": SQLite, "onnx": Onnx}[request.param]()
 
 
-def assert_faithful(engine, prep, frame, tolerance=1e-9):
-    """The engine gives Python's features for each row of the frame, and rejects the same rows for the same reason."""
+def assert_faithful(engine, prep, frame, tolerance=1e-9, may_decline=lambda row: False):
+    """The engine gives Python's features for each row of the frame, and rejects the same rows for the same reason.
+
+    A row that `may_decline` may instead be rejected as one that only Python can handle.
+    """
     found, reasons = engine.run(prep.program, frame)
+    declined = [str(reason).endswith(ONLY_PYTHON) for reason in reasons]
+    for at in np.flatnonzero(declined).tolist():
+        assert may_decline(frame.row(at, named=True)), (frame.row(at), reasons[at])
+        assert set(found[at]) == {None}
+    frame = frame.remove(pl.Series(declined))
+    found, reasons = (
+        [each for each, gone in zip(part, declined, strict=True) if not gone] for part in (found, reasons)
+    )
     failures = {row: rest for row, *rest in prep.screen(frame)[1].rows()}
     assert [bool(reason) for reason in reasons] == [row in failures for row in range(frame.height)]
     for row, (step, column, _, reason) in failures.items() if engine.name != "onnx" else ():

@@ -132,7 +132,8 @@ def test_dates_are_read_from_text(engine):  # noqa: F811
 
 
 @pytest.mark.parametrize("engine", ["duckdb", "postgres", "spark"], indirect=True)
-def test_a_rare_iso_form_fails_the_query(engine):  # noqa: F811
+def test_a_rare_iso_form_rejects_its_row(engine):  # noqa: F811
     program = Program((Column("d", written_date(TEXT, formats=[], zone="", earliest_year=1969)),))
-    with pytest.raises(Exception, match="cannot read the rare ISO form of the date 2024-W05-3T10"):
-        engine.run(program, pl.DataFrame({"t": ["2024-W05-3T10"]}))
+    found, reasons = engine.run(program, pl.DataFrame({"t": ["2024-W05-3T10", "1970-01-01"]}))
+    assert found == [[None], [0.0]]
+    assert reasons[0].endswith('column "t" is in a rare ISO form, which only Python can handle')

@@ -1,5 +1,6 @@
 """The shape of a query, and what is refused."""
 
+import datetime as dt
 import sqlite3
 
 import duckdb
@@ -7,10 +8,12 @@ import numpy as np
 import polars as pl
 import pytest
 import sqlglot
-from psycopg.errors import NumericValueOutOfRange
 
 import prepline as pp
+from prepline.export.lowering import operation
 from prepline.export.sql.dialects import DIALECTS
+from prepline.export.sql.rules import has_rule
+from prepline.program.expr import PRIMITIVES
 from tests.export.engines import DATABASES, assert_faithful, engine, postgres  # noqa: F401
 from tests.spark_session import spark  # noqa: F401
 
@@ -74,10 +77,35 @@ def test_too_many_columns_are_refused(dialect, limit):
 
 
 @pytest.mark.parametrize("engine", ["postgres"], indirect=True)
-@pytest.mark.parametrize("formula", ["x * x", "x % 7"])
-def test_postgres_fails_the_query_where_it_cannot_be_right(engine, formula):  # noqa: F811
-    with pytest.raises(NumericValueOutOfRange):
-        engine.run(pp.Recipe([pp.Derive(y=formula)]).fit(TABLE[["x"]]).program, pl.DataFrame({"x": [1e200]}))
+@pytest.mark.parametrize("formula", ["x * x", "x * -1e200", "1e-200 * x", "x / 1e-200", "x / 3", "1e200 / x"])
+def test_postgres_survives_a_product_that_overflows_or_vanishes(engine, formula):  # noqa: F811
+    frame = pl.DataFrame({"x": [1e200, -1e200, 1e-200, 5e-324, -1.7e308, 0.0, 3.0, None]})
+    assert_faithful(engine, pp.Recipe([pp.Derive(y=formula)]).fit(TABLE[["x"]]), frame)
+
+
+@pytest.mark.parametrize("engine", ["postgres"], indirect=True)
+def test_postgres_rejects_only_the_row_of_a_huge_remainder(engine):  # noqa: F811
+    prep = pp.Recipe([pp.Derive(x="x % 7")]).fit(TABLE[["x"]])
+    found, reasons = engine.run(prep.program, pl.DataFrame({"x": [1e200, 9.0]}))
+    assert found == [[None], [2.0]]
+    assert reasons[0].startswith('Derive (step 1): column "x" needs the remainder of a huge number')
+
+
+@pytest.mark.parametrize("engine", DATABASES, indirect=True)
+def test_a_number_or_date_that_python_cannot_read_rejects_its_row(engine):  # noqa: F811
+    wholes = [2**53, 2**53 + 1, -(2**53) - 1, 2**60, 2**63 - 1, 7]
+    texts = [*map(str, wholes), "1e400", "1e-400", "1e99999", "9007199254740993.5", "+-" * 9, "1" * 30]
+    for values in (wholes, texts, [2.0**53 + 2, 1e19, 1e300]):
+        assert_faithful(engine, pp.Recipe([]).fit(TABLE[["x"]]), pl.DataFrame({"x": values}))
+    days = [f"{y}-{m:02}-{d}" for y in (1900, 2000, 2023, 2024) for m in range(14) for d in range(28, 33)]
+    prep = pp.Recipe([]).fit({"d": [dt.date(2024, 1, 1)]})
+    assert_faithful(engine, prep, pl.DataFrame({"d": [*days, "2024-01-01 25:00", "2024-01-01 10:61"]}))
+
+
+def test_a_part_of_a_rule_is_no_rule_for_a_primitive_of_its_name(monkeypatch):
+    node = operation("trim", "category")
+    monkeypatch.setitem(PRIMITIVES, "trim", PRIMITIVES["tidy_text"])
+    assert not has_rule(DIALECTS["duckdb"], node)
 
 
 def test_farmhash_is_only_for_bigquery():

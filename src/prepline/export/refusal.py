@@ -13,7 +13,6 @@ _DEEDS = {
     "written_number": "read numbers with marks and units",
     "written_date": "read dates in these formats and this zone",
     "tidy_text": "fold case and accents",
-    "closest_name": "match spellings",
     "match_group": "match a pattern",
     "re2_group": "match a pattern",
     "split_part": "split text",
@@ -56,6 +55,11 @@ def _lack(node: Expr) -> str:
         )
     if node.op == "hash":
         return "lacks md5. Use OneHot(max_levels=…) or TargetEncode, which export everywhere."
+    if node.op == "closest_name":
+        return (
+            "cannot match near spellings as Python does. Give fuzzy=False, with the misspellings in mapping=…: "
+            "that exports to DuckDB, PostgreSQL and Spark SQL."
+        )
     if node.op == "to_text":
         return (
             "writes numbers as text differently from Python. Encode the column with OneHot or Bin, "

@@ -8,12 +8,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from prepline.errors import PreplineError, PreplineWarning, listed, near_miss, quote
-from prepline.export import arithmetic
-from prepline.export.lowering import Lowered, lower, rewritten
+from prepline.export.lowering import Lowered, Rewrite, lower, rewritten
 from prepline.export.names import distinct
 from prepline.export.refusal import require_rules
 from prepline.export.rewrites import SHARED
-from prepline.export.sql import blocks, dates, inputs, rules, texts
+from prepline.export.sql import blocks, dates, inputs, limits, numbers, rules, spelling, texts
 from prepline.export.sql.dialect import Dialect
 from prepline.export.sql.dialects import DIALECTS
 from prepline.export.sql.query import Query, Value
@@ -22,6 +21,11 @@ from prepline.program.graph import walk
 
 REASON = "rejected"
 _PART = r'"(?:[^"]|"")+"|[^."]+'
+_BY_PATTERNS: dict[str, Rewrite] = {
+    "written_date": dates.written_date,
+    "written_number": numbers.written_number,
+    "tidy_text": spelling.tidy_text,
+}
 
 
 def compile_query(program: Program, table: str, name: str) -> str:
@@ -34,10 +38,10 @@ def compile_query(program: Program, table: str, name: str) -> str:
     query = Query(dialect, _table(dialect, table))
     rewrites = SHARED | blocks.REWRITES | texts.REWRITES
     if "remainder" not in dialect.rules:
-        rewrites["modulo"] = arithmetic.modulo_by_division
+        rewrites["modulo"] = limits.modulo
     if "first_group" in dialect.rules:
-        rewrites["written_date"] = dates.written_date
-    lowered = lower(program, rewrites)
+        rewrites |= _BY_PATTERNS
+    lowered = limits.with_limits(program, lower(program, rewrites))
     require_rules(
         program,
         walk(lowered.roots),

@@ -9,6 +9,8 @@ from zoneinfo import ZoneInfo
 
 from prepline.export.lookups import lookup
 from prepline.export.lowering import operation
+from prepline.export.sql.limits import limited
+from prepline.export.sql.texts import group
 from prepline.program import CATEGORY, NUMBER, Expr, constant, ops
 from prepline.program.notation import FOREIGN, MAX_LENGTH, UNREADABLE
 from prepline.program.notation.dates import ISO, MONTHS, pattern
@@ -16,7 +18,7 @@ from prepline.program.notation.dates import ISO, MONTHS, pattern
 _SPACE = r"[ \t\n\r\f\x0b]*"
 _MONTH_DAYS = (31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 # What no format matches, Python hands to `fromisoformat`. Of that, `_BASIC` is read here by `_BASIC_PARTS`:
-# forms such as 2024-01-31T14 and 20240131T143000Z. The rest, such as 2024-W05-3T10, fails the query.
+# forms such as 2024-01-31T14 and 20240131T143000Z. The rest, such as 2024-W05-3T10, rejects its row.
 _ANY_ISO = r"([0-9]{4}-?(?:W[0-9]{2}-?[0-9]?|[0-9]{2}-?[0-9]{2})[T ][0-9]{2}[-+0-9:.,Z]*)"
 _BASIC = (
     r"((?:[0-9]{8}T|[0-9]{4}-[0-9]{2}-[0-9]{2}[T ])(?:[0-9]{2}|[0-9]{4}|[0-9]{6}(?:[.,][0-9]{1,6})?)"
@@ -26,7 +28,6 @@ _BASIC_PARTS = (
     r"(?P<Y>[0-9]{4})-?(?P<m>[0-9]{2})-?(?P<d>[0-9]{2}).(?P<H>[0-9]{2})(?P<M>[0-9]{2})?(?P<S>[0-9]{2})?"
     r"(?:[.,](?P<f>[0-9]+))?(?P<z>Z|(?P<sign>[+-])(?P<zh>[0-9]{2}):?(?P<zm>[0-9]{2})?)?"
 )
-_FAILURE = "prepline: this query cannot read the rare ISO form of the date "
 
 
 def written_date(node: Expr) -> Expr | None:
@@ -38,7 +39,7 @@ def written_date(node: Expr) -> Expr | None:
 
     def read(text: Expr, source: str) -> Expr:
         """Missing unless the text matches."""
-        parts = {code: _found(text, _only(source, code), "(?i)") for code in re.compile(source).groupindex}
+        parts = {code: _found(text, source, code, "(?i)") for code in re.compile(source).groupindex}
         moment = _moment(parts, node.attrs["earliest_year"], offset.total_seconds() if zone else None)
         return ops.where(ops.is_missing(parts.get("Y", parts.get("y"))), None, moment)
 
@@ -49,16 +50,11 @@ def written_date(node: Expr) -> Expr | None:
     rare = ops.where(ops.is_missing(result), _found(short, _ANY_ISO), None)
     # Dates and numbers have the same blanks.
     unmatched = ops.where(ops.is_missing(operation("item_number", NUMBER, text)), None, UNREADABLE)
-    return ops.fill(result, ops.fill(operation("fail", NUMBER, ops.concat(_FAILURE, rare)), unmatched))
+    return limited(ops.fill(result, unmatched), ~ops.is_missing(rare), "is in a rare ISO form")
 
 
-def _only(source: str, code: str) -> str:
-    """A pattern whose one group is this one. Engines number and name groups in different ways."""
-    return re.sub(r"\(\?P<(\w+)>", lambda group: "(" if group[1] == code else "(?:", source)
-
-
-def _found(text: Expr, source: str, flags: str = "") -> Expr:
-    return operation("first_group", CATEGORY, text, constant(f"{flags}^{_SPACE}(?:{source}){_SPACE}$"))
+def _found(text: Expr, source: str, code: str = "", flags: str = "") -> Expr:
+    return group(text, f"{flags}^{_SPACE}(?:{source}){_SPACE}$", code)
 
 
 def _moment(parts: dict[str, Expr], earliest_year: int, offset: float | None) -> Expr:

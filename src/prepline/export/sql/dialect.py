@@ -24,6 +24,7 @@ class Dialect:
         max_columns: In one SELECT.
         max_name: The bytes in a column's name.
         unfit: Matches what a column's name cannot hold.
+        guards_products: Whether a product that overflows or vanishes would fail the query.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Dialect:
     max_name: int = 10_000
     unfit: str = r"\x00"
     folds_case: bool = True
+    guards_products: bool = False
 
     def identifier(self, name: str) -> str:
         """A quoted name."""

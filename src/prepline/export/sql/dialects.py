@@ -49,6 +49,7 @@ _STANDARD = {
     "THEN CAST(CAST({0} AS BIGINT) AS {text}) END",
     "trim": "TRIM({0})",
     "lower": "LOWER({0})",
+    "translate": "TRANSLATE({0}, {1}, {2})",
     "length": "CAST(LENGTH({0}) AS {double})",
     "digits": "CAST({0} AS {double})",
     "strip": "CASE WHEN {0} <> '' THEN NULLIF(TRIM({0}, {1}), '') END",
@@ -63,13 +64,19 @@ _RAISING = {
     "WHEN {0} < 0 AND {1} <> FLOOR({1}) THEN NULL WHEN {1} = 0 OR ABS({0}) = 1 THEN POWER({0}, {1}) "
     "WHEN {1} * LN(ABS({0})) < -708 THEN 0 "
     "WHEN {1} * LN(ABS({0})) > 709.782712893384 THEN POWER(SIGN({0}), {1}) * {inf} ELSE POWER({0}, {1}) END",
-    # The cast fails the query for a quotient past 2^53, whose remainder would be wrong.
     "exact_whole": "CASE WHEN ABS({0}) < {inf} THEN CAST(CAST({0} * 1024 AS BIGINT) AS {double}) / 1024 END",
 }
 _REMAINDER = {"remainder": "CASE WHEN {1} <> 0 AND ABS({0}) < {inf} THEN {0} % {1} END"}
 _SPACE = "CHR(32) || CHR(9) || CHR(10) || CHR(13) || CHR(160)"
 _NUMBER = "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$"
-_DATE = "^[0-9]{{4}}-[0-9][0-9]-[0-9][0-9]([T ][0-9][0-9]:[0-9][0-9](:[0-9][0-9]([.][0-9]+)?)?)?$"
+# Only days and times that exist, since PostgreSQL has no cast that gives NULL for the others.
+_FOURTH = "(0[48]|[2468][048]|[13579][26])"
+_DATE = (
+    "^(([1-9][0-9]{{3}}|0[1-9][0-9]{{2}}|00[1-9][0-9]|000[1-9])-"
+    "((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+    f"|([0-9][0-9]{_FOURTH}|{_FOURTH}00)-02-29)"
+    "([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{{1,20}})?)?)?$"
+)
 
 
 _ALL = [
@@ -83,7 +90,7 @@ _ALL = [
         | {
             "hash_md5": "CAST('0x' || SUBSTR(MD5({0}), 1, 15) AS BIGINT)",
             "first_group": "NULLIF(REGEXP_EXTRACT({0}, {1}, 1), '')",
-            "fail": "CASE WHEN {0} IS NOT NULL THEN CAST(ERROR({0}) AS DOUBLE) END",
+            "replace_all": "REGEXP_REPLACE({0}, {1}, {2}, 'g')",
             "re2_group": "REGEXP_EXTRACT({0}, {1}, CAST({2} AS INTEGER))",
             "each": "LIST_TRANSFORM({0}, lambda item: {each})",
             "split": "STRING_SPLIT({0}, {1})",
@@ -144,7 +151,7 @@ _ALL = [
             "hash_md5": "CAST(CAST('x' || SUBSTR(MD5({0}), 1, 15) AS BIT(60)) AS BIGINT)",
             "strip": "NULLIF(BTRIM({0}, {1}), '')",
             "first_group": "(REGEXP_MATCH({0}, {1}))[1]",
-            "fail": "CAST({0} AS FLOAT8)",
+            "replace_all": "REGEXP_REPLACE({0}, {1}, {2}, 'g')",
             **_parts("STRPOS({0}, {1})"),
             "each": "CASE WHEN {0} IS NOT NULL THEN ARRAY(SELECT {each} FROM UNNEST({0}) AS u(item)) END",
             "split": "STRING_TO_ARRAY({0}, {1})",
@@ -164,7 +171,9 @@ _ALL = [
             "is_instant": "PG_TYPEOF({0}) = 'timestamptz'::REGTYPE",
             "is_nan": "{0} = 'NaN'",
             "trim": f"BTRIM({{0}}, {_SPACE})",
-            "parse_number": f"CASE WHEN {{0}} ~ '{_NUMBER}' THEN CAST({{0}} AS FLOAT8) END",
+            "parse_number": f"CASE WHEN {{0}} !~ '{_NUMBER}' OR {{0}} ~ '[eE][+-]?0*[1-9][0-9]{{{{3}}}}' "
+            "OR LENGTH({0}) > 1000 THEN NULL WHEN ABS(CAST({0} AS NUMERIC)) < 2.5e-324 THEN 0 "
+            "WHEN ABS(CAST({0} AS NUMERIC)) <= 1.7976931348623158e308 THEN CAST({0} AS FLOAT8) END",
             "parse_date": f"CASE WHEN {{0}} ~ '{_DATE}' "
             "THEN EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP)) * 1000000 END",
             "wall_clock": "EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP)) * 1000000",
@@ -175,6 +184,7 @@ _ALL = [
         barrier="OFFSET 0",
         max_columns=1664,
         max_name=63,
+        guards_products=True,
         folds_case=False,
     ),
     Dialect(
@@ -195,7 +205,7 @@ _ALL = [
             "hash_md5": "CAST(CONV(SUBSTR(MD5({0}), 1, 15), 16, 10) AS BIGINT)",
             "strip": "NULLIF(BTRIM({0}, {1}), '')",
             "first_group": "NULLIF(REGEXP_EXTRACT({0}, {1}, 1), '')",
-            "fail": "CASE WHEN {0} IS NOT NULL THEN CAST(RAISE_ERROR({0}) AS DOUBLE) END",
+            "replace_all": "REGEXP_REPLACE({0}, {1}, {2})",
             "each": "TRANSFORM({0}, item -> {each})",
             # SPLIT takes a pattern, in which a backslash makes any punctuation mark stand for itself.
             "split": r"SPLIT({0}, REGEXP_REPLACE({1}, '(\\p{{Punct}})', '\\\\$1'))",

@@ -70,6 +70,7 @@ def _double(dialect: Dialect, field: Field, has_marked_numbers: bool) -> str:
     if field.kind == NUMBER:
         cases += [(rules["is_text"], _from_text(dialect, "parse_number", marked))] if typed else []
         cases += [(dialect.of("is_nan", _DOUBLE) + f" OR {_DOUBLE} IN ({{2}})" * has_marked_numbers, "NULL")]
+        cases += [(_is_rounded(dialect, _DOUBLE, _TEXT), "{inf}")] if typed else []
         otherwise = _DOUBLE
     elif field.zone and typed:
         # Engines differ over a wall-clock time that a change of offset skips or repeats, so none is read.
@@ -94,8 +95,22 @@ def _is_blank(dialect: Dialect, marked: bool) -> str:
 
 
 def _from_text(dialect: Dialect, parser: str, marked: bool) -> str:
-    parsed = _or_broken(dialect.of(parser, _trimmed(dialect)))
-    return f"CASE WHEN {_is_blank(dialect, marked)} THEN NULL ELSE {parsed} END"
+    text = _trimmed(dialect)
+    parsed, cases = dialect.of(parser, text), f"WHEN {_is_blank(dialect, marked)} THEN NULL"
+    if parser == "parse_number":
+        cases += f" WHEN LENGTH({_TEXT}) > 15 AND {_is_rounded(dialect, parsed, text)} THEN {{inf}}"
+    return f"CASE {cases} ELSE {_or_broken(parsed)} END"
+
+
+def _is_rounded(dialect: Dialect, double: str, text: str) -> str:
+    """Whether a double differs from the whole number that it was read from. Past 2^63, it is taken to."""
+    rest = dialect.of("strip", text).replace("{1}", "'+-0123456789'")
+    again = f"CAST({text} AS {{double}})"
+    return (
+        f"CASE WHEN ABS({double}) >= 9007199254740992e0 THEN CASE WHEN {rest} IS NOT NULL THEN FALSE "
+        f"WHEN ABS({again}) >= 9223372036854775808e0 THEN TRUE "
+        f"ELSE CAST({text} AS BIGINT) <> CAST({again} AS BIGINT) END END"
+    )
 
 
 def _or_broken(converted: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 
 from prepline.export.lowering import Rewrite, operation
 from prepline.program import CATEGORY, LIST, NUMBER, Expr, constant, ops
@@ -10,21 +11,39 @@ from prepline.program.notation.patterns import compiled
 from prepline.program.primitives.lists import SPACE
 
 
-def _stripped(text: Expr) -> Expr:
+def group(text: Expr, source: str, code: str) -> Expr:
+    """A named group of the first match. Engines number and name groups in different ways, so it is left alone."""
+    only = re.sub(r"\(\?P<(\w+)>", lambda found: "(" if found[1] == code else "(?:", source)
+    return operation("first_group", CATEGORY, text, constant(only))
+
+
+def matches(text: Expr, source: str) -> Expr:
+    """Whether all of a text matches; false for a missing one."""
+    # In Java, $ also matches before a last line break.
+    return ops.fill(group(text, f"^(?P<all>{source})$", "all") == text, False)
+
+
+def replaced(text: Expr, source: str, new: str) -> Expr:
+    """A text with every match replaced by `new`, which holds no backslash or dollar sign."""
+    return operation("replace_all", CATEGORY, text, constant(source), constant(new))
+
+
+def stripped(text: Expr) -> Expr:
+    """A text without spaces at its ends; missing if nothing is left."""
     return operation("strip", CATEGORY, text, constant(" "))
 
 
 def _split_part(node: Expr) -> Expr:
-    rest, separator = _stripped(node.args[0]), constant(node.attrs["separator"])
+    rest, separator = stripped(node.args[0]), constant(node.attrs["separator"])
     for _ in range(node.attrs["index"]):
         rest = operation("after", CATEGORY, rest, separator)
     is_last = node.attrs["index"] == node.attrs["parts"] - 1
-    return _stripped(rest if is_last else operation("before", CATEGORY, rest, separator))
+    return stripped(rest if is_last else operation("before", CATEGORY, rest, separator))
 
 
 def _match_group(node: Expr) -> Expr:
     pattern = constant(compiled(node.attrs["pattern"]).pattern or "()")
-    return _stripped(operation("re2_group", CATEGORY, node.args[0], pattern, constant(node.attrs["group"])))
+    return stripped(operation("re2_group", CATEGORY, node.args[0], pattern, constant(node.attrs["group"])))
 
 
 def _split_list(node: Expr) -> Expr:
