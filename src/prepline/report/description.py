@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
@@ -35,7 +36,7 @@ class Description:
     @property
     def learned(self) -> dict[str, dict[str, dict[str, Any]]]:
         """What was learned, by step, column and parameter."""
-        return {s.label: {name: dict(own) for name, own in s.learned.items()} for s in self._program.steps}
+        return {s.label: deepcopy(dict(s.learned)) for s in self._program.steps}
 
     @property
     def notes(self) -> list[str]:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prepline.analysis.columns import Floats, Integers, as_text, is_ordered, levels, quantile_bins, ranks
+from prepline.analysis.columns import Floats, Integers, as_text, is_ordered, levels, ranks
+from prepline.analysis.evidence import gives_away
 from prepline.analysis.printing import figure
 from prepline.analysis.significance import LEVEL, holm
 from prepline.report.profiles import numbers_of, scaled
@@ -107,6 +108,11 @@ class Relations:
             ) * 1.0
         else:
             self._y = numbers_of(truth)
+        self._columns = (
+            (self._codes[:, None] == np.unique(self._codes)) * 1.0
+            if survey.classifies
+            else scaled(self._y)[0][:, None]
+        )
         self._ranks = ranks(pl.Series(self._y))
         found = [self._relate(name, survey.columns[name].gather(rows)) for name in survey.inputs]
         panels = [panel for panel in found if panel]
@@ -125,7 +131,7 @@ class Relations:
 
     def _relate(self, name: str, column: pl.Series) -> Panel | None:
         continuous = is_ordered(column) and column.n_unique() > _LEVELS
-        if len(column) >= 50 and self._gives_away(column, continuous):
+        if self._gives_away(column):
             self.giveaways.append(name)
         # Where one value fills the middle half, a box would be a line. That value against the rest says more.
         if (
@@ -151,22 +157,13 @@ class Relations:
             name, measured, values, ranks(pl.Series(values)), self._codes[there], self._classes, False
         )
 
-    def _gives_away(self, column: pl.Series, continuous: bool) -> bool:
-        if self._classifies:
-            codes = (
-                quantile_bins(column, min(200, len(column) // 10)) if continuous else _coded(column, 100)[0]
-            )
-            width = len(self._classes)
-            counts = np.bincount(codes * width + self._codes, minlength=(codes.max() + 1) * width)
-            counts = counts.reshape(-1, width)
-            blind = len(codes) - counts.sum(axis=0).max()
-            few = counts.any(axis=1).sum() <= len(codes) / 5
-            return bool(few and blind >= 10 and len(codes) - counts.max(axis=1).sum() <= 0.03 * blind)
-        there = column.is_not_null().to_numpy()
-        if not continuous or there.mean() < 0.5:
-            return False
-        pair = pl.DataFrame({"x": ranks(column)[there], "y": self._y[there]})
-        return bool(abs(pair.select(pl.corr("x", "y", method="spearman")).item() or 0) > 0.99)
+    def _gives_away(self, column: pl.Series) -> bool:
+        values = (
+            ranks(column.fill_nan(None) if column.dtype.is_float() else column)
+            if is_ordered(column)
+            else as_text(column)
+        )
+        return gives_away(values, self._columns, self._columns.shape[1] * self._classifies, surely=False)
 
 
 def _coded(column: pl.Series, most: int) -> tuple[Integers, list[str]]:

@@ -11,9 +11,9 @@ import polars as pl
 
 from prepline.analysis.automatic import numbers, screening, tails, tuning
 from prepline.analysis.automatic.draft import Draft, View, named
-from prepline.analysis.automatic.evidence import skewness
 from prepline.analysis.automatic.reading import read_text
 from prepline.analysis.automatic.texts import Texts, all_levels
+from prepline.analysis.evidence import skewness
 from prepline.errors import PreplineError, quote
 from prepline.fitting.recipe import Recipe
 from prepline.fitting.sources import open_table, sample_frame

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from prepline.analysis.automatic.draft import Draft, View
-from prepline.analysis.automatic.evidence import bins_of, codes_of, correlation, explained, is_thin
 from prepline.analysis.automatic.screening import is_whole, name_words
+from prepline.analysis.evidence import bins_of, codes_of, correlation, explained, is_thin
 from prepline.program import DATE, NUMBER
 from prepline.steps.dates import Cyclic, DateParts, Elapsed
 from prepline.steps.encoding import OneHot

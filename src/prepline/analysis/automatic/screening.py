@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from prepline.analysis.automatic.draft import Draft, View
-from prepline.analysis.automatic.evidence import correlation, gives_away
+from prepline.analysis.evidence import correlation, gives_away
 from prepline.errors import PreplineWarning, listed
 from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER
 from prepline.program.kinds import number_text

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from prepline.analysis.automatic.draft import Draft, View
-from prepline.analysis.automatic.evidence import correlation, skewness
 from prepline.analysis.automatic.numbers import present, short
 from prepline.analysis.automatic.ridge import Ridge
 from prepline.analysis.automatic.tuning import design
+from prepline.analysis.evidence import correlation, skewness
 from prepline.program import NUMBER
 from prepline.steps.clipping import Winsorize
 from prepline.steps.formula import Formula, col, where

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from prepline.analysis.automatic.draft import Draft, View
-from prepline.analysis.automatic.evidence import codes_of, explained, is_thin
 from prepline.analysis.automatic.scales import scale_order
+from prepline.analysis.evidence import codes_of, explained, is_thin
 from prepline.errors import listed
 from prepline.program import CATEGORY, LIST
 from prepline.program.kinds import sorted_levels

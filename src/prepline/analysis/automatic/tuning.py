@@ -8,9 +8,9 @@ from itertools import combinations
 import numpy as np
 
 from prepline.analysis.automatic.draft import Draft, View
-from prepline.analysis.automatic.evidence import bins_of, correlation, explained
 from prepline.analysis.automatic.numbers import short
 from prepline.analysis.automatic.ridge import Ridge
+from prepline.analysis.evidence import bins_of, correlation, explained
 from prepline.program import BOOLEAN, CATEGORY, NUMBER
 from prepline.steps.clipping import Clip, Winsorize
 from prepline.steps.formula import Formula, col

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
+from prepline.analysis.columns import ranks
 from prepline.program.coded import Coded
 
 
@@ -20,15 +21,10 @@ def is_thin(codes: np.ndarray) -> bool:
     return bool(np.median(np.bincount(codes)) < 40)
 
 
-def ranks(x: np.ndarray) -> np.ndarray:
-    """Each value's middle rank, from 0 to 1."""
-    _, codes, counts = np.unique(x, return_inverse=True, return_counts=True)
-    return ((np.cumsum(counts) - counts / 2) / len(x))[codes]
-
-
 def bins_of(x: np.ndarray, bins: int) -> np.ndarray:
     """Codes of about equally frequent ranges, with one more for missing."""
-    return np.where(np.isnan(x), bins, np.floor(ranks(x) * bins)).astype(np.intp)
+    middles = (ranks(pl.Series(x)) - 0.5) / len(x)
+    return np.where(np.isnan(x), bins, np.floor(middles * bins)).astype(np.intp)
 
 
 def explained(codes: np.ndarray, target: np.ndarray, smooth: float = 3.0) -> float:
@@ -58,18 +54,30 @@ def skewness(x: np.ndarray) -> float:
     return float(np.mean(centred * centred * centred) / variance**1.5) if variance > 1e-24 else 0.0
 
 
-def gives_away(values: pl.Series | np.ndarray, target: np.ndarray, classes: int) -> bool:
-    """Whether a column settles the target by itself, in all but a sliver of at least 100 rows."""
-    if len(target) < 100:
+def gives_away(values: pl.Series | np.ndarray, target: np.ndarray, classes: int, surely: bool = True) -> bool:
+    """Whether a column settles the target by itself.
+
+    Args:
+        values: Levels as a series, or numbers as an array.
+        target: One column of numbers, or the indicators of classes.
+        classes: The number of classes; 0 for regression.
+        surely: Ask for enough evidence to drop the column, and not just to point it out.
+    """
+    if len(target) < (100 if surely else 50):
         return False
-    if explained(codes_of(values), target, smooth=1e-9) >= 0.995:
+    share = 0.995 if surely else 0.94 if classes else 0.98
+    if explained(codes_of(values), target, smooth=1e-9) >= share:
         return True
     if not isinstance(values, np.ndarray):
         return False
     if not classes:
         known = ~np.isnan(values)
-        ranked = correlation(ranks(values[known]), ranks(target[known, 0])[:, None])
-        return bool(known.mean() > 0.9 and ranked > 0.999 and correlation(values, target) > 0.5)
+        ranked = correlation(ranks(pl.Series(values[known])), ranks(pl.Series(target[known, 0]))[:, None])
+        if surely:
+            return bool(known.mean() > 0.9 and ranked > 0.999 and correlation(values, target) > 0.5)
+        return bool(known.mean() >= 0.5 and ranked > share)
+    if not surely and explained(bins_of(values, min(200, len(values) // 10)), target, smooth=1e-9) >= share:
+        return True
     # In the column's order, each class is one or two unbroken runs.
     labels = (target @ np.arange(1, target.shape[1] + 1))[
         np.lexsort((np.arange(len(values)) * 0.618 % 1, values))
