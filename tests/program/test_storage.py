@@ -177,3 +177,16 @@ def test_a_small_file_cannot_ask_for_much_memory(saved, tmp_path):
 def test_an_operation_that_is_never_saved_is_not_loaded(saved, tmp_path, op):
     with pytest.raises(pp.PreplineError, match=op):
         load(with_nodes(saved, lambda _: [[op, 0, [0, 0], {}]]), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(b'"name":"x",', b'"name":"x","zone":"Nowhere",'), (b'[-1,"x",', b'[-1,"absent",')],
+)
+def test_a_contract_that_cannot_be_applied_is_not_loaded(saved, tmp_path, old, new):
+    def change(text):
+        assert old in text
+        return text.replace(old, new, 1)
+
+    with pytest.raises(pp.PreplineError, match=r"of input do not fit|does not test its column"):
+        load(rewritten(saved, change), tmp_path)

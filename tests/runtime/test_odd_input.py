@@ -115,3 +115,16 @@ def test_recipe_names_may_come_in_any_collection():
         assert repr(pp.Recipe(ids=names).ids) == "('a', 'b')"
     with pytest.raises(pp.PreplineError, match="a set has none"):
         pp.Recipe({pp.Impute(), pp.OneHot()})
+
+
+def test_an_unreadable_feature_is_not_inverted():
+    prep = pp.Recipe([pp.Standardize()]).fit({"x": [1.0, 3.0]})
+    assert prep.invert({"x": [1, None]})["x"].to_list() == [3, None]
+    with pytest.raises(pp.PreplineError, match='row 1: feature "x" is not a number'):
+        prep.invert({"x": [1, "abc"]})
+
+
+def test_ids_keep_their_place_among_the_training_columns():
+    prep = pp.Recipe(ids=["id"]).fit({"a": [1], "id": [7], "b": [2]})
+    assert prep.program.facts["columns"] == ["a", "id", "b"]
+    assert prep.inputs == ["a", "b"]

@@ -71,7 +71,7 @@ class Fit:
         if not self.features:
             raise PreplineError("No feature is left. The table needs a column besides its target and ids.")
         census = self._census()
-        training.facts.update(columns=names, rows=self.rows.height, **census)
+        training.facts.update(columns=list(self.rows.names), rows=self.rows.height, **census)
         if isinstance(data, np.ndarray) and data.ndim == 2:
             training.facts["array_width"] = data.shape[1]
         back = recovered(table)

@@ -16,7 +16,7 @@ from prepline.program.graph import walk
 from prepline.program.kinds import BOOLEAN, FLOATS, Kind
 from prepline.program.primitives.logic import surely
 from prepline.program.primitives.sources import TRAINING_ONLY
-from prepline.program.program import Check, Column, Program, StepRecord
+from prepline.program.program import CONTRACT, Check, Column, Program, StepRecord
 
 FORMAT = 1
 MAX_FEATURES = 2**26
@@ -167,6 +167,8 @@ def _program(document: _Document, arrays: _Arrays) -> Program:
     )
     if any(c.when.kind != BOOLEAN or c.when.width or c.step >= len(document.steps) for c in checks):
         raise ValueError("a check is not a condition of a step")
+    if not all(_tests_its_input(check) for check in checks if check.step == CONTRACT):
+        raise ValueError("a check of the contract does not test its column")
     program = Program(
         features=columns(document.features),
         checks=checks,
@@ -181,6 +183,12 @@ def _program(document: _Document, arrays: _Arrays) -> Program:
     if program.width > MAX_FEATURES:
         raise PreplineError(f"it has more than {MAX_FEATURES:,} features")
     return program
+
+
+def _tests_its_input(check: Check) -> bool:
+    value, when = check.value, check.when
+    named = value.op == "input" and value.attrs["field"].name == check.column
+    return named and when.op == "is_invalid" and when.args[0] is value
 
 
 def _node(op: str, args: list[Expr], attrs: dict[str, Any], arrays: _Arrays) -> Expr:

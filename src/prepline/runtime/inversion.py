@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from prepline.errors import PreplineError, quote
-from prepline.program import Expr, Program
+from prepline.errors import PreplineError, Rejected, quote
+from prepline.program import Check, Expr, Program, ops
 from prepline.program.coded import Coded, as_list
-from prepline.program.graph import fields
+from prepline.program.graph import fields, walk
 from prepline.program.kinds import FLOATS
+from prepline.program.program import CONTRACT
 from prepline.runtime.applier import Applier
 from prepline.runtime.batch import Batch
 from prepline.runtime.plan import Plan
@@ -27,8 +28,16 @@ def invert(program: Program, features: Any) -> Any:
         if len(frame.names) != program.width:
             raise PreplineError(f"The matrix has {len(frame.names)} columns, and not {program.width}.")
         frame = Frame(program.names, frame.height, lambda at: features[:, at], features)
-    applier = Applier(Program(program.inverse))
-    return applier.table(applier.batch(frame), "raise")[0]
+    inputs = [node for node in walk(column.expr for column in program.inverse) if node.op == "input"]
+    checks = tuple(Check(CONTRACT, x.attrs["field"].name, x, ops.is_invalid(x), "") for x in inputs)
+    applier = Applier(Program(program.inverse, checks))
+    try:
+        return applier.table(applier.batch(frame), "raise")[0]
+    except Rejected as bad:
+        raise PreplineError(
+            f"Cannot invert row {bad.row}: feature {quote(bad.column)} {bad.reason} ({quote(bad.value)}). "
+            "Mend the value, or make it missing."
+        ) from None
 
 
 def invert_target(program: Program, predictions: Any) -> np.ndarray:

@@ -36,7 +36,7 @@ def allocate(width: int, height: int, dtype: Any) -> tuple[np.ndarray, bool]:
     used = _spare.pop(fitting[0], None) if fitting else None
     block = np.zeros(size, np.uint8) if used is None else used
     # Every view of the result, in any library, keeps this array alive, and none refers to the block itself.
-    flat = np.frombuffer(memoryview(block), dtype, width * height)
+    flat = np.frombuffer(block.data, dtype, width * height)
     weakref.finalize(flat, _release, block).atexit = False
     return flat.reshape(width, height), used is None
 

@@ -6,6 +6,7 @@ import msgspec
 
 from prepline.program.expr import Expr, Primitive, common_kind
 from prepline.program.kinds import BOOLEAN, NUMBER, Field
+from prepline.program.primitives.parsing import is_zone
 
 _input = Primitive(
     "input",
@@ -13,6 +14,7 @@ _input = Primitive(
     lambda _, attrs: attrs["field"].kind,
     {"field": lambda value: value if isinstance(value, Field) else msgspec.convert(value, Field)},
     missing="adds",
+    valid=lambda _, attrs: attrs["field"].zone is None or is_zone(attrs["field"].zone),
 )
 
 
