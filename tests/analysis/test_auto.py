@@ -189,7 +189,9 @@ def test_a_dirty_skewed_target_comes_back_in_its_own_units():
 
 
 def test_lists_and_free_text_are_used():
-    words = np.array(["red", "green", "blue", "small", "large", "old", "new", "fast", "slow", "cheap", "dear", "good"])
+    words = np.array(
+        ["red", "green", "blue", "small", "large", "old", "new", "fast", "slow", "cheap", "dear", "good"]
+    )
     drawn = [words[np.random.default_rng(n).permutation(12)] for n in range(N)]
     for cells in (
         [";".join(row[:3]) for row in drawn],

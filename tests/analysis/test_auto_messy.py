@@ -7,7 +7,7 @@ from sklearn.model_selection import cross_val_score
 import prepline as pp
 from prepline.analysis import automatic
 from prepline.fitting.spark import SparkTable
-from prepline.sklearn import RecipeClassifier
+from prepline.sklearn import RecipeClassifier, RecipeRegressor, RecipeTransformer
 
 N = 300
 rng = np.random.default_rng(0)
@@ -32,6 +32,9 @@ TABLES = {
         "b": pd.array(rng.choice([True, False, None], N), "boolean"),
         "c": pd.array(rng.choice(["a", "b", None], N), "string"),
     },
+    "postcodes": {"x": X, "c": [*(str(10_001 + 77 * n) for n in LEVELS[:-1]), "K1A 0B1"]},
+    "late blanks": {"x": X, "c": [*(f"${n}" for n in LEVELS[:-3]), "unknown", "?", "-"]},
+    "no word twice": {"x": X, "c": [" ".join(f"w{i}x{k}" for k in range(9)) for i in range(N)]},
     "one number": {"x": np.where(Z > 1, np.nan, X)},
     "one late gap": {"x": [*X[:-1], None]},
     "one id": {"x": [f"u{i}" for i in range(N)]},
@@ -126,3 +129,22 @@ def test_spark_gets_folds_only_with_ids(model):
     assert "TargetEncode" in steps_of(pp.auto(Sampled(), "y", ["id"], model))
     recipe = pp.auto(Sampled(), "y", model=model)
     assert "TargetEncode" not in steps_of(recipe) and "c" in recipe.fit(frame).inputs
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_nested_objects_are_dropped_aloud(frame):
+    table = frame({"c": [{"a": int(n)} for n in LEVELS], "x": X})
+    with pytest.warns(pp.PreplineWarning, match="nested objects"):
+        assert pp.auto(table).fit(table).inputs == ["x"]
+
+
+def test_a_regressor_reads_a_target_of_money():
+    prices = 500 + 50 * X + 10 * Z
+    fitted = RecipeRegressor().fit(X[:, None], [f"${price:.2f}" for price in prices])
+    assert np.abs(fitted.predict(X[:, None]) - prices).mean() < 10
+
+
+def test_a_transformer_leaves_a_skewed_target_alone():
+    y = np.exp(2 * X + Z / 3)
+    assert "Log" in steps_of(pp.auto({"x": X, "y": y}, "y"))
+    assert len(RecipeTransformer().fit_transform(X[:, None], y)) == N

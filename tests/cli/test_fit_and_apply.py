@@ -10,21 +10,13 @@ import polars as pl
 import pytest
 
 import prepline as pp
-from prepline.cli.main import main
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs a command in a scratch folder, and gives its exit status, output and messages."""
-    monkeypatch.chdir(tmp_path)
+def run(tmp_path, command):
+    """Runs a command beside a small table and a preprocessor fitted on it."""
     (tmp_path / "train.csv").write_text("id,age,town,y\n1,20,Ely,0\n2,40,Rye,1\n3,NA,Ely,1\n")
     pp.Recipe([pp.Impute(), pp.Center(), pp.OneHot()], target="y", ids="id").save("recipe.toml")
-
-    def command(*args):
-        monkeypatch.setattr(sys, "argv", ["prepline", *map(str, args)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
 
     assert (
         command("fit", "train.csv", "--recipe", "recipe.toml", "-o", "a.prep", "--adjusted", "a.parquet")[0]

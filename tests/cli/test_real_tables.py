@@ -71,9 +71,6 @@ def fitted(command):
 
 @pytest.mark.parametrize("row", [b"35,01067", b"1,35,7,c,01067"])
 def test_columns_without_a_header_are_named_as_in_training(fitted, monkeypatch, row):
-    pp.Recipe([pp.Drop(["id", "note"]), pp.Center("age"), pp.OneHot()], target="y").fit("train.csv").save(
-        "a.prep"
-    )
     pipe(monkeypatch, row)
     status, out, said = fitted("apply", "a.prep", "--no-header")
     assert status == 0 and "in order" in said

@@ -119,12 +119,7 @@ def with_layouts(reading: ReadOptions, prep: Preprocessor) -> ReadOptions:
         for base in (every, prep.inputs)
         for extra in (set(), ids, target, ids | target)
     ]
-    # Ids whose place is not known may stand at either end, which leaves a file that has them in doubt.
-    loose = [name for name in program.ids if name not in every]
-    orders = ([*loose, *every], [*every, *loose])
-    return replace(
-        reading, layouts=[[name for name in order if name in kept] for kept in choices for order in orders]
-    )
+    return replace(reading, layouts=[[name for name in every if name in kept] for kept in choices])
 
 
 def _remove_stale(path: str | None) -> None:

@@ -18,6 +18,8 @@ from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
 from prepline.fitting.recipe import Recipe
 from prepline.preprocessor import Preprocessor
+from prepline.steps.clipping import Winsorize
+from prepline.steps.powers import Log
 from prepline.steps.target import Task
 from prepline.tables.frame import as_frame
 
@@ -75,6 +77,9 @@ class WithRecipe(BaseEstimator):  # type: ignore[misc]
             raise PreplineError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if given == "auto":
             recipe = auto(table, recipe.target, model=model or "linear", task=self._task)
+            if self._task is None:  # A transformer cannot hand a changed target on to the model.
+                kept = [step for step in recipe.target_steps if not isinstance(step, Log | Winsorize)]
+                recipe = recipe.replace(target_steps=kept)
         self.recipe_ = recipe.replace(task=recipe.task or self._task)
         fit = Fit(self.recipe_, table)
         self.preprocessor_ = Preprocessor(fit.program)

@@ -64,6 +64,7 @@ def auto(
     # A Spark row has no position, so only its ids can give it a fold.
     cross_fits = bool(recipe.ids) or not isinstance(opened, SparkTable)
     draft = Draft(recipe, sample_frame(opened, _READ_ROWS, seed), kind, portable, cross_fits)
+    screening.drop_objects(draft, opened)
     levels = _clean(draft)
     draft.table = sample_frame(draft.table, _JUDGED_ROWS, seed)
     view = draft.view()
@@ -102,7 +103,7 @@ def _empty_rows_are_faults(view: View) -> bool:
 def _clean(draft: Draft) -> dict[str, list[str]]:
     """Make each column what it really is, and drop the useless. Returns the levels of short categories."""
     target = draft.recipe.target
-    view = draft.view()
+    view = View(draft.recipe.replace(task=None), draft.table)  # A regression's target may still be text.
     if target is not None and view[target].dtype == pl.String:
         # Declared classes keep their spelling, so that predictions can be compared with the labels.
         steps = read_text(target, view[target], parse=draft.recipe.task != "classification", is_target=True)
@@ -112,7 +113,7 @@ def _clean(draft: Draft) -> dict[str, list[str]]:
     draft.extend(
         sorted((s for steps in found for s in steps), key=lambda s: (type(s) is not MarkMissing, str(s.why)))
     )
-    view = draft.view() if any(found) else view
+    view = draft.view() if any(found) or draft.recipe.task else view
     dropped = screening.drop_useless(draft, view)
     screening.mark_sentinels(draft, view, dropped)
     return {name: all_levels(view[name]) for name in view.of(CATEGORY)} if draft.rows < _READ_ROWS else {}

@@ -108,7 +108,7 @@ class Draft:
         """Add a step, if it has any columns to work on."""
         if columns:
             columns = columns[0] if isinstance(columns, list) and len(columns) == 1 else columns
-            self.extend([step(columns, why=why, **parameters)])  # type: ignore[call-arg,misc]
+            self.extend([step(columns, why=why, **parameters)])  # type: ignore[call-arg]
 
     def extend(self, steps: Iterable[Step]) -> None:
         """Add steps. Neighbours that differ only in their columns become one."""

@@ -60,7 +60,9 @@ def _matters(view: View, name: str, part: str, cycles: dict[str, bool]) -> bool:
 
 def add_codes(draft: Draft, view: View) -> None:
     """Whole numbers may be clock times, places in a cycle, or codes for categories. The number stays too."""
-    clocks, few, many = {}, [], []
+    clocks = {}
+    few: list[str] = []
+    many: list[str] = []
     smooth = draft.model != "tree"
     for name in view.of(NUMBER):
         x, words = present(view, name), name_words(name)

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Mapping
+from typing import Any
 
 import polars as pl
 
@@ -70,8 +71,10 @@ def read_text(name: str, texts: pl.Series, parse: bool, is_target: bool = False)
     short = [text for text in counts if len(text) < 16]
     blanks = [text for text in short if text.strip().lower() in _NO_VALUE]
     rest = {text: count for text, count in counts.items() if text not in blanks} if blanks else counts
-    if parse and rest and (steps := _as_dates(name, rest, blanks) or _as_numbers(name, rest, blanks)):
-        return steps
+    if parse and rest and (steps := _as_dates(name, rest) or _as_numbers(name, rest, blanks)):
+        if isinstance(steps[0], MarkMissing):
+            return steps
+        return [*(_marks(name, blanks) if is_target else [_usual_marks(name, blanks)]), *steps]
     blanks = [text for text in blanks if text.strip().lower() in _MISSING]
     if sum(bool(re.fullmatch("[A-Z]{2}", text)) for text in short) > 0.9 * len(counts) > 2:
         blanks = [text for text in blanks if text != "NA"]  # One two-letter code among others.
@@ -87,12 +90,18 @@ def _marks(name: str, blanks: list[str]) -> list[Step]:
     )
 
 
+def _usual_marks(name: str, blanks: list[str]) -> Step:
+    """People type these where they have no number or date, so new rows may hold one that training did not."""
+    usual = {"?", "-", "--", "unknown", "Unknown", "none", "None", "TBD"}
+    return MarkMissing(name, sorted(usual.union(blanks)), why="Among numbers and dates, these mean missing.")
+
+
 def _some(counts: Mapping[str, int]) -> list[str]:
     """Texts from across the range of frequencies and spellings."""
     return list(counts)[:: -(-len(counts) // _SURVEYED)]
 
 
-def _as_dates(name: str, counts: Mapping[str, int], blanks: list[str]) -> list[Step]:
+def _as_dates(name: str, counts: Mapping[str, int]) -> list[Step]:
     some = _some(counts)
     if sum(map(str.isdigit, some)) > len(some) / 2 and not re.search("date|day|time", name, re.IGNORECASE):
         return []
@@ -105,7 +114,7 @@ def _as_dates(name: str, counts: Mapping[str, int], blanks: list[str]) -> list[S
     proofs = sum(count for head, count in heads if head and max(map(int, head.groups())) > 12)
     stated = [step.replace(format=list(seen.formats))] if 0 < proofs < _SCARCE else []
     found = _first_that_reads([*stated, step], name, some, counts)
-    return [*_marks(name, blanks), found] if found else []
+    return [found] if found else []
 
 
 def _first_that_reads(
@@ -140,6 +149,8 @@ def _as_numbers(name: str, counts: Mapping[str, int], blanks: list[str]) -> list
     seen = survey_numbers({text: counts[text] for text in some})
     digits = [text.strip() for text in some if text.strip().isdigit()]
     codes = any(len(text) > 15 or (text[0] == "0" and len(text) > 1) for text in digits)
+    # Digits of one length, as in ZIP codes, that someone chose to hold as text.
+    codes |= not blanks and len(set(map(len, digits))) == 1 and len(digits[0]) >= 5
     if seen.share < 0.7 or (codes and len(digits) > len(some) / 2):
         return []
     if sum(bool(_PHONE.fullmatch(text)) for text in some) > 0.9 * len(some):
@@ -172,7 +183,7 @@ def _as_numbers(name: str, counts: Mapping[str, int], blanks: list[str]) -> list
         return []
     if any(character.isdigit() for text in strays for character in text):
         warnings.warn(f"Column {quote(name)}: {why}", PreplineWarning, stacklevel=2)
-    return [*_marks(name, blanks), step]
+    return [step]
 
 
 def _as_categories(name: str, counts: Mapping[str, int], mend_slips: bool) -> list[Step]:
@@ -184,7 +195,7 @@ def _as_categories(name: str, counts: Mapping[str, int], mend_slips: bool) -> li
     # Where case alone tells most levels apart, as with a and A in short codes, it is no slip.
     if len(tidy) < len(counts) and max(map(len, tidy)) <= 2 and all(text == text.strip() for text in counts):
         return []
-    stops = {text: text[:-1] for text in tidy if text.endswith(".") and text[:-1] in tidy}
+    stops: dict[Any, Any] = {text: text[:-1] for text in tidy if text.endswith(".") and text[:-1] in tidy}
     typos = mend_slips and len(tidy) <= 2000 and _has_typos(tidy)
     if len(tidy) == len(counts) and not stops and not typos:
         return []

@@ -55,7 +55,8 @@ class Ridge:
         """The candidate features that, one after another, clearly improve rows that they were not fitted on."""
         fresh = candidates * self._weights
         fresh -= self._design @ (self._inverse @ (self._design.T @ fresh))
-        residual, chosen = self.residual.copy(), []
+        residual = self.residual.copy()
+        chosen: list[int] = []
         untried = np.ones(fresh.shape[1], bool)
         while len(chosen) < most and untried.any():
             sizes = np.einsum("ij,ij->j", fresh, fresh) + 1.0

@@ -15,6 +15,7 @@ from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER
 from prepline.program.kinds import number_text
 from prepline.steps.missing import MarkMissing
 from prepline.steps.shaping import Drop
+from prepline.tables.frame import Frame
 
 _WORDS = r"\p{L}\S*\s+\S|\S\s+\S*\p{L}"
 _ID_WORDS = {"id", "uid", "unnamed"}
@@ -31,11 +32,25 @@ def is_whole(x: np.ndarray) -> bool:
     return bool(len(x)) and bool((x == np.floor(x)).all())
 
 
+def drop_objects(draft: Draft, source: object) -> None:
+    """Drop the columns of nested objects, as JSON often has. No step reads them."""
+    names = [name for name, dtype in draft.table.schema.items() if dtype == pl.Struct]
+    if isinstance(source, Frame):  # The sample holds Python objects as text.
+        for name in source.names:
+            cells = source.column(name)
+            if isinstance(cells, np.ndarray) and cells.dtype == np.dtype(object) and dict in map(type, cells):
+                names.append(name)
+    if names := [name for name in names if name not in (draft.recipe.target, *draft.recipe.ids)]:
+        why = f"Dropped, as they hold nested objects: {listed(names)}. Flatten them to use their fields."
+        warnings.warn(why, PreplineWarning, stacklevel=3)
+        draft.add(Drop, names, why)
+
+
 def drop_useless(draft: Draft, view: View) -> list[str]:
     """Drop the columns that cannot help on new rows, unless that would leave none. Returns them."""
     constant = [name for name in view.kinds if view[name].n_unique() == 1]
     ids = [name for name in view.kinds if name not in constant and _is_id(view, name)]
-    opaque = view.of(BYTES, *([LIST] if draft.portable else []))
+    opaque = view.of(BYTES, LIST) if draft.portable else view.of(BYTES)
     if len({*constant, *ids, *opaque}) == len(view.kinds):
         return []
     draft.add(Drop, constant, f"Dropped, as all rows have the same value or none: {listed(constant)}.")

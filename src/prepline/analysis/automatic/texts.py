@@ -48,7 +48,7 @@ class Texts:
             unique = len(distinct) > max(_FEW, view[name].count() / 2)
             if not draft.portable and (separator := _separator(some)):
                 self.lists[name] = separator
-            elif not draft.portable and unique and words >= 7:
+            elif not draft.portable and unique and words >= 7 and _share_words(some):
                 self.prose.append(name)
             else:
                 self.levels[name] = len(distinct)
@@ -132,6 +132,12 @@ class Texts:
         draft.add(OneHot, many, why, min_count=least, max_levels=most, unseen="other")
         done_in_order = [name for name in self.levels if name in done]
         draft.add(Drop, done_in_order, f"No indicators for {listed(done_in_order)}: they would not help.")
+
+
+def _share_words(texts: list[str]) -> bool:
+    """Whether some word is in enough texts for every fold to learn it."""
+    counts = Counter(word for text in texts for word in set(re.findall(r"\w\w+", text.lower())))
+    return max(counts.values(), default=0) >= 5
 
 
 def _separator(texts: list[str]) -> str | None:

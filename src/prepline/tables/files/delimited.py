@@ -165,7 +165,8 @@ def _float_columns(head: list[Row], header: Header, known: Mapping[str, str]) ->
 def _are_exact(batch: pl.DataFrame) -> bool:
     """Whether no float is NaN, or so large that its text may have been a long id."""
     floats = (series.alias("") for series in batch if series.dtype == pl.Float64)
-    return all(max(abs(x.nan_min() or 0), abs(x.nan_max() or 0)) < EXACT for x in floats)  # type: ignore[arg-type]
+    ends: Iterator[Any] = (end for x in floats for end in (x.nan_min(), x.nan_max()))
+    return all(abs(end or 0) < EXACT for end in ends)
 
 
 def _rows_are_whole(path: Path, raw: Batches, separator: str, header: Header) -> bool:
