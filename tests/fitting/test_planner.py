@@ -41,7 +41,10 @@ def test_the_standard_workload_takes_three_passes_and_gives_the_same_program(str
     ("steps", "wanted"),
     [
         ([], [{}]),
-        ([pp.Standardize("a"), pp.Rescale("b"), pp.RobustScale("c")], [{"Moments": 1, "Extent": 1, "Quantiles": 1}]),
+        (
+            [pp.Standardize("a"), pp.Rescale("b"), pp.RobustScale("c")],
+            [{"Moments": 1, "Extent": 1, "Quantiles": 1}],
+        ),
         ([pp.Standardize("a", keep=True), pp.Center("a")], [{"Moments": 1}]),
         ([pp.Center("a"), pp.MaxAbsScale("a"), pp.Center("b")], [{"Moments": 2}, {"Extent": 1}]),
     ],

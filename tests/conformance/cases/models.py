@@ -40,6 +40,8 @@ CASES = [
     case(pp.EmbedImage(model=tiny_models.image_model(_folder / "image.onnx")), BYTES),
     case(pp.Autoencoder("photo", size=8, width=2, epochs=1), BYTES),
     Case([pp.Autoencoder(hidden=4, epochs=1)], {"x": NUMBERS, "p": POSITIVE, "w": WHOLE}),
-    Case([pp.EmbedCategory(["c", "w"], epochs=3, min_count=35)], {"c": LEVELS, "w": WHOLE}, "price", rows=400),
+    Case(
+        [pp.EmbedCategory(["c", "w"], epochs=3, min_count=35)], {"c": LEVELS, "w": WHOLE}, "price", rows=400
+    ),
     Case([pp.EmbedCategory(tokens=True, epochs=3, width=2)], TEXT, "grade", rows=400),
 ]
