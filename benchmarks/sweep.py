@@ -27,7 +27,7 @@ from prepline.sklearn import RecipeTransformer
 from prepline.steps.registry import built_in
 from tests.conformance.cases import CASES
 
-# A step that takes longer than this on 10,000 rows is not run on more.
+# A step that takes longer than this on 10,000 rows is not run on more, nor is a search for neighbours.
 _PATIENCE = 0.2
 
 
@@ -79,7 +79,8 @@ def timings(case: Any, folder: Path) -> list[float | None]:
     numeric = all(column.expr.kind in ("number", "boolean") for column in prep.program.features)
     records = inputs.head(200).to_dicts()
     row = best(lambda: [prep.apply_row(record) for record in records]) / 200 if numeric else None
-    if max(fit, small[-1]) > _PATIENCE or prep.program.width > 200:
+    searches = any(step.holds_rows or step.label.startswith("Smote") for step in prep.program.steps)
+    if searches or max(fit, small[-1]) > _PATIENCE or prep.program.width > 200:
         return [fit, None, row, *small, *[None] * 5]
     large = drawn(training, rows(1_000_000))
     table = large.drop(case.target or [])

@@ -89,7 +89,9 @@ def scan(summaries: Sequence[Summary], batch: Batch, then: Callable[[Summary], o
 
 
 def _has_infinity(expr: Expr, column: Any) -> bool:
-    """An input has none: its contract has been checked."""
+    """An input has none, even when filled: its contract has been checked."""
+    if expr.op == "fill" and not any(arg.args for arg in expr.args):
+        return False
     return (
         expr.kind == NUMBER
         and bool(expr.args)

@@ -10,7 +10,7 @@ import numpy as np
 
 from prepline.summaries.base import Summary
 
-_BLOCK = 1 << 17
+_BLOCK = 1 << 18
 
 
 class Moments(Summary):
@@ -86,6 +86,9 @@ class Extent(Moments):
 
 
 def _extent(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    # The least is NaN if any value is. A glance at the first rows spares most columns with gaps that pass.
+    if not np.isnan(block[:, :64]).any() and not np.isnan(low := block.min(axis=1)).any():
+        return np.full(len(block), block.shape[1]), low, block.max(axis=1)
     present = block == block
     count = np.count_nonzero(present, axis=1) if len(block) > 1 else np.array([np.count_nonzero(present)])
     return count, np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
