@@ -29,7 +29,7 @@ BLOCK = 1 << 17
 # Beyond this many rows, sparing a copy or a pass is worth a few more calls.
 LONG = 1 << 14
 # A block of rows keeps at least this many, and otherwise shrinks until its widest node fills this many BLOCKs.
-_LEAST_ROWS, _WIDE_BLOCKS = 256, 32
+_LEAST_ROWS, _WIDE_BLOCKS = 256, 8
 # Below this many values in all, handing work to threads costs more than it saves.
 _THREADED = 1 << 22
 
