@@ -147,3 +147,28 @@ def test_long_columns_of_text_are_coded_exactly(levels):
     )
     found = pp.Recipe([pp.Ordinal()]).fit(table).apply_matrix(table).ravel()
     np.testing.assert_array_equal(found, np.unique(drawn, return_inverse=True)[1])
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, lambda table: pl.DataFrame(table, strict=False)])
+@pytest.mark.parametrize(
+    ("cells", "wanted"),
+    [
+        ([[1.0, 2.5, float("nan")], [], None], [["1", "2.5", None], [], None]),
+        ([[2**60 + 1, None], [3], None], [["1152921504606846977", None], ["3"], None]),
+        ([["a", ""], [], None], [["a", None], [], None]),
+    ],
+)
+def test_long_columns_of_lists_read_as_short_ones_do(kind, cells, wanted):
+    prep = fitted([["a"]])
+    for copies in (1, 1000):
+        found = prep.apply(kind({"x": cells * copies}))["x"].to_list()
+        lists = [
+            None if cell is None else [item if isinstance(item, str) else None for item in cell]
+            for cell in found
+        ]
+        assert lists == wanted * copies
+
+
+def test_text_among_long_lists_rejects_only_its_row():
+    table = pd.DataFrame({"x": [["a"], ["b"]] * 1000 + ["ab"]})
+    assert fitted([["a"]]).screen(table)[1]["row"].tolist() == [2000]

@@ -12,7 +12,7 @@ import polars as pl
 
 from prepline.program import Expr, Field
 from prepline.program.coded import Coded, as_list, gather
-from prepline.program.kinds import FLOATS
+from prepline.program.kinds import FLOATS, level_text
 from prepline.runtime.contract import reader
 from prepline.runtime.factorize import FEW, factorize
 from prepline.tables.buffers import DTYPES, as_floats
@@ -153,6 +153,13 @@ def _convert(cells: Cells, field: Field) -> Coded:
         return (
             factorize(cells.cast(pl.String)) if not field.markers else _convert(cells.cast(pl.String), field)
         )
+    elif (
+        field.kind == "list" and len(cells) > FEW and cells.dtype in (pl.List(pl.Int64), pl.List(pl.Float64))
+    ):
+        items = cells.explode().drop_nulls().drop_nans().unique()
+        texts = pl.Series(list(map(level_text, items.to_list())), dtype=pl.String)
+        as_text = pl.element().replace_strict(items, texts, default=None, return_dtype=pl.String)
+        return Coded(np.arange(len(cells)), cells.list.eval(as_text))
     elif field.kind == "list" and cells.dtype == pl.List(pl.String):
         return Coded(np.arange(len(cells)), cells.list.eval(pl.element().replace("", None)))
     else:

@@ -48,6 +48,12 @@ def from_pandas(series: Any) -> Cells:
             codes, distinct = sys.modules["pandas"].factorize(series.to_numpy())
             if set(map(type, distinct)) == {str}:
                 return pl.Series([None, *distinct], dtype=pl.String).gather(codes + 1)
+    if "pyarrow" in sys.modules and dtype.name == "object" and len(series) > 1000:
+        arrow = sys.modules["pyarrow"]
+        if any(isinstance(cell, list | np.ndarray) for cell in series.iloc[:50]):
+            # Arrow converts lists without calling Python for each item, and refuses a column of mixed things.
+            with contextlib.suppress(arrow.ArrowException, OverflowError, UnicodeError):
+                return pl.Series(arrow.array(series, from_pandas=True))
     if isinstance(dtype, np.dtype):
         return from_sequence(series.to_numpy(), series.name)
     if dtype.name == "category":
