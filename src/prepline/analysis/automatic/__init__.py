@@ -95,9 +95,9 @@ def model_kind(model: Any) -> str:
 
 
 def _empty_rows_are_faults(view: View) -> bool:
-    """Whether a row with no value is a sign of trouble. With few columns, or many gaps, it is ordinary."""
+    """Whether a row with no value is a sign of trouble. It is not where training's gaps make it ordinary."""
     gaps = np.array([view[name].is_null().to_numpy() for name in view.kinds])
-    return bool(len(gaps) >= 3 and not gaps.all(axis=0).any() and gaps.mean(axis=1).prod() < 1e-6)
+    return bool(len(gaps) > 1 and gaps.all(axis=0).mean() < 0.01 and gaps.mean(axis=1).prod() < 1e-3)
 
 
 def _clean(draft: Draft) -> dict[str, list[str]]:
