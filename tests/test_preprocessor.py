@@ -179,3 +179,9 @@ def test_serving_is_light_and_never_hangs_in_a_child(prep, tmp_path):
     assert done.stdout.splitlines() == ["[]", f"{row} 400000.0", f"{row} 400000.0", f"{row} True"], (
         done.stderr
     )
+
+
+def test_a_path_is_read_by_the_trained_contract(tmp_path):
+    prep = pp.Recipe([pp.Ordinal()]).fit({"size": ["1.50", "2.0", "XL"], "n": [1, 2, 3]})
+    (tmp_path / "new.csv").write_text("Size,n\n2.0,5\n1.50,6\n")
+    assert prep.apply_matrix(tmp_path / "new.csv").tolist() == [[1, 5], [0, 6]]

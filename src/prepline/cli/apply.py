@@ -17,7 +17,6 @@ from prepline.errors import counted, listed, quote
 
 if TYPE_CHECKING:
     from prepline.preprocessor import Preprocessor
-    from prepline.program import Program
     from prepline.tables.files import ReadOptions
 
 REJECTED_STATUS = 3
@@ -63,7 +62,7 @@ def apply(
     def pieces(scratch: str) -> Iterator[pl.DataFrame]:
         nonlocal done, refused
         size = max(1, min(250_000, 50_000_000 // loaded.program.width))
-        for piece in read_pieces(table, reading, kinds=expected_kinds(loaded.program), rows=size):
+        for piece in read_pieces(table, reading, kinds=applier.kinds, rows=size):
             if not done and reading.layouts and reading.header == 0 and reading.names is None:
                 say(f"Took the columns to be, in order: {listed(piece.columns, 30)}.")
             batch = applier.batch(respelled(piece))
@@ -95,16 +94,6 @@ def apply(
     where = f"The reasons are in {rejected}" if rejected else "Save the reasons with --rejected FILE"
     say(f"{counted(refused, 'row')} rejected, with empty features. {where}. First: {first}.")
     raise typer.Exit(REJECTED_STATUS)
-
-
-def expected_kinds(program: Program) -> dict[str, str]:
-    """How to read each column of a file, by the trained contract. One read as two kinds stays text."""
-    kinds = dict.fromkeys([*program.ids, *([program.target] if program.target else [])], "any")
-    for field in program.contract:
-        kinds[field.name] = (
-            "category" if field.name in kinds else "any" if field.kind == "bytes" else field.kind
-        )
-    return kinds
 
 
 def with_layouts(reading: ReadOptions, prep: Preprocessor) -> ReadOptions:

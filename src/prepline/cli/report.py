@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from prepline.cli.apply import expected_kinds, with_layouts
+from prepline.cli.apply import with_layouts
 from prepline.cli.console import progress, say
 from prepline.cli.paths import reads_tables, refuse_overwrite
 
@@ -31,7 +31,7 @@ def report(
     loaded = load(prep) if prep else None
     reading = with_layouts(reading, loaded) if loaded else reading
     with progress(f"Reading {table}") as doing:
-        frame = read_table(table, reading, kinds=expected_kinds(loaded.program) if loaded else None)
+        frame = read_table(table, reading, kinds=loaded.applier.kinds if loaded else None)
         doing("Writing the report")
         write_report(loaded, frame, output, target=target, dictionary=dictionary)
     say(f"Saved {output}{f' and {dictionary}' if dictionary else ''}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -43,9 +44,24 @@ class Applier:
         self._outputs = Outputs(program.features, [check.when for check in program.checks])
         self._required = frozenset(field.name for field in program.contract if not field.optional)
 
+    @property
+    def kinds(self) -> dict[str, str]:
+        """How to read each column of a file, by the trained contract. One read as two kinds stays text."""
+        program = self._program
+        kinds = dict.fromkeys([*program.ids, *([program.target] if program.target else [])], "any")
+        for field in program.contract:
+            kinds[field.name] = (
+                "category" if field.name in kinds else "any" if field.kind == "bytes" else field.kind
+            )
+        return kinds
+
     def batch(self, table: Any) -> Batch:
         """The table, if it has the columns that the contract needs."""
         require_polars()
+        if isinstance(table, str | os.PathLike):
+            from prepline.tables.files import read_table
+
+            table = read_table(table, kinds=self.kinds)
         frame = as_frame(table)
         width = self._program.facts.get("array_width")
         if width and isinstance(table, np.ndarray) and len(frame.names) != width:
