@@ -77,3 +77,9 @@ def microseconds(moment: dt.datetime, zone: str | None) -> float:
     offset = ZoneInfo(zone).utcoffset(moment) if zone and moment.tzinfo is None else moment.utcoffset()
     since = dt.datetime.__sub__(moment.replace(tzinfo=None), _EPOCH)
     return float((since - (offset or dt.timedelta())) // _MICROSECOND)
+
+
+def offset_zone(offset: dt.timedelta | None) -> str:
+    """The IANA name of a fixed offset of whole hours. Any other is held as UTC."""
+    hours = offset.total_seconds() / 3600 if offset else 0.0
+    return f"Etc/GMT{-int(hours):+}" if hours and hours.is_integer() and -12 <= hours <= 14 else "UTC"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from prepline.errors import PreplineError, quote
-from prepline.program.kinds import BLANKS
+from prepline.program.kinds import BLANKS, offset_zone
 from prepline.program.notation import MAX_LENGTH
 from prepline.program.notation.dates import ISO, DateReader, pattern
 
@@ -54,9 +54,8 @@ class DateSurvey(NamedTuple):
         offsets = [offset for offset in self.offsets if offset is not None]
         if offsets and None in self.offsets:
             raise PreplineError(SOME_OFFSETS)
-        hours = offsets[0].total_seconds() / 3600 if len(offsets) == 1 else 0.0
-        if hours and hours.is_integer() and -12 <= hours <= 14:
-            return f"Etc/GMT{-int(hours):+}"
+        if len(offsets) == 1:
+            return offset_zone(offsets[0])
         return "UTC" if offsets else ""
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from prepline.errors import PreplineError, quote
+from prepline.program.kinds import offset_zone
 
 Cells = pl.Series | np.ndarray
 Storage = Literal["float", "integer", "boolean", "date", "text", "categorical", "list", "bytes", "empty"]
@@ -173,9 +174,7 @@ def _storage_of(cls: type) -> Storage:
 
 
 def _zone_name(zone: Any) -> str:
-    """A zone's IANA name. A fixed offset of whole hours has one too; any other is held as UTC."""
+    """A zone's IANA name, or that of its fixed offset."""
     if name := getattr(zone, "key", None) or getattr(zone, "zone", None):
         return str(name)
-    offset = zone.utcoffset(None)
-    hours = offset.total_seconds() / 3600 if offset else 0.0
-    return f"Etc/GMT{-int(hours):+}" if hours and hours.is_integer() and -12 <= hours <= 14 else "UTC"
+    return offset_zone(zone.utcoffset(None))

@@ -7,9 +7,10 @@ from functools import partial
 
 import polars as pl
 
+from prepline.program.kinds import BLANKS
+
 Reading = Callable[[pl.Series], pl.Series | None]
 
-MISSING = ["", "na", "n/a", "nan", "null"]
 EXACT = 2**53
 _SPACES = r" \xa0\u202f'’"
 _EXPONENT = r"([eE][+-]?[0-9]+)?"
@@ -32,7 +33,7 @@ def trim(text: pl.Series) -> pl.Series:
 
 def is_missing(text: pl.Series) -> pl.Series:
     """Which cells are missing among numbers and dates."""
-    return text.str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
+    return text.str.strip_chars().str.to_lowercase().is_in(sorted(BLANKS)).fill_null(True)
 
 
 def _parsed(text: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series | None:

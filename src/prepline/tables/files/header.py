@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from prepline.errors import PreplineError, counted, listed
-from prepline.tables.files.cells import MISSING
+from prepline.program.kinds import BLANKS
 from prepline.tables.files.names import fold, join_header
 from prepline.tables.files.options import ReadOptions, option
 
@@ -17,7 +17,7 @@ HEAD_ROWS = 200
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?|\d\d?[/.]\d\d?[/.]\d{4}")
 _VALUE = re.compile(rf"[-+−]?[$€£]?[.,]?\d[\d.,]*(e[-+]?\d+)?|true|false|{_DATE.pattern}", re.IGNORECASE)
 _YEAR = re.compile(r"(1[89]|2[01])\d\d")
-_NO_VALUE = {*MISSING, "?", "-", "--", ".", "none", "unknown", "missing", "#n/a"}
+_NO_VALUE = {*BLANKS, "?", "-", "--", ".", "none", "unknown", "missing", "#n/a"}
 
 
 class Row(NamedTuple):
