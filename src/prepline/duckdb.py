@@ -7,7 +7,7 @@ from typing import Any
 from prepline.errors import PreplineError, require
 from prepline.fitting.recipe import Recipe
 from prepline.preprocessor import Preprocessor
-from prepline.steps.text_embedding import EmbedText
+from prepline.steps.text_and_images.text_embedding import EmbedText
 
 
 def register_embedding(

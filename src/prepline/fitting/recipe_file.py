@@ -16,7 +16,7 @@ from prepline.errors import PreplineError, near_miss, quote
 from prepline.program.kinds import level_text
 from prepline.steps import registry
 from prepline.steps.base import Step
-from prepline.steps.formula import Formula
+from prepline.steps.formulas.formula import Formula
 from prepline.steps.selectors import Selector, parse_selector
 
 FORMAT = 1

@@ -18,8 +18,8 @@ from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
 from prepline.fitting.recipe import Recipe
 from prepline.preprocessor import Preprocessor
-from prepline.steps.clipping import Winsorize
-from prepline.steps.powers import Log
+from prepline.steps.numbers.powers import Log
+from prepline.steps.outliers.clipping import Winsorize
 from prepline.steps.target import Task
 from prepline.tables.frame import as_frame
 

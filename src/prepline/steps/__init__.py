@@ -1,1 +1,1 @@
-"""The steps, one module per family, and what they are written with."""
+"""What steps are written with, and the steps themselves, in one package for each family."""

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import ConfigDict, Field, PlainValidator, TypeAdapter, ValidationError
 
 from prepline.errors import PreplineError, near_miss, quote
-from prepline.steps.formula import Formula, as_formula
+from prepline.steps.formulas.formula import Formula, as_formula
 from prepline.steps.selectors import Selector
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from prepline.errors import PreplineError, quote
-from prepline.steps.syntax import parse
+from prepline.steps.formulas.syntax import parse
 
 _KINDS = {
     "numeric": "number",

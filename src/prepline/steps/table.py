@@ -8,11 +8,11 @@ from typing import Any
 from prepline.errors import PreplineError, quote
 from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Check, Column, Expr, Kind, constant, ops
 from prepline.program.domain import OVERFLOW, failures
-from prepline.steps import functions
-from prepline.steps.formula import Formula
+from prepline.steps.formulas import functions
+from prepline.steps.formulas.formula import Formula
+from prepline.steps.formulas.syntax import parse
 from prepline.steps.layout import Layout
 from prepline.steps.selectors import Selector, everything
-from prepline.steps.syntax import parse
 from prepline.steps.target import Target
 from prepline.steps.training import Training
 from prepline.summaries import Extent, Summary

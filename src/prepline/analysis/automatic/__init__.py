@@ -19,14 +19,14 @@ from prepline.fitting.recipe import Recipe
 from prepline.fitting.sources import open_table, sample_frame
 from prepline.fitting.spark import SparkTable
 from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER
-from prepline.steps.gaps import MissingIndicator
-from prepline.steps.imputation import Impute
-from prepline.steps.missing import DropMissingRows, MarkMissing
-from prepline.steps.powers import Log
-from prepline.steps.scaling import Standardize
+from prepline.steps.categories.target_encoding import TargetEncode
+from prepline.steps.missing_values.gaps import MissingIndicator
+from prepline.steps.missing_values.imputation import Impute
+from prepline.steps.missing_values.marking import DropMissingRows, MarkMissing
+from prepline.steps.numbers.powers import Log
+from prepline.steps.numbers.scaling import Standardize
 from prepline.steps.selectors import everything, indicators, numeric
 from prepline.steps.target import Task
-from prepline.steps.target_encoding import TargetEncode
 
 MODELS = ("linear", "neighbors", "tree", "neural")
 # Spellings and codes are looked for in this many rows, and the choices that read the target use this many.

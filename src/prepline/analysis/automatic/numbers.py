@@ -8,11 +8,11 @@ from prepline.analysis.automatic.draft import Draft, View
 from prepline.analysis.automatic.screening import is_whole, name_words
 from prepline.analysis.evidence import bins_of, codes_of, correlation, explained, is_thin
 from prepline.program import DATE, NUMBER
-from prepline.steps.dates import Cyclic, DateParts, Elapsed
-from prepline.steps.encoding import OneHot
-from prepline.steps.formula import col
-from prepline.steps.shaping import Derive
-from prepline.steps.target_encoding import TargetEncode
+from prepline.steps.categories.encoding import OneHot
+from prepline.steps.categories.target_encoding import TargetEncode
+from prepline.steps.cleaning.shaping import Derive
+from prepline.steps.dates.parts import Cyclic, DateParts, Elapsed
+from prepline.steps.formulas.formula import col
 
 _CODE_WORDS = {"code", "zip", "zipcode", "postcode", "id", "type", "class", "category", "region", "district"}
 # The words that name a cycle, and its length.

@@ -14,13 +14,13 @@ from prepline.analysis.automatic.draft import works
 from prepline.errors import PreplineWarning, listed, quote
 from prepline.program.kinds import BLANKS, PLAIN_NUMBER
 from prepline.steps.base import Step
-from prepline.steps.date_formats import survey_dates
-from prepline.steps.missing import MarkMissing
-from prepline.steps.number_formats import survey_numbers
-from prepline.steps.parsing import ParseDate, ParseNumber
-from prepline.steps.patterns import Extract
-from prepline.steps.spelling import CleanCategories
-from prepline.steps.units import ConvertUnits
+from prepline.steps.cleaning.date_formats import survey_dates
+from prepline.steps.cleaning.number_formats import survey_numbers
+from prepline.steps.cleaning.parsing import ParseDate, ParseNumber
+from prepline.steps.cleaning.patterns import Extract
+from prepline.steps.cleaning.spelling import CleanCategories
+from prepline.steps.cleaning.units import ConvertUnits
+from prepline.steps.missing_values.marking import MarkMissing
 
 _MISSING = BLANKS | {"?", "#n/a", "<na>", "missing", "(blank)", "\\n", "n.a.", "nat"}
 # Among categories these may be real answers, so they are missing only among numbers and dates.

@@ -13,8 +13,8 @@ from prepline.analysis.evidence import correlation, gives_away
 from prepline.errors import PreplineWarning, listed
 from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER
 from prepline.program.kinds import number_text
-from prepline.steps.missing import MarkMissing
-from prepline.steps.shaping import Drop
+from prepline.steps.cleaning.shaping import Drop
+from prepline.steps.missing_values.marking import MarkMissing
 from prepline.tables.frame import Frame
 
 _WORDS = r"\p{L}\S*\s+\S|\S\s+\S*\p{L}"

@@ -13,9 +13,9 @@ from prepline.analysis.automatic.ridge import Ridge
 from prepline.analysis.automatic.tuning import design
 from prepline.analysis.evidence import correlation, skewness
 from prepline.program import NUMBER
-from prepline.steps.clipping import Winsorize
-from prepline.steps.formula import Formula, col, where
-from prepline.steps.shaping import Derive
+from prepline.steps.cleaning.shaping import Derive
+from prepline.steps.formulas.formula import Formula, col, where
+from prepline.steps.outliers.clipping import Winsorize
 
 _TAILS = (0.02, 0.01, 0.002)
 _CLEARLY = 1.5  # Standard errors.

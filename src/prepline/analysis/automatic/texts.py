@@ -15,13 +15,13 @@ from prepline.analysis.evidence import codes_of, explained, is_thin
 from prepline.errors import listed
 from prepline.program import CATEGORY, LIST
 from prepline.program.kinds import sorted_levels
-from prepline.steps.encoding import OneHot, Ordinal
-from prepline.steps.extraction import Svd
-from prepline.steps.frequency import CountEncode
-from prepline.steps.lists import ListStats, MultiHot
-from prepline.steps.shaping import Drop
-from prepline.steps.target_encoding import TargetEncode
-from prepline.steps.words import BagOfWords, TextStats
+from prepline.steps.categories.encoding import OneHot, Ordinal
+from prepline.steps.categories.frequency import CountEncode
+from prepline.steps.categories.lists import ListStats, MultiHot
+from prepline.steps.categories.target_encoding import TargetEncode
+from prepline.steps.cleaning.shaping import Drop
+from prepline.steps.selection.extraction import Svd
+from prepline.steps.text_and_images.words import BagOfWords, TextStats
 
 # Up to this many levels, one indicator for each says all there is to say.
 _FEW = 30

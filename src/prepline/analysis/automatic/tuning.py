@@ -12,9 +12,9 @@ from prepline.analysis.automatic.numbers import short
 from prepline.analysis.automatic.ridge import Ridge
 from prepline.analysis.evidence import bins_of, correlation, explained
 from prepline.program import BOOLEAN, CATEGORY, NUMBER
-from prepline.steps.clipping import Clip, Winsorize
-from prepline.steps.formula import Formula, col
-from prepline.steps.shaping import Derive
+from prepline.steps.cleaning.shaping import Derive
+from prepline.steps.formulas.formula import Formula, col
+from prepline.steps.outliers.clipping import Clip, Winsorize
 
 _KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
 _STRONGEST = 14

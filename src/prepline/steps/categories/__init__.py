@@ -1,0 +1,1 @@
+"""Steps that encode, pool, hash and combine categories."""

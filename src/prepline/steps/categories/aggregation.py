@@ -1,0 +1,117 @@
+"""Statistics of one column within the groups of another, learned at fit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Literal
+
+import numpy as np
+
+from prepline.errors import PreplineError, listed, quote
+from prepline.program import CATEGORY, NUMBER, Column, Expr, ops
+from prepline.program.graph import walk
+from prepline.program.primitives.subsets import renumber
+from prepline.steps.base import Columns
+from prepline.steps.categories.crosses import category_factors, joint_code
+from prepline.steps.column import SelectingStep
+from prepline.steps.table import Table
+from prepline.summaries import Counts, Moments, Quantiles
+from prepline.summaries.groups import GroupMoments
+
+Statistic = Literal["count", "sum", "mean", "median", "std", "min", "max"]
+
+
+class Aggregate(SelectingStep):
+    """Add `<column>_<statistic>_by_<group>`: a statistic of the training rows in each row's group.
+
+    Missing is a group of its own, and missing numbers are passed over. A group that training lacked, or
+    that held no number, gets a count or sum of 0, and otherwise the statistic of all the training rows.
+    Neither the target nor an encoding of it is aggregated, since that would leak it: use `TargetEncode`.
+    For the same reason, the rows that `Oversample` or `Smote` added are passed over.
+
+    Args:
+        by: The column or columns whose values make the groups.
+        stats: One or more of "sum", "mean", "median", "std" (of the population), "min" and "max"; and
+            "count", which needs no column and adds the group's rows as `count_by_<group>`.
+
+    Example:
+        >>> flights = {"origin": ["JFK", "JFK", "EWR"], "miles": [100, 300, 900]}
+        >>> prep = pp.Recipe([pp.Aggregate(by="origin", stats=["count", "mean"])]).fit(flights)
+        >>> prep.apply({"origin": ["JFK"], "miles": [50]}).row(0, named=True)
+        {'origin': 'JFK', 'miles': 50.0, 'count_by_origin': 2.0, 'miles_mean_by_origin': 200.0}
+    """
+
+    by: Columns
+    stats: Statistic | Sequence[Statistic] = "mean"
+
+    def check(self) -> None:
+        if not self.by or not self.stats:
+            raise PreplineError("it needs a column in by, and a statistic in stats.")
+
+    def fit(self, table: Table) -> None:
+        by = table.select(self.by)
+        by = by if isinstance(self.by, tuple) else sorted(by)
+        if not by:
+            raise PreplineError("by matches no column.")
+        stats = list(dict.fromkeys([self.stats] if isinstance(self.stats, str) else self.stats))
+        names = [] if stats == ["count"] else self._numbers(table, by)
+        keys = [table.read(name, CATEGORY) for name in by]
+        code = joint_code(category_factors(table, keys)) if keys[1:] else None
+        key = keys[0] if code is None else ops.to_text(code)
+        numbers = {name: table.read(name, NUMBER) for name in names}
+        within = {name: GroupMoments(key, x, "median" in stats) for name, x in numbers.items()}
+        overall = {name: Moments(x) for name, x in numbers.items()}
+        medians = {name: Quantiles(x, [0.5]) for name, x in numbers.items() if "median" in stats}
+        table.learn(
+            rows := Counts(key), *within.values(), *overall.values(), *medians.values(), originals=True
+        )
+
+        levels = sorted(rows.counts, key=None if code is None else int)
+        table.training.record.encodes = True
+        if code is None:
+            group = ops.fill(ops.position(key, keys=levels), len(levels)) + 1
+        else:
+            group = renumber(code, np.array(list(map(int, levels)) or [0])) + 1
+        title = "by_" + "_".join(by)
+        table.learned(title, groups=len(levels) + bool(rows.missing))
+        counts = [0, *map(rows.counts.__getitem__, levels), rows.missing]
+        added = [Column(f"count_{title}", ops.element(group, values=counts))] if "count" in stats else []
+        for name, stat in product(names, [stat for stat in stats if stat != "count"]):
+            default = _overall(stat, overall[name], medians.get(name))
+            added.append(
+                Column(f"{name}_{stat}_{title}", _looked_up(name, stat, group, levels, within[name], default))
+            )
+        table.replace({}, added=added, checked=False)
+
+    def _numbers(self, table: Table, by: Sequence[str]) -> list[str]:
+        names = table.select(self.columns, self.natural - by)
+        # The other rows' cross-fitted values hold this row's target, and their mean would hand it back.
+        coded = [name for name in names if any(node.op == "draw" for node in walk([table[name]]))]
+        if coded and isinstance(self.columns, str | tuple):
+            raise PreplineError(
+                f"column {quote(coded[0])} is made from the target, which its statistics would leak."
+            )
+        if coded:
+            table.note(f"Left out {listed(coded)}, made from the target.")
+        return [name for name in names if name not in coded]
+
+
+def _overall(stat: str, seen: Moments, median: Quantiles | None) -> float:
+    """What a group without numbers gets."""
+    if stat == "sum":
+        return 0.0
+    if not seen.count:
+        return np.nan
+    return median.values[0] if stat == "median" and median else getattr(seen, stat)
+
+
+def _looked_up(
+    name: str, stat: str, group: Expr, levels: Sequence[str], within: GroupMoments, default: float
+) -> Expr:
+    with np.errstate(over="ignore"):
+        found = within.mean * within.count if stat == "sum" else getattr(within, stat)
+    if np.isinf(found).any():
+        raise PreplineError(f"a {stat} of column {quote(name)} is too large for a number. Scale it first.")
+    known = dict(zip([*within.levels, None], np.where(within.count, found, default).tolist(), strict=True))
+    return ops.element(group, values=[default, *(known.get(level, default) for level in [*levels, None])])

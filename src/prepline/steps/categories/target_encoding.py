@@ -1,0 +1,196 @@
+"""Replace categories with statistics of the target, cross-fitted so that no row sees its own."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
+from functools import cached_property
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from prepline.errors import PreplineError, quote
+from prepline.program import Expr, ops
+from prepline.steps.categories.encoding import CategoryStep
+from prepline.steps.column import Built
+from prepline.steps.table import Table
+from prepline.summaries import Extent, GroupSums, Quantiles
+
+
+class _Tally(NamedTuple):
+    """The target by group: its rows, its sum and its sum of squares. Each column is one set of rows."""
+
+    rows: np.ndarray
+    total: np.ndarray
+    squares: np.ndarray
+
+
+class _Outcomes:
+    """The target in the form that is summed. All columns of a step share it, so it is computed once.
+
+    Attributes:
+        centre: What is taken from a numeric target, and `unit` what it is then divided by.
+    """
+
+    def __init__(self, table: Table, folds: int) -> None:
+        self._table, self._folds = table, folds
+        self.centre, self.unit = 0.0, 1.0
+
+    @cached_property
+    def _summed(self) -> tuple[Sequence[Expr], Expr, int]:
+        target, fold = self._table.target, self._table.training.fold(self._folds)
+        if target.task == "binary":
+            return [], fold * 2 + target.numbers[""], self._folds * 2
+        if target.task == "multiclass":
+            classes = len(target.numbers)
+            return (
+                [],
+                fold * classes + ops.position(target.category, keys=target.numbers),
+                self._folds * classes,
+            )
+        # The median, since one outlier would take a mean far from every other value.
+        self._table.learn(middle := Quantiles(target.expr, [0.5]), seen := Extent(target.expr))
+        self.centre = middle.values[0]
+        exponent = math.frexp(seen.max / 2 - seen.min / 2)[1]
+        self.unit = 2.0 ** min(max(exponent, -1000), 1023) if abs(exponent) > 400 else 1.0
+        centred = target.expr / self.unit - self.centre / self.unit
+        return [centred, centred * centred], fold, self._folds
+
+    def sums(self, x: Expr) -> GroupSums:
+        return GroupSums(x, *self._summed)
+
+    def tallies(self, seen: GroupSums) -> Iterator[tuple[str, _Tally]]:
+        """For each feature's suffix, a tally with a column for the rows outside each fold, then one for all."""
+        # The other folds are added up, since taking a fold from the total would leave its rounding behind.
+        outside = 1 - np.eye(self._folds, self._folds + 1)
+        if len(seen.sums):
+            yield "", _Tally(seen.counts @ outside, *(seen.sums @ outside))
+            return
+        counts = seen.counts.reshape(len(seen.counts), self._folds, -1)
+        count = counts.sum(axis=2) @ outside
+        for at, suffix in enumerate(self._table.target.numbers):
+            hits = counts[:, :, at if suffix else 1] @ outside
+            yield suffix, _Tally(count, hits, hits)
+
+
+_outcomes: ContextVar[_Outcomes] = ContextVar("outcomes")
+
+
+class _CrossFitted(CategoryStep):
+    """An encoder that gives each training row what it learned from the other folds."""
+
+    folds: Annotated[int, Field(ge=2, le=100)] = 5
+
+    total = True
+
+    def codes(self, tally: _Tally) -> np.ndarray:
+        """For each column of the tally, the code of an unseen category and then that of each group."""
+        raise NotImplementedError
+
+    def fit(self, table: Table) -> None:
+        token = _outcomes.set(_Outcomes(table, self.folds))
+        try:
+            super().fit(table)
+        finally:
+            _outcomes.reset(token)
+
+    def needs(self, x: Expr) -> GroupSums:
+        return _outcomes.get().sums(x)
+
+    def build(self, x: Expr, seen: GroupSums) -> Built:
+        self.learned(levels=len(seen.levels))
+        group = ops.fill(self.place(x, seen.levels), len(seen.levels)) + 1
+        cell = group * self.folds + self.table.training.fold(self.folds)
+        features = {}
+        for suffix, tally in _outcomes.get().tallies(seen):
+            codes = self.codes(tally)
+            features[suffix] = ops.cross_fitted(
+                ops.element(cell, values=codes[:, :-1].ravel()), ops.element(group, values=codes[:, -1])
+            )
+        return features
+
+
+class TargetEncode(_CrossFitted):
+    """Replace each category with its mean target, shrunk toward the overall mean.
+
+    It is cross-fitted: a training row gets means from the other folds only, and so does its prior.
+    Missing is a category of its own, and an unseen category gets the prior. Two classes give the share of
+    the later one, and more give `<column>_<class>` for each. Numbers count as classes only if there are
+    just two, or under `Recipe(task="classification")`.
+
+    Args:
+        smooth: How many rows of the prior to add to each category. "auto" adds the ratio of the target's
+            variance within the category to its variance overall. Where the category's targets are all
+            alike, as in a single row, that variance is unknown, and one row is added.
+        folds: The number of folds.
+
+    Example:
+        >>> table = {"shop": ["a", "a", "b", "b"], "price": [10, 30, 50, 90]}
+        >>> pp.Recipe([pp.TargetEncode(smooth=0)], target="price").fit(table).apply_row({"shop": "b"})
+        array([70.])
+    """
+
+    smooth: Annotated[float, Field(ge=0, allow_inf_nan=False)] | Literal["auto"] = "auto"
+
+    def codes(self, tally: _Tally) -> np.ndarray:
+        means, within = _mean_and_variance(*tally)
+        prior, overall = _mean_and_variance(*(part.sum(axis=0) for part in tally))
+        added = self.smooth
+        if isinstance(added, str):
+            added = np.divide(within, overall, out=np.ones_like(within), where=(within > 0) & (overall > 0))
+        trust = np.divide(tally.rows, tally.rows + added, out=np.zeros_like(means), where=tally.rows > 0)
+        centre, unit = _outcomes.get().centre, _outcomes.get().unit
+        codes = (np.vstack([prior, trust * means + (1 - trust) * prior]) + centre / unit) * unit
+        if self.table.target.task != "multiclass":
+            self.learned(prior=float(codes[0, -1]))
+        return codes
+
+
+def _mean_and_variance(
+    count: np.ndarray, total: np.ndarray, squares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Both are 0 without rows, and so is a variance that is only rounding."""
+    mean, square = total / np.maximum(count, 1), squares / np.maximum(count, 1)
+    variance = square - mean * mean
+    return mean, np.where(variance > 1e-12 * square, variance, 0.0)
+
+
+class WeightOfEvidence(_CrossFitted):
+    """Replace each category with the log of its share of the positive rows over its share of the others.
+
+    It is cross-fitted like `TargetEncode`. The positive class is the later of two; with more, each gets
+    `<column>_<class>` against the rest. Missing is a category of its own, and an unseen category gets 0.
+    `describe` gives each column's information value.
+
+    Args:
+        smooth: The rows added to each count, and twice to each class's total, so that a category with
+            one class only has a finite weight.
+        folds: The number of folds.
+
+    Example:
+        >>> table = {"plan": ["a", "a", "b", "b", "b", "b"], "left": [1, 1, 1, 0, 0, 0]}
+        >>> pp.Recipe([pp.WeightOfEvidence()], target="left").fit(table).apply_row({"plan": "a"}).round(3)
+        array([1.099])
+    """
+
+    smooth: Annotated[float, Field(ge=1e-12, le=1e12)] = 1.0
+
+    def needs(self, x: Expr) -> GroupSums:
+        if (target := self.table.target).task == "regression":
+            raise PreplineError(
+                f"it needs classes, and the target {quote(target.name)} is a number. "
+                'Use TargetEncode, or Recipe(task="classification").'
+            )
+        return super().needs(x)
+
+    def codes(self, tally: _Tally) -> np.ndarray:
+        positive, negative = (
+            (rows + self.smooth) / (rows.sum(axis=0) + 2 * self.smooth)
+            for rows in (tally.total, tally.rows - tally.total)
+        )
+        weights = np.where(tally.rows > 0, np.log(positive / negative), 0.0)
+        if self.table.target.task == "binary":
+            self.learned(information_value=float((positive - negative)[:, -1] @ weights[:, -1]))
+        return np.vstack([np.zeros(self.folds + 1), weights])

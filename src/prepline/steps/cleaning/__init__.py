@@ -1,0 +1,1 @@
+"""Steps that parse, tidy, check and reshape raw columns."""

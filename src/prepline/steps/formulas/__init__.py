@@ -1,0 +1,1 @@
+"""Formulas over columns: as Python objects, and as text."""

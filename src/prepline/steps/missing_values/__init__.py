@@ -1,0 +1,1 @@
+"""Steps that mark, report and fill missing values."""

@@ -1,0 +1,1 @@
+"""Steps that scale, reshape, bin and expand numbers."""

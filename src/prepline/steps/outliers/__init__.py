@@ -1,0 +1,1 @@
+"""Steps for values and rows that lie far from the rest."""

@@ -1,0 +1,1 @@
+"""Steps that change how many training rows there are."""

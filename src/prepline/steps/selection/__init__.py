@@ -1,0 +1,1 @@
+"""Steps that keep few features of many, or combine them into few."""

@@ -1,0 +1,1 @@
+"""Steps for free text, images and learned embeddings."""
