@@ -22,6 +22,11 @@ CATEGORY: Final = "category"
 LIST: Final = "list"
 BYTES: Final = "bytes"
 FLOATS = frozenset({NUMBER, BOOLEAN, DATE})
+# Up to here, a float64 holds every whole number.
+EXACT = 2**53
+# As date values count them.
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
 
 # Among numbers, booleans and dates these are missing in any case, with any surrounding space.
 BLANKS = frozenset({"", "na", "n/a", "nan", "null"})
