@@ -30,6 +30,10 @@ def names(**options):
 
 
 CASES = [
+    Case(
+        [pp.Derive(age="max(d, '2023-06-01') - '2023-01-01'", held="clip(x, -1e999, 9)"), pp.Drop("d")],
+        {"x": [1.5, 20.0, None], "d": ["2023-02-01", "2024-02-29", None]},
+    ),
     numbers(MONEY),
     numbers(["1.234,5 €", "7 €", "-0,25 €", "1 000 €", None]),
     numbers(["12%", "7.5 %", "-3%", "0.25", None], unreadable="missing"),

@@ -1,7 +1,9 @@
 import contextlib
 import datetime as dt
+import math
 import warnings
 
+import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
@@ -95,3 +97,66 @@ def test_fuzzed_formulas_raise_only_prepline_errors(text):
         assert adjusted.height == 1
         row = prep.apply_row({name: values[0] for name, values in TABLE.items()})
         assert row.tolist() == pytest.approx(prep.apply_matrix(TABLE)[0].tolist(), nan_ok=True)
+
+
+DATED = {
+    "a": [7.0],
+    "d": [dt.date(2024, 3, 1)],
+    "text": ["2024-02-01"],
+    "zoned": [dt.datetime(2024, 3, 1, tzinfo=dt.UTC)],
+}
+
+
+@pytest.mark.parametrize(
+    ("formula", "wanted"),
+    [
+        ("d - text", 29),
+        ("d - '2024-01-01'", 60),
+        ("text < d", 1),
+        ("text >= '2024-02-02'", 0),
+        ("min(d, '2024-01-01')", dt.datetime(2024, 1, 1)),
+        ("clip(text, '2024-02-10', None)", dt.datetime(2024, 2, 10)),
+        ("zoned == '2024-03-01T05:00+05:00'", 1),
+        (pp.col("d") > np.datetime64("2024-02-29", "ns"), 1),
+    ],
+    ids=str,
+)
+def test_iso_text_beside_a_date_is_a_date(formula, wanted):
+    assert pp.Recipe([pp.Derive(out=formula)]).fit_adjust(DATED)[1]["out"][0] == wanted
+
+
+@pytest.mark.parametrize(
+    ("formula", "reason"),
+    [
+        *((each, "only be compared") for each in ["d * 2", "d / a", "log(d)", "-d", "d + 1"]),
+        *((each, "beside a number") for each in ["d > a", "d - a", "fill(d, a)", "d if a > 0 else a"]),
+        *((each, "time zone") for each in ["d - zoned", "d < zoned", "d < '2024-03-01T00:00+05:00'"]),
+        ("a not in [1, None]", "is_missing"),
+    ],
+)
+def test_a_formula_without_a_meaning_is_refused(formula, reason):
+    with pytest.raises(pp.PreplineError, match=reason):
+        pp.Recipe([pp.Derive(out=formula)]).fit(DATED)
+
+
+def test_an_infinity_may_be_a_bound_and_is_never_a_result():
+    assert (derived(a.clip(high=math.inf)), derived(a.between(-math.inf, 8))) == (7, 1)
+    prep = pp.Recipe([pp.Derive(out=pp.where(a > 5, math.inf, a))]).fit({"a": [1.0]})
+    with pytest.raises(pp.Rejected, match="too large"):
+        prep.apply_row({"a": 7})
+    with pytest.raises(pp.PreplineError, match="not a finite number"):
+        pp.Recipe([pp.Impute(value=math.inf)]).fit({"a": [1.0, None]})
+
+
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda: pp.col(3),
+        lambda: c.is_in("pq"),
+        lambda: pp.Derive(name="a + b"),
+        lambda: pp.Rename(name="who"),
+    ],
+)
+def test_calls_that_cannot_mean_what_they_say_are_refused(misuse):
+    with pytest.raises(pp.PreplineError):
+        misuse()

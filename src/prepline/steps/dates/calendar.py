@@ -9,9 +9,8 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from prepline.program import Expr, ops
+from prepline.program.kinds import DAY, SECOND
 
-SECOND = 1e6
-DAY = 86_400 * SECOND
 # Offsets are looked up in this span, in seconds from 1970: the years 1840 to 2100, at every third day.
 _SCANNED = range(-4_102_444_800, 4_134_240_000, 3 * 86_400)
 _MONTH_DAYS = (31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
@@ -27,7 +26,8 @@ def transitions(zone: str) -> tuple[list[float], list[float]]:
         moment = epoch + dt.timedelta(0, second)
         return (rules.fromutc(moment) - moment).total_seconds() * SECOND
 
-    moments, offsets = [], [offset(_SCANNED[0])]
+    moments: list[float] = []
+    offsets = [offset(_SCANNED[0])]
     for start, stop in pairwise(_SCANNED):
         while offset(stop) != offsets[-1]:
             start += bisect_left(range(start, stop), True, key=lambda second: offset(second) != offsets[-1])

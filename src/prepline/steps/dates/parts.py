@@ -6,16 +6,17 @@ import datetime as dt
 import math
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field
 
 from prepline.errors import PreplineError, near_miss, quote
 from prepline.program import DATE, NUMBER, Expr, ops
 from prepline.program.graph import zone_of
+from prepline.program.kinds import DAY, SECOND
+from prepline.program.primitives.parsing import is_zone
 from prepline.steps.base import Finite
 from prepline.steps.column import Built, ColumnStep
-from prepline.steps.dates.calendar import DAY, SECOND, Calendar
+from prepline.steps.dates.calendar import Calendar
 from prepline.steps.formulas.functions import literal_like
 from prepline.steps.selectors import numeric, temporal
 from prepline.steps.table import Table
@@ -46,11 +47,8 @@ class _OnCalendar(_DateStep):
     zone: str | None = None
 
     def check(self) -> None:
-        try:
-            if self.zone is not None:
-                ZoneInfo(self.zone)
-        except (LookupError, ValueError, OSError):
-            raise PreplineError(f'{quote(self.zone)} is not a time zone, such as "Europe/Berlin".') from None
+        if self.zone is not None and not is_zone(self.zone):
+            raise PreplineError(f'{quote(self.zone)} is not a time zone, such as "Europe/Berlin".')
 
     def calendar(self, x: Expr) -> Calendar:
         """The calendar of a date, in the declared zone or else its own."""
@@ -185,18 +183,15 @@ class Elapsed(_DateStep):
         return Extent(x) if self._other is None else None
 
     def _origin(self, x: Expr, other: str) -> Expr:
-        zoned = zone_of(x) is not None
-        if other in self.table or other in self.table.layout.reserved:
-            origin = self.table.read(other, DATE)
-            comparable = zoned == (zone_of(origin) is not None)
-        else:
+        if other not in self.table and other not in self.table.layout.reserved:
             try:
-                comparable = dt.datetime.fromisoformat(other).tzinfo is None or zoned
+                dt.datetime.fromisoformat(other)
             except ValueError:
                 hint = near_miss(other, list(self.table.layout.columns))
                 raise PreplineError(f"{quote(other)} is neither a column nor an ISO date.{hint}") from None
-            origin = literal_like(other, x)
-        if not comparable:
+            return literal_like(other, x)
+        origin = self.table.read(other, DATE)
+        if (zone_of(x) is None) != (zone_of(origin) is None):
             raise PreplineError(
                 f"only one of it and {quote(other)} has a time zone. Give both one, or neither."
             )
@@ -204,6 +199,7 @@ class Elapsed(_DateStep):
 
     def build(self, x: Expr, seen: Any) -> Expr:
         if self._other is None:
+            # Held within the years that Python can show.
             start = dt.datetime(1970, 1, 1) + dt.timedelta(microseconds=min(max(seen.min, -6.2e16), 2.5e17))
             self.learned(since=start.isoformat() + ("Z" if zone_of(x) else ""))
         origin = seen.min if self._other is None else self._origin(x, self._other)

@@ -31,8 +31,8 @@ def _infix(symbol: str, swapped: bool = False) -> Callable[[Formula, Any], Formu
     return join
 
 
-def _method(function: str) -> Callable[..., Formula]:
-    return lambda self, *args: _call(function, self, *args)
+def _method(function: str) -> Callable[[Formula], Formula]:
+    return lambda self: _call(function, self)
 
 
 class Formula:
@@ -65,7 +65,7 @@ class Formula:
     abs = __abs__ = _method("abs")
     log, log1p, exp, sqrt = _method("log"), _method("log1p"), _method("exp"), _method("sqrt")
     sin, cos, floor, ceil = _method("sin"), _method("cos"), _method("floor"), _method("ceil")
-    clip, fill, is_missing = _method("clip"), _method("fill"), _method("is_missing")
+    is_missing = _method("is_missing")
 
     def __neg__(self) -> Formula:
         return Formula(f"-{self._within(8)}", 7)
@@ -73,8 +73,18 @@ class Formula:
     def __invert__(self) -> Formula:
         return Formula(f"not {self._within(3)}", 3)
 
+    def clip(self, low: Any = None, high: Any = None) -> Formula:
+        """The value held between bounds, of which either may be absent."""
+        return _call("clip", self, low, high)
+
+    def fill(self, value: Any) -> Formula:
+        """The value, or this one where it is missing."""
+        return _call("fill", self, value)
+
     def is_in(self, values: Iterable[Any]) -> Formula:
         """Whether the value is one of these."""
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise PreplineError(f"is_in takes a list of values, and not {quote(values)}. Put it in brackets.")
         return Formula(f"{self._within(5)} in [{', '.join(str(_literal(v)) for v in values)}]", _COMPARISON)
 
     def between(self, low: Any, high: Any) -> Formula:
@@ -101,8 +111,10 @@ class Formula:
 
 def col(name: str) -> Formula:
     """A column, to write a formula with."""
+    if not isinstance(name, str):
+        raise PreplineError(f"col takes a column's name as text, such as {quote(name)}.")
     plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
-    return Formula(name if plain else f"col({name!r})", _ATOM)
+    return Formula(name if plain else f"col({str(name)!r})", _ATOM)
 
 
 def where(condition: Formula, then: Any, otherwise: Any) -> Formula:
@@ -124,6 +136,8 @@ def _call(function: str, *args: Any) -> Formula:
 def _literal(value: Any) -> Formula:
     if isinstance(value, Formula):
         return value
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]")  # Any finer unit would come out as a whole number.
     value = value.item() if isinstance(value, np.generic) else value
     if hasattr(value, "isoformat"):
         value = value.isoformat()

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 import datetime as dt
+import math
 import operator
+import re
 from collections.abc import Callable
 from functools import reduce
 from itertools import pairwise
@@ -13,11 +15,10 @@ from typing import Any
 from prepline.errors import PreplineError, near_miss, quote
 from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Expr, Kind, constant, ops
 from prepline.program.graph import zone_of
-from prepline.program.kinds import level_text, microseconds
+from prepline.program.kinds import DAY, EXACT, level_text, microseconds
 
 # Gives a column by name: as it stands, or as the kind that is asked for.
 Columns = Callable[[str, Kind | None], Expr]
-_DAY = 86_400e6
 
 # Each function, with its least and greatest number of arguments.
 FUNCTIONS: dict[str, tuple[Callable[..., Expr], int, int]] = {
@@ -38,11 +39,10 @@ FUNCTIONS: dict[str, tuple[Callable[..., Expr], int, int]] = {
     "where": (lambda condition, a, b: ops.where(condition, *_alike(a, b)), 3, 3),
 }
 _UNTYPED = {"fill", "is_missing", "where"}
+_ORDERING = {"min", "max", "clip"}
 _OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: lambda a, b: (
-        ops.concat(a, b) if a.kind == b.kind == CATEGORY else _arithmetic(operator.add, a, b)
-    ),
-    ast.Sub: lambda a, b: (a - b) / _DAY if a.kind == b.kind == DATE else _arithmetic(operator.sub, a, b),
+    ast.Add: lambda a, b: ops.concat(a, b) if a.kind == b.kind == CATEGORY else a + b,
+    ast.Sub: lambda a, b: (a - b) / DAY if a.kind == DATE else a - b,
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
     ast.FloorDiv: lambda a, b: ops.floor(a / b),
@@ -64,6 +64,8 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.NotEq: operator.ne,
 }
 _NUMERIC = (ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.USub, ast.UAdd)
+_ORDERS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def check(tree: ast.expr) -> list[tuple[ast.expr, list[ast.expr]]]:
@@ -118,38 +120,79 @@ def build(tree: ast.expr, columns: Columns) -> Expr:
     """The expression that a formula means."""
     made: dict[ast.expr, Expr] = {}
     for node, operands in check(tree):
+        if (name := column_name(node)) is not None:
+            made[node] = columns(name, None)
+            continue
         args = [made[operand] for operand in operands]
-        if _wants_numbers(node, args):
-            names = map(column_name, operands)
-            args = [
-                a if n is None or a.kind != CATEGORY else columns(n, NUMBER)
-                for n, a in zip(names, args, strict=True)
-            ]
-        name = column_name(node)
-        made[node] = _combine(node, args) if name is None else columns(name, None)
+        kind = _text_read_as(node, args)
+        for at, name in enumerate(map(column_name, operands)):
+            if kind and name is not None and args[at].kind == CATEGORY:
+                args[at] = columns(name, kind)
+        made[node] = _combine(node, _with_dates(node, args))
     return made[tree]
 
 
-def _wants_numbers(node: ast.expr, args: list[Expr]) -> bool:
+def _text_read_as(node: ast.expr, args: list[Expr]) -> Kind | None:
+    """The kind that this part of a formula needs its text columns to be; None if text will do."""
     match node:
-        case ast.Call(ast.Name(name)):
-            return name not in _UNTYPED
+        case ast.Call(ast.Name(name)) if name not in _ORDERING:
+            return None if name in _UNTYPED else NUMBER
+        case ast.Call() | ast.BinOp(op=ast.Sub()):
+            return DATE if any(map(_is_date, args)) else NUMBER
+        case ast.Compare(ops=tests) if any(isinstance(test, _ORDERS) for test in tests):
+            return DATE if any(map(_is_date, args)) else NUMBER
         case ast.BinOp(op=ast.Add()):
-            return any(arg.kind != CATEGORY for arg in args)
-        case ast.BinOp(op=op) | ast.UnaryOp(op=op):
-            return isinstance(op, (*_NUMERIC, ast.Sub))
-        case ast.Compare(ops=[ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE(), *_]):
-            return any(arg.kind == NUMBER for arg in args)
-    return False
+            return NUMBER if any(arg.kind != CATEGORY for arg in args) else None
+        case ast.BinOp(op=op) | ast.UnaryOp(op=op) if isinstance(op, _NUMERIC):
+            return NUMBER
+    return None
+
+
+def _is_date(x: Expr) -> bool:
+    return x.kind == DATE or (isinstance(x.value, str) and bool(_ISO_DAY.match(x.value)))
+
+
+def _with_dates(node: ast.expr, args: list[Expr]) -> list[Expr]:
+    """The operands, with the literals beside a date made dates. A date's microseconds never pass for a number."""
+    if all(arg.kind != DATE for arg in args):
+        return args
+    match node:
+        case ast.IfExp() | ast.Call(ast.Name("where")):
+            return [args[0], *_dates(args[1:])]
+        case ast.Compare() | ast.BinOp(op=ast.Sub()):
+            return _dates(args)
+        case ast.Call(ast.Name(name)) if name in _UNTYPED | _ORDERING:
+            return _dates(args)
+    raise PreplineError("A date can only be compared, or subtracted from a date, which gives days.")
+
+
+def _dates(args: list[Expr]) -> list[Expr]:
+    dates = [arg for arg in args if arg.kind == DATE]
+    if not dates:
+        return args
+    if len({zone_of(date) is None for date in dates if date.op != "const"}) > 1:
+        raise PreplineError(
+            "Only one of its dates has a time zone. Give both one with ParseDate, or neither."
+        )
+    for arg in args:
+        if arg.kind != DATE and arg.op != "const":
+            raise PreplineError(
+                f"A date cannot stand beside a {arg.kind}. Make it a date with ParseDate, or the date a number "
+                "with Elapsed."
+            )
+    return [arg if arg.kind == DATE else _literal_like(arg, dates[0]) for arg in args]
 
 
 def _combine(node: ast.expr, args: list[Expr]) -> Expr:
     match node:
         case ast.Constant(value):
-            if isinstance(value, int) and abs(value) > 2**53:
+            if isinstance(value, int) and abs(value) > EXACT:
                 raise PreplineError(
                     "A formula cannot hold so large a whole number exactly. Write it as text."
                 )
+            if value == math.inf:
+                # As an overflow it can still be a bound, and a row whose result it becomes is rejected.
+                return constant(math.inf) * 2
             return constant(value)  # type: ignore[arg-type]
         case ast.BinOp(op=op) | ast.UnaryOp(op=op):
             return _OPERATORS[type(op)](*args)
@@ -157,21 +200,15 @@ def _combine(node: ast.expr, args: list[Expr]) -> Expr:
             return reduce(_OPERATORS[type(op)], args)
         case ast.IfExp():
             return FUNCTIONS["where"][0](*args)
+        case ast.Compare() if any(map(_is_none, args)):
+            raise PreplineError("A comparison with None is always missing. Use is_missing(…).")
         case ast.Compare(ops=[ast.In() | ast.NotIn() as test]):
             found = ops.combine(ops.either, [operator.eq(*_alike(args[0], item)) for item in args[1:]])
             return found if isinstance(test, ast.In) else ~found
         case ast.Compare(ops=tests):
-            if any(map(_is_none, args)):
-                raise PreplineError("A comparison with None is always missing. Use is_missing(…).")
             pairs = zip(tests, pairwise(args), strict=True)
             return reduce(ops.both, [_OPERATORS[type(test)](*_alike(*pair)) for test, pair in pairs])
     return FUNCTIONS[node.func.id][0](*args)  # type: ignore[attr-defined]
-
-
-def _arithmetic(operation: Callable[[Expr, Expr], Expr], a: Expr, b: Expr) -> Expr:
-    if DATE in (a.kind, b.kind):
-        raise PreplineError("A date can only be compared, or subtracted from a date, which gives days.")
-    return operation(a, b)
 
 
 def _is_none(x: Expr) -> bool:
@@ -180,18 +217,44 @@ def _is_none(x: Expr) -> bool:
 
 def _alike(a: Expr, b: Expr) -> tuple[Expr, Expr]:
     """Give a literal the kind of what it meets."""
+    if a.kind == b.kind:
+        return a, b
     if b.op == "const" and (a.op != "const" or _is_none(b)):
-        return a, literal_like(None if _is_none(b) else bool(b.value) if b.kind == BOOLEAN else b.value, a)
-    return _alike(b, a)[::-1] if a.op == "const" and (b.op != "const" or _is_none(a)) else (a, b)
+        return a, _literal_like(b, a)
+    if a.op == "const" and (b.op != "const" or _is_none(a)):
+        return _literal_like(a, b), b
+    return a, b
+
+
+def _literal_like(literal: Expr, x: Expr) -> Expr:
+    value = bool(literal.value) if literal.kind == BOOLEAN else literal.value
+    return literal_like(None if _is_none(literal) else value, x)
 
 
 def literal_like(value: Any, x: Expr) -> Expr:
     """A user's value as a constant that can stand beside `x`: 20 for a category, or ISO text for a date."""
+    if value is None:
+        return constant(None, x.kind)
+    if x.kind == CATEGORY:
+        return constant(level_text(value))
+    if x.kind == DATE:
+        return _date_like(str(value), zone_of(x))
     try:
-        if value is None:
-            return constant(None, x.kind)
-        if x.kind == DATE:
-            return constant(microseconds(dt.datetime.fromisoformat(str(value)), zone_of(x)), DATE)
-        return constant(level_text(value)) if x.kind == CATEGORY else constant(float(value))
+        number = float(value)
     except ValueError:
         raise PreplineError(f"{quote(value)} is not a {x.kind}.") from None
+    except OverflowError:
+        number = math.inf
+    if math.isinf(number):
+        raise PreplineError(f"{quote(value)} is not a finite number.")
+    return constant(number)
+
+
+def _date_like(text: str, zone: str | None) -> Expr:
+    try:
+        moment = dt.datetime.fromisoformat(text)
+    except ValueError:
+        raise PreplineError(f"{quote(text)} is not a date.") from None
+    if moment.tzinfo and not zone:
+        raise PreplineError(f"only one of it and {quote(text)} has a time zone. Give both one, or neither.")
+    return constant(microseconds(moment, zone), DATE)

@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import Literal
 
 from prepline.errors import PreplineError
-from prepline.program import DATE, NUMBER, Expr, Kind, ops
+from prepline.program import DATE, Expr, ops
 from prepline.program.kinds import level_text
 from prepline.steps.base import Finite
 from prepline.steps.column import ColumnStep
+from prepline.steps.dates.parts import Moment
 from prepline.steps.formulas.functions import literal_like
+from prepline.steps.selectors import temporal
 from prepline.steps.table import Table
 
 
@@ -34,7 +36,7 @@ class CheckRange(ColumnStep):
     """Deal with numbers or dates outside a declared range. Both ends are inside it.
 
     Args:
-        low: The least valid value; ISO text for a date.
+        low: The least valid value: a number, or a date or its ISO text.
         high: The greatest.
         outside: "reject" the row, make the value "missing", or "clip" it to the range.
 
@@ -44,8 +46,8 @@ class CheckRange(ColumnStep):
         (1, 'CheckRange (step 1)', 'age', '7', 'is below 18')
     """
 
-    low: Finite | str | None = None
-    high: Finite | str | None = None
+    low: Finite | Moment | None = None
+    high: Finite | Moment | None = None
     outside: Literal["reject", "missing", "clip"] = "reject"
 
     on_target = "define"
@@ -57,8 +59,9 @@ class CheckRange(ColumnStep):
             raise PreplineError("low must not be above high.")
 
     def chosen(self, table: Table) -> dict[str, Expr]:
-        kind: Kind = DATE if isinstance(self.low, str) or isinstance(self.high, str) else NUMBER
-        return {name: table.read(name, kind) for name in table.select(self.columns, self.natural)}
+        if isinstance(self.low, str) or isinstance(self.high, str):
+            return {name: table.read(name, DATE) for name in table.select(self.columns, temporal())}
+        return super().chosen(table)
 
     def build(self, x: Expr, seen: None) -> Expr:
         low, high = (None if limit is None else literal_like(limit, x) for limit in (self.low, self.high))
