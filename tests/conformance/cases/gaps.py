@@ -4,6 +4,10 @@ from tests.conformance.case import DATES, FLAGS, LEVELS, NUMBERS, POSITIVE, WHOL
 MIXED = {"x": NUMBERS, "w": WHOLE, "c": LEVELS, "f": FLAGS}
 TWO = {"x": NUMBERS, "p": POSITIVE}
 CASES = [
+    Case(
+        [pp.MarkMissing(values=["2023-01-01", False, -999.9]), pp.Elapsed()],
+        {"x": [*NUMBERS, -999.9], "f": FLAGS, "d": DATES},
+    ),
     Case([pp.DropMissingColumns(how=0.15), pp.OneHot()], MIXED),
     Case([pp.MissingIndicator(), pp.OneHot()], MIXED),
     Case([pp.MissingIndicator(always=True), pp.Drop("d")], {"x": NUMBERS, "d": DATES}),

@@ -89,3 +89,9 @@ def test_what_does_not_fit_together_is_refused():
         fit({"g": ["a"], "d": [dt.date(2020, 1, 1)]}, "d", by="g")
     with pytest.raises(pp.PreplineError, match='Did you mean "group"'):
         fit({"group": ["a"], "x": [1]}, by="gruop")
+
+
+def test_a_boolean_value_fills_the_indicators_alone():
+    table = {"x": [1.0, None], "b": [True, None]}
+    assert fit(table, value=False).apply(table)["b"][1] == 0
+    assert np.isnan(fit(table, value=False).apply_matrix(table)[1, 0])

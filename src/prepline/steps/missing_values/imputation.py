@@ -41,7 +41,8 @@ class Impute(ColumnStep):
             median of a number and the mode of anything else; or "constant" if `value` is given. "random" draws
             from the training values, so it keeps their spread. The draw follows from the seed and from the
             row's inputs, all of which it reads: equal rows get equal fills.
-        value: The constant. By default 0, or "missing" for a category.
+        value: The constant. By default 0, or "missing" for a category. Left without columns, text fills the
+            categories, a number the numbers, and True or False the indicators.
         by: Take the statistic within each group of these columns. A row whose group is missing, unseen or
             without values gets the overall one.
         indicator: Add `<column>_missing` for each column that had gaps in training; "always" for every column.
@@ -86,7 +87,9 @@ class Impute(ColumnStep):
     def chosen(self, table: Table) -> dict[str, Expr]:
         natural: Selector = numeric() | categorical() | indicators()
         numbers = self.strategy in ("mean", "median")
-        if numbers or isinstance(self.value, str | int | float):
+        if isinstance(self.value, bool):
+            natural = indicators()
+        elif numbers or self.value is not None:
             natural = categorical() if isinstance(self.value, str) else numeric()
         names = gappy_columns(table, self.columns, natural)
         return {n: table.read(n, NUMBER if numbers and table[n].kind != DATE else None) for n in names}
@@ -137,11 +140,9 @@ class Impute(ColumnStep):
             return constant("missing" if x.kind == CATEGORY else 0.0)
         if x.kind == CATEGORY:
             return constant(seen.by_frequency[0])
-        return constant(
-            seen.mean
-            if strategy == "mean"
-            else seen.values[seen.counts.argmax() if strategy == "mode" else 0]
-        )
+        if strategy == "mean":
+            return constant(seen.mean)
+        return constant(seen.values[seen.counts.argmax() if strategy == "mode" else 0])
 
     def _by_group(self, x: Expr, values: Mapping[str, Any]) -> Expr:
         self.learned(groups=len(values))
@@ -153,10 +154,8 @@ class Impute(ColumnStep):
         ends = np.cumsum(counts) / seen.count
         draw = content_draw(_key.get(), self.table.training.seed, self.column)
         if x.kind == NUMBER and len(values) > _DRAWN_FROM:
-            values, place = (
-                values[ends.searchsorted((np.arange(_DRAWN_FROM) + 0.5) / _DRAWN_FROM)],
-                draw * _DRAWN_FROM,
-            )
+            values = values[ends.searchsorted((np.arange(_DRAWN_FROM) + 0.5) / _DRAWN_FROM)]
+            place = draw * _DRAWN_FROM
         else:
             place = ops.bucket(draw, edges=ends[:-1]) if len(values) > 1 else draw * 0.0
         # The place is always in the table. Filling tells later steps that nothing is missing.

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import field
 from typing import Literal
 
-from prepline.program import CATEGORY, NUMBER, Column, Expr, ops
-from prepline.program.kinds import PLAIN_NUMBER, level_text
+import numpy as np
+
+from prepline.errors import PreplineError
+from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Column, Expr, ops
+from prepline.program.kinds import EXACT, PLAIN_NUMBER, level_text
 from prepline.steps.base import Level, Share
 from prepline.steps.column import SelectingStep
+from prepline.steps.formulas.functions import literal_like
 from prepline.steps.selectors import everything
 from prepline.steps.table import Table
 
@@ -23,8 +28,8 @@ class MarkMissing(SelectingStep):
     On an input it acts before the contract: a column of numbers and "?" becomes a number.
 
     Args:
-        values: The texts and numbers that mean missing, or a mapping from column to them.
-            By default: NA, N/A, NaN, null, #N/A and ?.
+        values: The texts and numbers that mean missing, or a mapping from column to them. A date is
+            written as ISO text. By default: NA, N/A, NaN, null, #N/A and ?.
 
     Example:
         >>> prep = pp.Recipe([pp.MarkMissing("days", values=[999, "?"])]).fit({"days": ["3", "?", "999"]})
@@ -37,6 +42,10 @@ class MarkMissing(SelectingStep):
     )
 
     natural = everything()
+
+    def check(self) -> None:
+        if self.columns is not None and isinstance(self.values, Mapping):
+            raise PreplineError("the mapping in values names the columns, so leave columns out.")
 
     def fit(self, table: Table) -> None:
         if isinstance(self.values, Mapping):
@@ -68,8 +77,26 @@ def _beyond_numbers(texts: Sequence[str], x: Expr) -> tuple[str, ...]:
 def _without(x: Expr, texts: Sequence[str]) -> Expr:
     if x.kind == CATEGORY:
         return ops.recode(x, dict.fromkeys(texts))
-    codes = [float(text) for text in texts if PLAIN_NUMBER.fullmatch(text)]
-    return ops.where(ops.is_in(x, codes), None, x) if codes and x.kind == NUMBER else x
+    codes = _codes(x, texts)
+    return ops.where(ops.is_in(x, codes), None, x) if codes else x
+
+
+def _codes(x: Expr, texts: Sequence[str]) -> list[float]:
+    """The values that these texts stand for, where `x` can hold them."""
+    if x.kind == BOOLEAN:
+        return [float(text == "true") for text in texts if text in ("true", "false")]
+    codes = []
+    if x.kind == DATE:
+        for text in texts:
+            with contextlib.suppress(PreplineError):
+                codes.append(literal_like(text, x).value)
+    elif x.kind == NUMBER:
+        codes = [float(text) for text in texts if PLAIN_NUMBER.fullmatch(text)]
+        # A column stored as float32 holds -999.9 as its nearest value. The neighbour of a whole code is a
+        # whole number in its own right.
+        near = [float(np.float32(code)) for code in codes if 1e-37 < abs(code) < 1e38]
+        codes += [code for code in near if not code.is_integer() or abs(code) > EXACT]
+    return list(dict.fromkeys(codes))
 
 
 class DropMissingRows(SelectingStep):
@@ -90,9 +117,10 @@ class DropMissingRows(SelectingStep):
     takes = None
 
     def fit(self, table: Table) -> None:
-        names = [name for name in table.select(self.columns, blocks=True) if table[name].nullable]
-        count = sum(table[name].width or 1 for name in table.select(self.columns, blocks=True))
-        gaps = {name: ops.is_missing(table[name]) for name in table.select(names)}
+        whole = table.select(self.columns, blocks=True)
+        count = sum(table[name].width or 1 for name in whole)
+        names = table.select([name for name in whole if table[name].nullable])
+        gaps = {name: ops.is_missing(table[name]) for name in names}
         if self.how == "any":
             for name, gap in gaps.items():
                 table.reject(name, gap, "is missing")

@@ -86,11 +86,8 @@ class Outliers(SelectingStep):
     def _judge_columns(self, table: Table, columns: dict[str, Expr]) -> None:
         made, threshold = {}, self.threshold or _USUAL[self.method]
         for name, (start, end, spread) in self._spreads(table, columns).items():
-            x, low, high = (
-                columns[name],
-                max(start - threshold * spread, -1e308),
-                min(end + threshold * spread, 1e308),
-            )
+            x = columns[name]
+            low, high = max(start - threshold * spread, -1e308), min(end + threshold * spread, 1e308)
             table.learned(name, low=low, high=high)
             outside = (x < low) | (x > high)
             if self.action == "flag":
