@@ -2,6 +2,7 @@ import datetime as dt
 import pickle
 import random
 import re
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -318,3 +319,16 @@ def test_a_join_holds_its_own_copy_of_a_frame():
     frame.loc[50, "v"] = -1
     assert step == same != pp.Join(frame, on="k")
     assert adjusted(pickle.loads(pickle.dumps(step.replace(prefix="p"))), {"k": [50]})["pv"] == [50]
+
+
+def test_join_reads_decimals_as_the_numbers_that_they_are():
+    lookup = pl.DataFrame(
+        {"k": [Decimal("20.00"), Decimal("2.50")], "code": [Decimal(2**53 + 1), Decimal(7)]}
+    )
+    assert adjusted(pp.Join(lookup, on="k"), {"k": ["2.5", "20"]})["code"] == ["7", str(2**53 + 1)]
+
+
+@pytest.mark.parametrize("step", [pp.Rename({"x": ""}), pp.Derive({"": "x"})])
+def test_an_empty_name_is_refused(step):
+    with pytest.raises(pp.PreplineError, match="cannot be empty"):
+        adjusted(step, {"x": [1]})

@@ -10,7 +10,7 @@ from prepline.errors import PreplineError, listed
 from prepline.program import BOOLEAN, CATEGORY, NUMBER, Expr, ops
 from prepline.program.kinds import BLANKS, level_text
 from prepline.steps.base import Level
-from prepline.steps.cleaning.parsing import ReadingStep, number_reading
+from prepline.steps.cleaning.reading import ReadingStep, number_reading
 from prepline.steps.selectors import numeric
 from prepline.steps.table import Table
 
@@ -62,13 +62,13 @@ class Cast(ReadingStep):
         if x.kind == CATEGORY and plain is None:
             y = self.amount(number_reading(x, "plain"), x, "has a unit, which needs ParseNumber")
         else:
-            y = self.number(x)
+            y = self.number()
         return y if self.to == NUMBER else self.sound(y, x, {"is not a whole number": ops.floor(y) != y})
 
     def _truth(self, x: Expr) -> Expr:
         fault = "is not true or false"
         if x.kind != CATEGORY and self.true is None and self.false is None:
-            y = x if x.kind == BOOLEAN else self.number(x)
+            y = x if x.kind == BOOLEAN else self.number()
             return y if y.kind == BOOLEAN else self.sound(y == 1, x, {fault: (y != 0) & (y != 1)})
         text = self.table.read(self.column, CATEGORY)
         meanings = dict.fromkeys(_cases([" ", "NaN", *sorted(BLANKS - {""})]), math.nan)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import field
 from typing import Annotated, Any, Literal
@@ -14,7 +15,7 @@ from pydantic import PlainValidator
 from prepline.errors import PreplineError, counted, listed, near_miss, quote
 from prepline.program import CATEGORY, DATE, NUMBER, Column, Expr, ops
 from prepline.program.graph import zone_of
-from prepline.program.kinds import level_text
+from prepline.program.kinds import EXACT, level_text
 from prepline.program.primitives.parsing import to_date
 from prepline.steps.base import Step
 from prepline.steps.keys import id_columns
@@ -48,6 +49,8 @@ def _source(value: Any) -> Any:
 def _as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         return pl.Series([v if v is None else level_text(v) for v in cells.fill_nan(None)], dtype=pl.String)
+    if isinstance(cells.dtype, pl.Decimal) and cells.dtype.scale:
+        return cells.cast(pl.String).str.strip_chars_end("0").str.strip_chars_end(".")
     return cells.cast(pl.String).replace("", None)
 
 
@@ -66,8 +69,8 @@ def _as_floats(cells: pl.Series) -> np.ndarray:
 
 def _is_number(cells: pl.Series) -> bool:
     """Whole numbers too large for a float are identifiers."""
-    if cells.dtype.is_integer():
-        return not (cells.cast(pl.Float64).abs() >= 2**53).any()
+    if cells.dtype.is_integer() or (isinstance(cells.dtype, pl.Decimal) and not cells.dtype.scale):
+        return not (cells.cast(pl.Float64).abs() >= EXACT).any()
     return cells.dtype.is_numeric() or cells.dtype in (pl.Duration, pl.Null)
 
 
@@ -217,6 +220,10 @@ class Join(Step):
     def _columns(self, table: Table, lookup: pl.DataFrame, place: Expr, lost: Expr) -> list[Column]:
         added: dict[str, Expr] = {}
         redundant: list[str] = []
+        # Only columns with equal hashes are compared, so a wide table does not cost every pair.
+        alike: dict[int, list[pl.Series]] = defaultdict(list)
+        for key in self._keys.values():
+            alike[_fingerprint(lookup[key])].append(lookup[key])
         for cells in lookup.get_columns():
             name = self.prefix + cells.name
             if cells.name in self._keys.values():
@@ -227,7 +234,7 @@ class Join(Step):
                     "Leave it out with take=[…], or give a prefix."
                 )
             y = _column(place, cells)
-            others = [lookup[other] for other in (*self._keys.values(), *added)]
+            others = alike[_fingerprint(cells)]
             if self.take is None and (
                 any(cells.equals(other, check_dtypes=True) for other in others)
                 or _repeats(table, name, y, lost)
@@ -235,9 +242,14 @@ class Join(Step):
                 redundant.append(cells.name)
             else:
                 added[cells.name] = y
+                others.append(cells)
         if redundant:
             table.note(f"Left out, as they repeat other columns: {listed(redundant)}.")
         return [Column(self.prefix + name, y) for name, y in added.items()]
+
+
+def _fingerprint(cells: pl.Series) -> int:
+    return hash(cells.hash().to_numpy().tobytes())
 
 
 def _repeats(table: Table, name: str, y: Expr, lost: Expr) -> bool:

@@ -56,9 +56,17 @@ class _ByName(Step):
         if args or "columns" in given:
             return args, given
         shared = {key: value for key, value in given.items() if key in ("name", "why")}
+        if shared and len(shared) == len(given):
+            key = min(shared)
+            raise PreplineError(
+                f"{cls.__name__}: {key}= describes the step. For a column of that name, write "
+                f"{cls.__name__}({{{quote(key)}: {quote(shared[key])}}})."
+            )
         return ({key: value for key, value in given.items() if key not in shared},), shared
 
-    def refuse_clash(self, table: Table, name: str) -> None:
+    def check_name(self, table: Table, name: str) -> None:
+        if not name:
+            raise PreplineError("a column's name cannot be empty.")
         if name in table.layout.reserved:
             raise PreplineError(f"{quote(name)} is {table.layout.reserved[name]}. Choose another name.")
 
@@ -79,7 +87,7 @@ class Rename(_ByName):
     def fit(self, table: Table) -> None:
         made = {old: [Column(new, table.read(old))] for old, new in self.columns.items()}
         for old, (column,) in table.replace(made).items():
-            self.refuse_clash(table, self.columns[old])
+            self.check_name(table, self.columns[old])
             if column.name != self.columns[old]:
                 raise PreplineError(f"there is already a column {quote(self.columns[old])}.")
             table.undo(old, [column], lambda features: features[0])
@@ -103,7 +111,7 @@ class Derive(_ByName):
 
     def fit(self, table: Table) -> None:
         for name, formula in self.columns.items():
-            self.refuse_clash(table, name)
+            self.check_name(table, name)
             try:
                 column = Column(name, table.formula(formula))
             except PreplineError as error:

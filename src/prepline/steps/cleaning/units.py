@@ -15,7 +15,7 @@ from prepline.program.kinds import level_text
 from prepline.program.notation.numbers import DURATION, usual_name
 from prepline.steps.base import Finite, Level
 from prepline.steps.cleaning.number_formats import survey_numbers
-from prepline.steps.cleaning.parsing import Mark, ReadingStep, number_reading
+from prepline.steps.cleaning.reading import Mark, ReadingStep, number_reading
 from prepline.steps.table import Table
 from prepline.summaries import Counts
 
@@ -118,15 +118,11 @@ class ConvertUnits(ReadingStep):
         }
         usual = {usual_name(unit): scale for unit, scale in declared.items()}
         everyday = [*_EVERYDAY.split(), *_USUAL] if _scale(self.to, self.to) else []
-        scales, seen = {}, sorted(seen)
+        scales = {}
         for unit in [*usual, *declared, *seen, *everyday, *filter(None, [self.source])]:
             name = usual_name(unit)
-            if (
-                scale := declared.get(unit)
-                or usual.get(name)
-                or _scale(name, self.to)
-                or _scale(unit, self.to)
-            ):
+            scale = declared.get(unit) or usual.get(name) or _scale(name, self.to) or _scale(unit, self.to)
+            if scale:
                 scales[unit] = scale
         if self.source is not None:
             if self.source not in scales:
@@ -147,7 +143,7 @@ class ConvertUnits(ReadingStep):
                 return number_reading(text, self.decimal or found.decimal(), self._scales(found.units))
 
             return self.amount(self.proved(text, reading), text, unknown)
-        x = self.number(x)
+        x = self.number()
         if self.unit_column is None:
             if self.source is None:
                 raise PreplineError("it holds numbers without a unit. Give unit_column=… or source=….")
