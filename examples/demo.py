@@ -12,6 +12,13 @@ import polars as pl
 
 import prepline as pp
 
+# Each with its exit status.
+COMMANDS = {
+    "prepline suggest train.csv --target churn --id customer -o recipe.toml": 0,
+    "prepline fit train.csv --recipe recipe.toml -o churn.prep --adjusted train.parquet": 0,
+    "prepline apply churn.prep new.csv -o features.parquet": 3,
+}
+
 
 def generated_customers(rows: int, seed: int) -> pl.DataFrame:
     """Made-up customers, with the faults of a real export."""
@@ -35,24 +42,25 @@ def generated_customers(rows: int, seed: int) -> pl.DataFrame:
     )
 
 
-def prepline(folder: Path, command: str, status: int = 0) -> None:
-    print(f"\n$ prepline {command}", flush=True)
-    done = subprocess.run([sys.executable, "-m", "prepline", *shlex.split(command)], cwd=folder)
-    if done.returncode != status:
-        sys.exit(f"Expected exit status {status}, and got {done.returncode}.")
-
-
-def main(folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+def write_tables(folder: Path) -> pl.DataFrame:
+    """Write train.csv and new.csv, and give the new rows."""
     generated_customers(2000, seed=1).write_csv(folder / "train.csv")
     new = generated_customers(200, seed=2).drop("churn")
     new[3, "age"], new[5, "plan"] = "forty", "Student"
     new.write_csv(folder / "new.csv")
+    return new
+
+
+def main(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    new = write_tables(folder)
     print(f"Generated train.csv and new.csv in {folder}. One new row has the age 'forty'.\n{new.head(6)}")
-    prepline(folder, "suggest train.csv --target churn --id customer -o recipe.toml")
-    print((folder / "recipe.toml").read_text(encoding="utf-8"))
-    prepline(folder, "fit train.csv --recipe recipe.toml -o churn.prep")
-    prepline(folder, "apply churn.prep new.csv -o features.parquet", status=3)
+    for command, status in COMMANDS.items():
+        print(f"\n$ {command}", flush=True)
+        done = subprocess.run([sys.executable, "-m", *shlex.split(command)], cwd=folder)
+        if done.returncode != status:
+            sys.exit(f"Expected exit status {status}, and got {done.returncode}.")
+    print(f"\nThe recipe that was suggested:\n\n{(folder / 'recipe.toml').read_text(encoding='utf-8')}")
     prep = pp.load(folder / "churn.prep")
     row = new.row(0, named=True)
     print(f"\nOne row, as a service would apply it: {row}")
