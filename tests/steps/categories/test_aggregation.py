@@ -35,3 +35,9 @@ def test_each_group_is_right_at_its_own_scale():
 def test_a_sum_that_overflows_is_refused():
     with pytest.raises(pp.PreplineError, match="too large"):
         pp.Recipe([pp.Aggregate(by="g", stats="sum")]).fit({"g": ["a", "a"], "x": [1e308, 1.5e308]})
+
+
+def test_a_sum_of_whole_numbers_is_whole():
+    train = {"g": ["a"] * 49 + ["b"] * 3, "x": [1] + [0] * 48 + [10**15, 1, -(10**15)]}
+    prep = pp.Recipe([pp.Aggregate(by="g", stats="sum")]).fit(train)
+    assert prep.apply({"g": ["a", "b"], "x": [0, 0]})["x_sum_by_g"].to_list() == [1, 1]

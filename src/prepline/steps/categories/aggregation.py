@@ -16,7 +16,7 @@ from prepline.steps.base import Columns
 from prepline.steps.categories.crosses import category_factors, joint_code
 from prepline.steps.column import SelectingStep
 from prepline.steps.table import Table
-from prepline.summaries import Counts, Moments, Quantiles
+from prepline.summaries import Counts, GroupSums, Moments, Quantiles, Summary
 from prepline.summaries.groups import GroupMoments
 
 Statistic = Literal["count", "sum", "mean", "median", "std", "min", "max"]
@@ -57,15 +57,11 @@ class Aggregate(SelectingStep):
         stats = list(dict.fromkeys([self.stats] if isinstance(self.stats, str) else self.stats))
         names = [] if stats == ["count"] else self._numbers(table, by)
         keys = [table.read(name, CATEGORY) for name in by]
-        code = joint_code(category_factors(table, keys)) if keys[1:] else None
+        code = joint_code(category_factors(table, keys)) if len(keys) > 1 else None
         key = keys[0] if code is None else ops.to_text(code)
-        numbers = {name: table.read(name, NUMBER) for name in names}
-        within = {name: GroupMoments(key, x, "median" in stats) for name, x in numbers.items()}
-        overall = {name: Moments(x) for name, x in numbers.items()}
-        medians = {name: Quantiles(x, [0.5]) for name, x in numbers.items() if "median" in stats}
-        table.learn(
-            rows := Counts(key), *within.values(), *overall.values(), *medians.values(), originals=True
-        )
+        numbers = {name: _Figures(name, key, table.read(name, NUMBER), stats) for name in names}
+        rows = Counts(key)
+        table.learn(rows, *(seen for own in numbers.values() for seen in own.summaries), originals=True)
 
         levels = sorted(rows.counts, key=None if code is None else int)
         table.training.record.encodes = True
@@ -78,10 +74,8 @@ class Aggregate(SelectingStep):
         counts = [0, *map(rows.counts.__getitem__, levels), rows.missing]
         added = [Column(f"count_{title}", ops.element(group, values=counts))] if "count" in stats else []
         for name, stat in product(names, [stat for stat in stats if stat != "count"]):
-            default = _overall(stat, overall[name], medians.get(name))
-            added.append(
-                Column(f"{name}_{stat}_{title}", _looked_up(name, stat, group, levels, within[name], default))
-            )
+            values = numbers[name].table(stat, levels)
+            added.append(Column(f"{name}_{stat}_{title}", ops.element(group, values=values)))
         table.replace({}, added=added, checked=False)
 
     def _numbers(self, table: Table, by: Sequence[str]) -> list[str]:
@@ -97,21 +91,37 @@ class Aggregate(SelectingStep):
         return [name for name in names if name not in coded]
 
 
-def _overall(stat: str, seen: Moments, median: Quantiles | None) -> float:
-    """What a group without numbers gets."""
-    if stat == "sum":
-        return 0.0
-    if not seen.count:
-        return np.nan
-    return median.values[0] if stat == "median" and median else getattr(seen, stat)
+class _Figures:
+    """One column's statistics, in each group and over all the rows."""
 
+    def __init__(self, name: str, key: Expr, x: Expr, stats: Sequence[str]) -> None:
+        self._name = name
+        self._within, self._overall = GroupMoments(key, x, "median" in stats), Moments(x)
+        # Added up, and not taken from the mean, so that a sum of whole numbers is whole.
+        self._sums, self._median = GroupSums(key, [ops.fill(x, 0.0)]), Quantiles(x, [0.5])
+        self.summaries: list[Summary] = [self._sums] if "sum" in stats else []
+        if set(stats) - {"count", "sum"}:
+            self.summaries += [self._within, self._overall]
+        if "median" in stats:
+            self.summaries.append(self._median)
 
-def _looked_up(
-    name: str, stat: str, group: Expr, levels: Sequence[str], within: GroupMoments, default: float
-) -> Expr:
-    with np.errstate(over="ignore"):
-        found = within.mean * within.count if stat == "sum" else getattr(within, stat)
-    if np.isinf(found).any():
-        raise PreplineError(f"a {stat} of column {quote(name)} is too large for a number. Scale it first.")
-    known = dict(zip([*within.levels, None], np.where(within.count, found, default).tolist(), strict=True))
-    return ops.element(group, values=[default, *(known.get(level, default) for level in [*levels, None])])
+    def table(self, stat: str, levels: Sequence[str]) -> list[float]:
+        """A statistic for an unseen group, for each of the levels, and for missing."""
+        if stat == "sum":
+            default, groups, found = 0.0, self._sums.levels, self._sums.sums.ravel()
+            overflowed = ~np.isfinite(found)
+        else:
+            default, groups = self._of_all(stat), self._within.levels
+            found = np.where(self._within.count, getattr(self._within, stat), default)
+            overflowed = np.isinf(found)
+        if overflowed.any():
+            raise PreplineError(
+                f"a {stat} of column {quote(self._name)} is too large for a number. Scale it first."
+            )
+        known = dict(zip([*groups, None], found.tolist(), strict=True))
+        return [default, *(known.get(level, default) for level in [*levels, None])]
+
+    def _of_all(self, stat: str) -> float:
+        if not self._overall.count:
+            return np.nan
+        return self._median.values[0] if stat == "median" else getattr(self._overall, stat)

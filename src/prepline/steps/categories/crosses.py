@@ -12,6 +12,7 @@ from pydantic import Field
 
 from prepline.errors import PreplineError, listed
 from prepline.program import CATEGORY, NUMBER, Column, Expr, ops
+from prepline.program.kinds import EXACT
 from prepline.program.primitives.hashing import HashFunction, hash_bucket
 from prepline.program.primitives.subsets import renumber
 from prepline.steps.base import Columns, Count, Step
@@ -42,7 +43,7 @@ def category_factors(table: Table, columns: Sequence[Expr]) -> list[Factor]:
 
 def joint_code(factors: Sequence[Factor]) -> Expr:
     """One whole number for each combination of codes, unseen and missing among them."""
-    if (size := math.prod(len(factor.labels) + 2 for factor in factors)) > 2**53:
+    if (size := math.prod(len(factor.labels) + 2 for factor in factors)) > EXACT:
         raise PreplineError(
             f"its columns can be combined in {size:.1e} ways, too many to number. "
             "Add PoolRare before it, or use Cross(buckets=…)."

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from prepline.errors import PreplineError, listed
+from prepline.errors import PreplineError, listed, near_miss, quote
 from prepline.program import CATEGORY, Expr, ops
 from prepline.program.kinds import level_text
 from prepline.steps.base import Count, Level, Share
 from prepline.steps.column import Block, Built, ColumnStep
 from prepline.steps.selectors import categorical
+from prepline.steps.table import Table
 from prepline.summaries import Counts
 
 # Inverting a wider block would make the program much larger, for a use that hardly comes up.
@@ -140,6 +141,15 @@ class Ordinal(CategoryStep):
     unseen: int | Literal["reject"] = -1
 
     on_target = "define"
+
+    def chosen(self, table: Table) -> dict[str, Expr]:
+        columns = super().chosen(table)
+        if isinstance(self.order, Mapping) and (stray := sorted(self.order.keys() - columns.keys())):
+            mend = near_miss(stray[0], columns) or " Name it among the step's columns, or leave it out."
+            raise PreplineError(
+                f"order names column {quote(stray[0])}, which the step does not encode.{mend}"
+            )
+        return columns
 
     def _levels(self, x: Expr, seen: Counts) -> list[str]:
         order = self.order.get(self.column) if isinstance(self.order, Mapping) else self.order

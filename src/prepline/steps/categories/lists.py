@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import Field
 
@@ -110,7 +110,7 @@ class ListStats(_ListStep):
         return None if self.stats else ItemCounts(x)
 
     def build(self, x: Expr, seen: ItemCounts) -> Built:
-        stats: Any = self.stats or (*OF_TEXT, *("sum", "mean", "min", "max") * _are_numbers(seen.counts))
+        stats: Any = self.stats or (get_args(ListStatistic) if _are_numbers(seen.counts) else OF_TEXT)
         names = [stats] if isinstance(stats, str) else stats
         return {stat: primitives.list_statistic(x, stat=stat) for stat in names}
 
