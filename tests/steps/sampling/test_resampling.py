@@ -9,6 +9,7 @@ from imblearn.under_sampling import RandomUnderSampler
 
 import prepline as pp
 from prepline.program import constant
+from prepline.steps.sampling.resampling import apportion
 from prepline.summaries.ranks import Ranked
 
 TABLE = pl.DataFrame({"x": range(1000), "y": ["a"] * 700 + ["b"] * 233 + ["c"] * 67})
@@ -116,3 +117,13 @@ def test_a_numeric_target_must_be_declared_as_classes():
     with pytest.raises(pp.PreplineError, match="classification"):
         adjust(pp.Oversample(), table=table)
     assert len(adjust(pp.Oversample(), table=table, task="classification")) == 6
+
+
+def test_billions_of_rows_are_apportioned_exactly():
+    shares = apportion(4 * 10**9 + 1, [6 * 10**9, 2 * 10**9], np.random.default_rng(0))
+    assert shares.tolist() == [3 * 10**9 + 1, 10**9]
+
+
+def test_an_absurd_share_is_refused():
+    with pytest.raises(pp.PreplineError, match="share"):
+        pp.Bootstrap(share=1e308)

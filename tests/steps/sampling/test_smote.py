@@ -131,7 +131,7 @@ def test_later_steps_learn_from_synthetic_rows_and_apply_to_real_ones():
 def test_dates_lie_between_and_lists_are_copied():
     days = [dt.datetime(2020, 1, day) for day in (1, 2, 3, 4, 10, 20)]
     new = made({"d": days, "tags": [["a"]] * 4 + [["b"]] * 2, "y": [0, 0, 0, 0, 1, 1]}, pp.Smote())
-    assert new["d"].is_between(days[4], days[5], closed="none").all()
+    assert new["d"].is_between(days[4], days[5]).all()
     assert new["tags"].to_list() == [["b"], ["b"]]
 
 
@@ -158,3 +158,12 @@ def test_a_class_of_one_row_is_copied(method):
     new = made(table, pp.Smote(method=method))
     assert new.rows()[:2] == [(9.5, "b")] * 2
     assert 20.5 < new["x"][2] < 21.5
+
+
+@pytest.mark.parametrize("tick", [dt.timedelta(days=1), dt.timedelta(hours=1)])
+def test_synthetic_dates_are_no_finer_than_the_real_ones(tick):
+    first = dt.datetime(2020, 1, 1)
+    real = [None, *(first + tick * int(n) for n in np.random.default_rng(0).integers(5000, size=659))]
+    made = adjust(NUMBERS.with_columns(when=pl.Series(real)), pp.Smote())[1]["when"][660:].to_list()
+    assert {(moment - first) % tick for moment in made} == {dt.timedelta()}
+    assert len(set(made) - set(real)) > 300

@@ -25,7 +25,10 @@ Copies = Mapping[int, int]
 def apportion(total: int, weights: Any, rng: np.random.Generator) -> np.ndarray:
     """Whole numbers in proportion to whole weights, which sum to `total`. The largest remainders round up."""
     weights = np.asarray(weights, np.int64)
-    shares, remainders = np.divmod(weights * total, weights.sum())
+    whole = int(weights.sum())
+    # With billions of rows the products need Python's own integers.
+    products = weights.astype(np.int64 if whole * total < 2**63 else object) * total
+    shares, remainders = (products // whole).astype(np.int64), (products % whole).astype(np.int64)
     shares[np.argsort(rng.random(len(shares)) / 2 - remainders)[: total - shares.sum()]] += 1
     return shares
 
@@ -81,7 +84,7 @@ class _Draw(Step):
     """Draws a number of rows, from the whole table or from each class."""
 
     rows: Count | None = None
-    share: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    share: Annotated[float, Field(gt=0, le=1e12)] | None = None
     stratify: bool = False
 
     on_target = "training"
@@ -164,6 +167,18 @@ def _by_text(counts: Mapping[Level, int]) -> dict[str, int]:
     return {level_text(level): count for level, count in counts.items()}
 
 
+def _record_shift(table: Table, sizes: Mapping[str, int], wanted: Mapping[str, int]) -> None:
+    """Save the factor by which this step and earlier ones have changed each class's size."""
+    earlier = table.training.facts.get("class_shift", {"classes": [], "factors": []})
+    factors = dict(zip(earlier["classes"], earlier["factors"], strict=True))
+    # In the order of a model's probabilities, which sorts text as text even if it spells numbers.
+    classes = sorted(sizes) if table.target.expr.kind == CATEGORY else list(sizes)
+    table.training.facts["class_shift"] = {
+        "classes": classes,
+        "factors": [factors.get(c, 1.0) * wanted[c] / sizes[c] for c in classes],
+    }
+
+
 class Balancer(Step, abstract=True):
     """A step that gives each class a new size, and records the shift for `correct_probabilities`."""
 
@@ -177,23 +192,18 @@ class Balancer(Step, abstract=True):
     def plan(self, table: Table, grows: bool) -> dict[str, tuple[int, int]]:
         """Each class's size, now and afterwards."""
         sizes = _classes(table)
+        smallest, largest = min(sizes.values(), default=0), max(sizes.values(), default=0)
         if self.counts is not None:
             wanted = sizes | self._declared(sizes, grows)
         elif grows:
-            wanted = {c: max(size, round(self.ratio * max(sizes.values()))) for c, size in sizes.items()}
+            wanted = {c: max(size, round(self.ratio * largest)) for c, size in sizes.items()}
         else:
-            wanted = {c: round(min(size, min(sizes.values()) / self.ratio)) for c, size in sizes.items()}
+            wanted = {c: round(min(size, smallest / self.ratio)) for c, size in sizes.items()}
         _bounded(sum(sizes.values()), sum(wanted.values()))
         table.learned(table.target.name, before=sizes, after=wanted)
         if wanted != sizes:
             table.training.copies_classes |= grows
-            earlier = table.training.facts.get("class_shift", {"classes": [], "factors": []})
-            factors = dict(zip(earlier["classes"], earlier["factors"], strict=True))
-            classes = sorted(sizes) if table.target.expr.kind == CATEGORY else list(sizes)
-            table.training.facts["class_shift"] = {
-                "classes": classes,
-                "factors": [factors.get(c, 1.0) * wanted[c] / sizes[c] for c in classes],
-            }
+            _record_shift(table, sizes, wanted)
         return {c: (sizes[c], wanted[c]) for c in sizes}
 
     def _declared(self, sizes: Mapping[str, int], grows: bool) -> dict[str, int]:

@@ -43,9 +43,8 @@ class _Space:
 
     def neighbors(self, rows: np.ndarray, points: np.ndarray, asked: np.ndarray, k: int) -> np.ndarray:
         """The `k` nearest other rows to those at the places `asked`. A row stands in for those that it lacks."""
-        scales, levels = (
-            np.array([getattr(axis, part) for axis in self.axes]) for part in ("scale", "levels")
-        )
+        scales = np.array([axis.scale for axis in self.axes])
+        levels = np.array([axis.levels for axis in self.axes])
         found = Index(points, k + 1, scales, levels).nearest(points[asked])[0]
         others_first = np.argsort(found == asked[:, None], axis=1, kind="stable")
         found = np.take_along_axis(found, others_first[:, :k], axis=1)
@@ -55,10 +54,11 @@ class _Space:
 class Smote(Balancer):
     """Add rows to the smaller classes, each on the line between a row and one of its nearest in the class.
 
-    Only measured numbers and dates lie between the two. Whole numbers stay whole, and a number with few distinct
-    values takes one of those. All else is copied from the nearer of the two rows: categories, indicators, what
-    was made of them, and any value that either row lacks. So it is right before and after encoding. Synthetic
-    rows have no ids. A class with `k` rows or fewer uses all of them, and a single row is copied.
+    Only measured numbers and dates lie between the two. Whole numbers stay whole, dates that are whole days or
+    hours apart stay so, and a number with few distinct values takes one of those. All else is copied from the
+    nearer of the two rows: categories, indicators, what was made of them, and any value that either row lacks.
+    So it is right before and after encoding. Synthetic rows have no ids. A class with `k` rows or fewer uses all
+    of them, and a single row is copied.
 
     Args:
         ratio: The size that each class is brought up to, as a share of the largest, to the nearest row.
@@ -95,9 +95,9 @@ class Smote(Balancer):
 
         measured = _measured(table[name] for name in names)
         numbers = {table[name]: columns[at] for at, name in enumerate(names) if table[name] in measured}
-        if len(numbers) == 0:
+        if not numbers:
             table.note("No column is a measured number, so rows are copied.")
-        longer = run_all(lambda column: _extended(column, near, far, shares), list(numbers.values()))
+        longer = run_all(lambda x: _extended(numbers[x], x.kind == DATE, near, far, shares), list(numbers))
         positions = np.concatenate([np.arange(len(classes)), near])
         new = table.training.resample(positions, len(near), dict(zip(numbers, longer, strict=True)))
         made = {name: [Column(name, new[table[name]])] for name in names if table[name] in new}
@@ -139,9 +139,8 @@ class Smote(Balancer):
             k = min(self.k * (2 if self.method == "borderline" else 1), len(classes) - 1) or 1
             rows, points = space.ordered(np.arange(len(classes)), rng)
             asked = np.flatnonzero(np.array(grows)[classes[rows].astype(np.intp)])
-            others = (classes[space.neighbors(rows, points, asked, k)] != classes[rows[asked], None]).sum(
-                axis=1
-            )
+            around = classes[space.neighbors(rows, points, asked, k)]
+            others = (around != classes[rows[asked], None]).sum(axis=1)
             weights[rows[asked]] = others if self.method == "adasyn" else (2 * others >= k) & (others < k)
         return weights
 
@@ -159,7 +158,9 @@ def _measured(exprs: Iterable[Expr]) -> set[Expr]:
     return measured
 
 
-def _extended(column: np.ndarray, near: np.ndarray, far: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _extended(
+    column: np.ndarray, is_date: bool, near: np.ndarray, far: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
     """A column with its synthetic values after its own."""
     longer = np.empty(len(column) + len(near))
     longer[: len(column)] = column
@@ -167,6 +168,10 @@ def _extended(column: np.ndarray, near: np.ndarray, far: np.ndarray, shares: np.
     np.subtract(column.take(far), start, out=made)
     made[np.isnan(made)] = 0.0
     made *= shares
+    if is_date:
+        # A time of day in a column of days would mark the row as synthetic, and so give its class away.
+        tick = _tick(column)
+        made[:] = np.rint(made / tick) * tick
     made += start
     if (values := _few_values(column)) is not None:
         nearest = values[(values[:-1] / 2 + values[1:] / 2).searchsorted(made)]
@@ -174,6 +179,11 @@ def _extended(column: np.ndarray, near: np.ndarray, far: np.ndarray, shares: np.
     elif not any((part > np.floor(part)).any() for part in (column[:256], column)):
         np.rint(made, out=made)
     return longer
+
+
+def _tick(dates: np.ndarray) -> int:
+    """The longest time that all the dates are a whole number of apart."""
+    return int(np.gcd.reduce(np.diff(dates[dates == dates].astype(np.int64)))) or 1
 
 
 def _few_values(column: np.ndarray) -> np.ndarray | None:
