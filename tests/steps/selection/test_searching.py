@@ -4,9 +4,16 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression
+from sklearn.linear_model import (
+    ElasticNetCV,
+    Lasso,
+    LinearRegression,
+    LogisticRegression,
+    LogisticRegressionCV,
+)
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.preprocessing import StandardScaler
 
 import prepline as pp
 from prepline.steps.selection import judges
@@ -58,6 +65,7 @@ def test_a_search_finds_the_size_by_itself(direction):
     [
         (pp.SelectByModel(model=Lasso(0.3)), False),
         (pp.SelectByModel(model=LogisticRegression(l1_ratio=1, solver="saga", C=0.02)), True),
+        (pp.SelectByModel(model=ElasticNetCV(l1_ratio=np.array([0.9, 1]), alphas=[0.3])), False),
         (pp.SelectByModel(model=KNeighborsRegressor(), top=3), False),
         (pp.SelectBySearch(model=LinearRegression(), top=3, folds=2), False),
         (pp.SelectBySearch(model=LogisticRegression(), top=3, folds=2), True),
@@ -118,6 +126,18 @@ def test_refusals(steps, classes, message):
 
 
 def test_a_model_must_be_an_estimator():
-    for model in ("ridge", Lasso, 3):
+    for model in ("ridge", Lasso, 3, StandardScaler()):
         with pytest.raises(pp.PreplineError, match="scikit-learn estimator"):
             pp.SelectByModel(model=model)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_model_without_an_l1_penalty_keeps_the_features_above_the_mean():
+    kept = chosen(pp.SelectByModel(model=LogisticRegressionCV(Cs=[1.0], cv=2)), planted(classes=True))
+    assert {"b", "d", "kind_1"} <= set(kept)
+    assert not {*"acef"} & set(kept)
+
+
+def test_keeping_nothing_names_the_step():
+    with pytest.raises(pp.PreplineError, match=r"SelectByModel \(step 2\): no feature tells enough"):
+        chosen(pp.SelectByModel(model=Lasso(1000)), planted())

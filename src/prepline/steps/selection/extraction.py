@@ -7,14 +7,14 @@ from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, Strict
+from pydantic import Field
 
 from prepline.errors import PreplineError, counted
 from prepline.program import Column, Expr, ops
 from prepline.program.primitives.subsets import take_columns
 from prepline.steps.base import Count
 from prepline.steps.column import SelectingStep
-from prepline.steps.selection.feature_set import NUMBERS_AND_INDICATORS, FeatureSet
+from prepline.steps.selection.feature_set import NUMBERS_AND_INDICATORS, CountOrShare, FeatureSet
 from prepline.steps.table import Table
 from prepline.summaries.covariance import Covariance
 
@@ -24,8 +24,6 @@ MAX_WEIGHTS = 2**27
 _EXACT = 1000
 _EPSILON = 2.0**-52
 
-# A whole number is a count, and a fraction is a share.
-CountOrShare = Annotated[int, Strict(), Field(ge=1)] | Annotated[float, Field(gt=0, le=1)]
 Prefix = Annotated[str, Field(min_length=1)]
 
 
@@ -71,8 +69,8 @@ def _put(table: Table, names: Sequence[str], column: Column, wanted: object) -> 
     return next(reversed(table.layout.columns.values()))
 
 
-def _require_some(values: np.ndarray) -> None:
-    if not len(values):
+def _require_directions(count: int) -> None:
+    if not count:
         raise PreplineError("its features are constant in training, so there is no component. Leave it out.")
 
 
@@ -104,7 +102,7 @@ class Pca(SelectingStep):
         features = FeatureSet(table, names)
         features.require_at_most(MAX_PCA, "Use Svd.")
         features.require_complete()
-        _require_some(np.flatnonzero(features.varies))
+        _require_directions(int(features.varies.sum()))
         side = features.side()
         table.learn(seen := Covariance(side))
         products = seen.centred() * features.varies * features.varies[:, None]
@@ -112,7 +110,7 @@ class Pca(SelectingStep):
         noise = np.sum((_EPSILON * features.mean[deviation > 0] / deviation[deviation > 0]) ** 2)
         most = self.components if isinstance(self.components, int) else len(features)
         deviations, axes = _axes(products / (features.rows - 1), side.unit, most, noise)
-        _require_some(deviations)
+        _require_directions(len(deviations))
         shares = (deviations / np.hypot.reduce(deviation)) ** 2 * (1 - 1 / features.rows)
         if isinstance(self.components, float) and self.components < 1:
             most = int(np.cumsum(shares).searchsorted(self.components - 1e-12)) + 1
@@ -172,20 +170,16 @@ class Svd(SelectingStep):
             return
         features = FeatureSet(table, names)
         features.require_complete()
-        _require_some(features.min)
+        _require_directions(len(features))
         features.require_at_most(
             MAX_WEIGHTS // max(min(self.components, len(features)), 1), "Ask for fewer components."
         )
         values, axes = (
             self._exact(table, features) if len(features) <= _EXACT else self._sampled(table, features)
         )
-        _require_some(values)
-        singles = [expr for expr in features.exprs if not expr.width]
-        blocks = [expr for expr in features.exprs if expr.width]
-        order = [np.arange(len(features))[span] for _, span in sorted(features.spans(), key=_is_block)]
-        blocks = [ops.stack(*singles), *blocks] if singles else blocks
-        whole = take_columns(*blocks, indices=np.arange(len(features))) if blocks[1:] else blocks[0]
-        product = ops.matmul(whole, weights=_signed(axes)[np.concatenate(order)])
+        _require_directions(len(values))
+        whole, order = _as_one_block(features)
+        product = ops.matmul(whole, weights=_signed(axes)[order])
         made = _put(table, names, Column(self.prefix, product), self.components)
         table.learned(made.name, singular_values=values.tolist(), features_used=len(features))
 
@@ -218,5 +212,12 @@ class Svd(SelectingStep):
         return values[real], axes[real].T
 
 
-def _is_block(entry: tuple[Any, slice]) -> bool:
-    return bool(entry[0].expr.width)
+def _as_one_block(features: FeatureSet) -> tuple[Expr, np.ndarray]:
+    """The single columns and then the blocks, side by side; and which feature each column of that is."""
+    singles = [expr for expr in features.exprs if not expr.width]
+    blocks = [expr for expr in features.exprs if expr.width]
+    if singles:
+        blocks.insert(0, ops.stack(*singles))
+    in_block = np.concatenate([np.full(len(part.indices), part.expr.width > 0) for part in features.parts])
+    whole = take_columns(*blocks, indices=np.arange(len(features))) if len(blocks) > 1 else blocks[0]
+    return whole, np.argsort(in_block, kind="stable")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from pydantic import Field, Strict
 
 from prepline.errors import PreplineError, counted, listed, quote
 from prepline.program import NUMBER, Column, Expr, ops
@@ -20,6 +21,9 @@ NUMBERS_AND_INDICATORS = numeric() | indicators()
 # A sample is cut so that its dense part holds at most this many values.
 _SAMPLE_CELLS = 2**26
 _LISTED = 200
+
+# A whole number is a count, and a fraction is a share.
+CountOrShare = Annotated[int, Strict(), Field(ge=1)] | Annotated[float, Field(gt=0, le=1)]
 
 
 class Part(NamedTuple):
@@ -103,7 +107,8 @@ class FeatureSet:
 
     def require_complete(self) -> None:
         """Refuse training rows with gaps."""
-        for feature in np.flatnonzero(self.missing)[:1]:
+        if self.missing.any():
+            feature = int(np.argmax(self.missing > 0))
             raise PreplineError(
                 f"column {quote(self.name(feature))} is missing in {counted(int(self.missing[feature]), 'row')}. "
                 "Add Impute before it."

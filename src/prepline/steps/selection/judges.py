@@ -12,14 +12,14 @@ import numpy as np
 from prepline.errors import PreplineError
 from prepline.program import ops
 from prepline.steps.selection.feature_set import FeatureSet
-from prepline.steps.selection.scoring import outcome
+from prepline.steps.selection.supervised import outcome
 from prepline.steps.table import Table
 
 # Up to this many values, sparse features are made dense, since not every estimator takes them otherwise.
 _DENSE_CELLS = 2**22
 
 
-class Sample:
+class ModelSample:
     """Training rows for models: the features that vary, in units of their deviation, with gaps at the mean.
 
     Attributes:
@@ -78,7 +78,7 @@ class Judge:
     # Mean losses that differ by less are the same. It matters when a fit is perfect.
     rounding = 1e-10
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: ModelSample) -> None:
         self.sample = sample
 
     def fold_loss(self, chosen: np.ndarray, fold: int) -> float:
@@ -91,9 +91,8 @@ class Judge:
 
     def loss(self, chosen: np.ndarray) -> float:
         """The cross-validated mean loss."""
-        return sum(self.fold_loss(chosen, fold) for fold in range(len(self.sample.splits))) / len(
-            self.sample.y
-        )
+        total = sum(self.fold_loss(chosen, fold) for fold in range(len(self.sample.splits)))
+        return total / len(self.sample.y)
 
     def adding(self, chosen: np.ndarray, others: np.ndarray) -> np.ndarray:
         """The loss with each of the others added."""
@@ -110,7 +109,7 @@ class LeastSquares(Judge):
     The products are those of the features, then a constant, then the target's columns.
     """
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: ModelSample) -> None:
         super().__init__(sample)
         self._folds = []
         for _, rows in sample.splits:
@@ -189,7 +188,7 @@ class _Fit(NamedTuple):
 class Estimator(Judge):
     """A scikit-learn estimator, or "forest". Only seeded clones are fitted."""
 
-    def __init__(self, sample: Sample, model: Any) -> None:
+    def __init__(self, sample: ModelSample, model: Any) -> None:
         from sklearn.base import clone, is_classifier, is_regressor
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
@@ -213,11 +212,11 @@ class Estimator(Judge):
         from sklearn.base import clone
 
         rows = slice(None) if fold is None else self.sample.splits[fold][0]
-        with reported():
+        with _reported():
             return clone(self._model).fit(self.sample.x[:, chosen][rows], self.sample.y[rows])
 
     def _errors(self, model: Any, x: Any, y: np.ndarray) -> float:
-        with reported():
+        with _reported():
             if not hasattr(model, "classes_"):
                 return float(np.sum((model.predict(x) - y) ** 2))
             if not hasattr(model, "predict_proba"):
@@ -252,7 +251,7 @@ class Estimator(Judge):
         return np.maximum(found.importances_mean, 0) / len(rows)
 
 
-def lasso_weights(sample: Sample) -> np.ndarray:
+def lasso_weights(sample: ModelSample) -> np.ndarray:
     """Each feature's largest weight in a Lasso whose penalty is cross-validated."""
     from sklearn.linear_model import LassoCV
 
@@ -261,12 +260,12 @@ def lasso_weights(sample: Sample) -> np.ndarray:
     rows, width = sample.x.shape
     path = {"alphas": 30, "eps": 5e-3} if rows > 5 * width else {"alphas": 12, "eps": 5e-2, "tol": 1e-3}
     lasso = LassoCV(cv=sample.splits, **path)
-    with reported():
+    with _reported():
         return np.abs([lasso.fit(sample.x, y).coef_ for y in sample.numbers.T]).max(axis=0)
 
 
 @contextmanager
-def reported() -> Iterator[None]:
+def _reported() -> Iterator[None]:
     """Turn a model's refusal into an error of ours."""
     try:
         yield

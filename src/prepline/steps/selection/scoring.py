@@ -9,67 +9,14 @@ import numpy as np
 from prepline.errors import PreplineError, quote
 from prepline.program import Expr, ops
 from prepline.steps.base import Count, Finite
-from prepline.steps.column import SelectingStep
 from prepline.steps.numbers.edges import frequency_edges
-from prepline.steps.selection.extraction import CountOrShare
-from prepline.steps.selection.feature_set import NUMBERS_AND_INDICATORS, FeatureSet
+from prepline.steps.selection.feature_set import FeatureSet
+from prepline.steps.selection.supervised import Selection, outcome, ranked
 from prepline.steps.table import Table
-from prepline.summaries import Distribution, Extent, Moments
+from prepline.summaries import Distribution, Moments
 from prepline.summaries.covariance import Covariance, Side
 
 _MAX_BINS = 16
-
-
-def outcome(table: Table) -> tuple[Expr, int]:
-    """The target as a number, which for classes is the class's place; and how many classes there are, or 0."""
-    target = table.target
-    if target.task == "regression":
-        return target.expr, 0
-    classes = target.classes()
-    return ops.position(target.category, keys=classes), len(classes)
-
-
-def _is_constant(table: Table) -> bool:
-    if table.target.task != "regression":
-        return len(table.target.classes()) < 2
-    table.learn(seen := Extent(table.target.expr))
-    return seen.constant
-
-
-def ranked(scores: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """The marked features, best first. Scores that differ only by rounding keep the order of their names."""
-    fraction, exponent = np.frexp(scores)
-    order = np.argsort(-np.ldexp(np.round(fraction, 9), exponent), kind="stable")
-    return order[among[order]]
-
-
-class Selection(SelectingStep, abstract=True):
-    """A step that keeps the numbers and indicators that tell most about the target, and never a constant.
-
-    Attributes:
-        top: How many to keep at most; or, as a fraction, the share of those that are not constant.
-    """
-
-    top: CountOrShare | None = None
-
-    natural = NUMBERS_AND_INDICATORS
-
-    def choose(self, table: Table, features: FeatureSet, top: int | None) -> np.ndarray:
-        """The features to keep, of which at least one varies."""
-        raise NotImplementedError
-
-    def fit(self, table: Table) -> None:
-        name = table.target.name
-        features = FeatureSet(table, table.select(self.columns, self.natural, blocks=True))
-        kept = np.zeros(len(features), bool)
-        if varying := int(features.varies.sum()):
-            if _is_constant(table):
-                raise PreplineError(
-                    f"the target {quote(name)} is constant, so no feature tells anything of it."
-                )
-            top = max(1, round(self.top * varying)) if isinstance(self.top, float) else self.top
-            kept[self.choose(table, features, top)] = True
-        features.keep(kept)
 
 
 class SelectByScore(Selection):
@@ -142,10 +89,9 @@ def _chi_square(table: Table, features: FeatureSet, y: Expr, classes: int) -> np
         raise PreplineError(
             f'"chi2" needs classes, and the target {quote(table.target.name)} is a number. Use "f".'
         )
-    for feature in np.flatnonzero(features.min < 0)[:1]:
-        raise PreplineError(
-            f'"chi2" is for counts, and column {quote(features.name(feature))} has negative values. Use "f".'
-        )
+    if (negative := features.min < 0).any():
+        name = features.name(int(np.argmax(negative)))
+        raise PreplineError(f'"chi2" is for counts, and column {quote(name)} has negative values. Use "f".')
     side = features.side()
     seen = _against_classes(table, side, y, classes)
     # A class's sum less what its size would give is the same for the shifted feature.
@@ -184,11 +130,8 @@ def _information(columns: list[Any], target: list[Any], classes: int) -> np.ndar
 
 def _from_counts(tables: np.ndarray) -> np.ndarray:
     """The mutual information in each table of counts, with the Miller-Madow correction for its size."""
-    total, rows, columns = (
-        tables[0].sum(),
-        tables.sum(axis=2, keepdims=True),
-        tables.sum(axis=1, keepdims=True),
-    )
+    total = tables[0].sum()
+    rows, columns = tables.sum(axis=2, keepdims=True), tables.sum(axis=1, keepdims=True)
     ratio = np.divide(tables * total, rows * columns, out=np.ones(tables.shape), where=tables > 0)
     freedom = ((rows > 0).sum(axis=(1, 2)) - 1) * ((columns > 0).sum(axis=(1, 2)) - 1)
     return ((tables * np.log(ratio)).sum(axis=(1, 2)) - freedom / 2) / total

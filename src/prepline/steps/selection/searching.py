@@ -12,8 +12,8 @@ from pydantic import Field, PlainValidator
 from prepline.errors import PreplineError
 from prepline.steps.base import Count
 from prepline.steps.selection.feature_set import FeatureSet
-from prepline.steps.selection.judges import Estimator, Judge, LeastSquares, Sample, lasso_weights
-from prepline.steps.selection.scoring import Selection, ranked
+from prepline.steps.selection.judges import Estimator, Judge, LeastSquares, ModelSample, lasso_weights
+from prepline.steps.selection.supervised import Selection, ranked
 from prepline.steps.table import Table
 
 # The most features that a search takes on: with the linear model, and with one that is fitted for each trial.
@@ -26,8 +26,10 @@ _TIE = 1e-6
 def _model(names: tuple[str, ...], value: Any) -> Any:
     if isinstance(value, str) and value in names:
         return value
-    if isinstance(value, type) or not all(hasattr(value, method) for method in ("fit", "get_params")):
-        raise ValueError(f"give {', '.join(map(repr, names))} or a scikit-learn estimator")
+    if isinstance(value, type) or not all(
+        hasattr(value, method) for method in ("fit", "predict", "get_params")
+    ):
+        raise ValueError(f"give {', '.join(map(repr, names))} or a scikit-learn estimator that predicts")
     from sklearn.base import clone
 
     return clone(value)
@@ -58,7 +60,7 @@ class SelectByModel(Selection):
     max_rows: Count = 50_000
 
     def choose(self, table: Table, features: FeatureSet, top: int | None) -> np.ndarray:
-        sample = Sample(table, features, self.max_rows, 5)
+        sample = ModelSample(table, features, self.max_rows, 5)
         if self.model == "lasso":
             importance, penalized = lasso_weights(sample), True
         else:
@@ -76,9 +78,9 @@ def _is_penalized(model: Any) -> bool:
     settings = {} if isinstance(model, str) else model.get_params(deep=False)
     if "penalty" in settings and settings["penalty"] != "deprecated":
         return settings["penalty"] in ("l1", "elasticnet")
-    return "Lasso" in type(model).__name__ or bool(
-        np.any(settings.get("l1_ratio", settings.get("l1_ratios")) or 0)
-    )
+    # A default that scikit-learn is about to change is a word, in place of a number.
+    ratios = settings.get("l1_ratio", settings.get("l1_ratios"))
+    return "Lasso" in type(model).__name__ or (not isinstance(ratios, str) and bool(np.any(ratios)))
 
 
 class SelectBySearch(Selection):
@@ -116,7 +118,7 @@ class SelectBySearch(Selection):
         features.require_at_most(
             MAX_SEARCHED[self.direction][self.model != "linear"], "Add SelectByScore before it."
         )
-        sample = Sample(table, features, self.max_rows, self.folds)
+        sample = ModelSample(table, features, self.max_rows, self.folds)
         judge = LeastSquares(sample) if self.model == "linear" else Estimator(sample, self.model)
         search = {"forward": _forward, "backward": _backward, "recursive": _recursive}[self.direction]
         chosen = search(judge, np.arange(len(sample.features)), top)
