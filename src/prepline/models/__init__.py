@@ -1,1 +1,1 @@
-"""Neural networks and what feeds them. Only `learning` and `conversion` use PyTorch, and only at fit."""
+"""Neural networks and what feeds them. PyTorch is used only at fit."""

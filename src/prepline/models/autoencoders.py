@@ -13,6 +13,8 @@ from prepline.models.learning import Outcome, Trainer, array
 _CHANNELS = (3, 16, 32, 32)
 # Each convolution halves the side of the image.
 SHRINKAGE = 2 ** (len(_CHANNELS) - 1)
+# The encoder of images takes (pixel / 255 - PIXEL_MEAN) / PIXEL_STD.
+PIXEL_MEAN, PIXEL_STD = 0.5, 0.25
 
 
 def learn_dense(
@@ -32,7 +34,7 @@ def learn_dense(
 
 
 def learn_convolutional(trainer: Trainer, images: np.ndarray, width: int) -> tuple[bytes, Outcome]:
-    """The encoder as an ONNX graph, from images of bytes. It takes (pixel / 255 - 0.5) / 0.25."""
+    """The encoder as an ONNX graph, from images of bytes."""
     nn, size = trainer.torch.nn.functional, images.shape[1]
     stored, core = trainer.tensor(images.transpose(0, 3, 1, 2), np.uint8), size // SHRINKAGE
     flat = _CHANNELS[-1] * core**2
@@ -42,7 +44,7 @@ def learn_convolutional(trainer: Trainer, images: np.ndarray, width: int) -> tup
     up = [trainer.layer(4 * after, before, 3, 3) for before, after in pairwise(_CHANNELS[::-1])]
 
     def losses(rows: np.ndarray) -> Any:
-        x = y = (stored[rows] / 255 - 0.5) / 0.25
+        x = y = (stored[rows] / 255 - PIXEL_MEAN) / PIXEL_STD
         for layer in down:
             y = nn.conv2d(y, *layer, stride=2, padding=1).relu()
         y = nn.linear(nn.linear(y.flatten(1), *narrow), *widen).view(y.shape)

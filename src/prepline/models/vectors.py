@@ -1,4 +1,4 @@
-"""Read static word vectors: GloVe text, and Word2Vec or fastText in text or binary form."""
+"""Read static word vectors: the text of GloVe, Word2Vec or fastText, and Word2Vec's binary form."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from io import BufferedIOBase
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from prepline.errors import PreplineError, quote
 
 MAX_WIDTH = 10_000
 _LONGEST_LINE = 2**20
+# A word, and the function that parses its values, which is called only if the word is kept.
 _Entry = tuple[bytes, Callable[[], np.ndarray]]
 
 
@@ -54,6 +56,10 @@ def _checked(width: int) -> int:
     return width
 
 
+def _numbers(text: bytes) -> np.ndarray:
+    return np.array(text.split(b" "), np.float64)
+
+
 def _text(file: BufferedIOBase) -> Iterator[_Entry]:
     line = file.readline(_LONGEST_LINE).removeprefix(b"\xef\xbb\xbf")
     header = _header(line)
@@ -65,7 +71,7 @@ def _text(file: BufferedIOBase) -> Iterator[_Entry]:
             if (extra := entry.count(b" ") - width) < 0:
                 raise ValueError(f"it has fewer than {width} values")
             *word, values = entry.split(b" ", extra + 1)
-            yield b" ".join(word), lambda values=values: np.array(values.split(b" "), np.float64)  # type: ignore[misc]
+            yield b" ".join(word), partial(_numbers, values)
         line = file.readline(_LONGEST_LINE)
 
 
@@ -79,4 +85,4 @@ def _binary(file: BufferedIOBase) -> Iterator[_Entry]:
             word += byte
         if len(values := file.read(size)) < size:
             raise ValueError("it ends too soon")
-        yield bytes(word).lstrip(b"\n"), lambda values=values: np.frombuffer(values, "<f4")  # type: ignore[misc]
+        yield bytes(word).lstrip(b"\n"), partial(np.frombuffer, values, "<f4")

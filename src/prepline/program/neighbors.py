@@ -167,10 +167,8 @@ class Index:
         least = np.empty((len(rough), *rough.shape[2:]), np.float32)
         terms, some_barred = np.ascontiguousarray(terms.T), np.asarray(barred.any(axis=(1, 2)))
         if self._present is not None:
-            present, shared = (
-                np.ascontiguousarray((queries == queries).T, np.float32),
-                np.empty_like(rough[0]),
-            )
+            present = np.ascontiguousarray((queries == queries).T, np.float32)
+            shared = np.empty_like(rough[0])
         for at, chunk in enumerate(rough):  # Each chunk is finished while it is in cache.
             np.matmul(self._terms[at], terms, out=chunk)
             for column, codes in self._wide.items():
@@ -202,9 +200,8 @@ class Index:
         group, query = np.divmod(np.flatnonzero(least <= limits), size)
         # With very many ties, each query is taken by itself, which bounds the memory.
         for own in [slice(None)] if len(group) <= 1 << 15 else (query == one for one in range(size)):
-            points = (group[own] + group[own] // tile * (tile * (_GROUP - 1)))[:, None] + np.arange(
-                _GROUP
-            ) * tile
+            first = group[own] + group[own] // tile * (tile * (_GROUP - 1))
+            points = first[:, None] + np.arange(_GROUP) * tile
             near = np.flatnonzero(rough.take(points * size + query[own, None]) <= limits[query[own], None])
             yield query[own][near // _GROUP], points.take(near)
 

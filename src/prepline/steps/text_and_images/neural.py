@@ -11,7 +11,7 @@ import polars as pl
 from pydantic import Field
 
 from prepline.errors import PreplineError, quote
-from prepline.models.autoencoders import SHRINKAGE, learn_convolutional, learn_dense
+from prepline.models.autoencoders import PIXEL_MEAN, PIXEL_STD, SHRINKAGE, learn_convolutional, learn_dense
 from prepline.models.embeddings import learn_embeddings
 from prepline.models.images import View
 from prepline.models.learning import Outcome, Trainer
@@ -213,6 +213,7 @@ class Autoencoder(_NeuralStep):
         if not images:
             raise PreplineError(f"column {quote(name)} holds no readable image.")
         keys, pixels = map(np.array, zip(*images, strict=True))
-        graph, outcome = learn_convolutional(self.trainer(table, keys), pixels, self.width or 32)
-        self.record(table, name, outcome, images=len(images), width=self.width or 32)
-        return seen_as(x, view, graph, [0.5] * 3, [0.25] * 3)
+        width = self.width or 32
+        graph, outcome = learn_convolutional(self.trainer(table, keys), pixels, width)
+        self.record(table, name, outcome, images=len(images), width=width)
+        return seen_as(x, view, graph, [PIXEL_MEAN] * 3, [PIXEL_STD] * 3)

@@ -128,9 +128,8 @@ class BagOfWords(_WordStep):
             raise PreplineError('sublinear goes only with weighting="tfidf".')
         if self.vocabulary and self.buckets:
             raise PreplineError("give a vocabulary or buckets, and not both.")
-        if (self.vocabulary or self.buckets) and {"min_count", "max_share", "max_terms"} & set(
-            self.changed()
-        ):
+        limits = self.changed().keys() & {"min_count", "max_share", "max_terms"}
+        if limits and (self.vocabulary or self.buckets):
             raise PreplineError("min_count, max_share and max_terms go only with a learned vocabulary.")
 
     @property
