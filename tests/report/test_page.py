@@ -191,6 +191,16 @@ def test_bad_input(page, tmp_path):
         write_report(None, tmp_path / "a.csv", tmp_path / "a.csv")
 
 
+def test_no_output_is_written_over_another_file_of_the_report(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (table := tmp_path / "a.csv").write_text("a\n1\n")
+    with pytest.raises(pp.PreplineError, match="is the table too"):
+        write_report(None, table, "~/a.csv")
+    with pytest.raises(pp.PreplineError, match="is the page too"):
+        pp.Recipe().fit(table).report(table, tmp_path / "b.csv", dictionary=tmp_path / "b.csv")
+    assert table.read_text() == "a\n1\n"
+
+
 PROBE = """<script>
 const showing = () => [...document.querySelectorAll("article")].filter(card => card.offsetHeight).length;
 const seen = {cards: showing(), title: document.querySelector("article h3").textContent};

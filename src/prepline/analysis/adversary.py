@@ -17,7 +17,6 @@ _TELLING_DROP = 0.02
 
 def tell_apart(columns: dict[str, pl.Series], rows_a: int, seed: int) -> tuple[float | None, tuple[str, ...]]:
     """The AUC for the first `rows_a` rows against the rest, and the columns behind a high one."""
-
     rng = np.random.default_rng(seed)
     sides = np.split(np.arange(len(next(iter(columns.values())))), [rows_a])
     if min(map(len, sides)) < FEWEST_ROWS:

@@ -104,7 +104,9 @@ class Comparison:
         lines = [self.headline()]
         for title, rows in self.tables().items():
             lines += ["", title, *aligned([self.header(), *(cells for cells, _ in rows)], left=2)]
-        return "\n".join([*lines, *[""][: len(self.remarks())], *self.remarks()])
+        if remarks := self.remarks():
+            lines += ["", *remarks]
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         from prepline.report.results import comparison_html

@@ -101,4 +101,5 @@ def metrics_for(truth: Any) -> list[str]:
     """The metrics that are defined for this truth."""
     if truth.ndim == 2:
         return ["auc", "log_loss", "brier"]
-    return ["rmse", *["log_rmse"][: int((truth > 0).all())], *["percentage_error"][: int((truth != 0).all())]]
+    defined = {"rmse": True, "log_rmse": (truth > 0).all(), "percentage_error": (truth != 0).all()}
+    return [name for name, holds in defined.items() if holds]

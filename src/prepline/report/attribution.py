@@ -84,8 +84,9 @@ def _numbers(program: Program, values: Any) -> np.ndarray:
     except (TypeError, ValueError):
         raise PreplineError("by_input: the values must be numbers, one for each feature.") from None
     places = {name: at for at, name in enumerate(program.names)}
-    for name in (name for name in values if name not in places):
-        raise PreplineError(f"by_input: there is no feature {quote(name)}.{near_miss(str(name), places)}")
+    for name in values:
+        if name not in places:
+            raise PreplineError(f"by_input: there is no feature {quote(name)}.{near_miss(str(name), places)}")
     ordered = np.zeros((program.width, *columns.shape[1:]))
     ordered[[places[name] for name in values]] = columns
     return ordered.T

@@ -113,9 +113,8 @@ def shown(value: Any, nested: bool = False) -> str:
         text = ", ".join(f"{key} {shown(item, True)}" for key, item in value.items())
         return f"({text})" if nested else text
     if isinstance(value, list | tuple):
-        return (
-            f"[{', '.join([*(shown(item, True) for item in value[:_SHOWN]), *'…'[: len(value) > _SHOWN]])}]"
-        )
-    return (
-        f"{value:.6g}" if isinstance(value, float) else quote(value) if isinstance(value, str) else str(value)
-    )
+        items = ", ".join(shown(item, True) for item in value[:_SHOWN])
+        return f"[{items}, …]" if len(value) > _SHOWN else f"[{items}]"
+    if isinstance(value, float):
+        return f"{value:.6g}"
+    return quote(value) if isinstance(value, str) else str(value)

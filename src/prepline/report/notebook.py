@@ -11,24 +11,22 @@ from prepline.report.rendering import render
 if TYPE_CHECKING:
     from prepline.fitting.recipe import Recipe
     from prepline.preprocessor import Preprocessor
+    from prepline.steps.base import Step
 
 
 def recipe_html(recipe: Recipe) -> str:
     """The steps in the order in which they run, with their parameters."""
     named, count = list(recipe.named_steps.items()), len(recipe.steps)
     rows = [
-        (
-            place,
-            name,
-            type(step).__name__,
-            repr(step.replace(why=None, name=None)).partition("(")[2][:-1],
-            step.why,
-        )
+        (f"{prefix}{number}", name, type(step).__name__, _parameters(step), step.why)
         for prefix, part in (("target ", named[count:]), ("", named[:count]))
         for number, (name, step) in enumerate(part, 1)
-        for place in [f"{prefix}{number}"]
     ]
     return render("recipe.html", recipe=recipe, rows=rows)
+
+
+def _parameters(step: Step) -> str:
+    return repr(step.replace(why=None, name=None)).partition("(")[2][:-1]
 
 
 def preprocessor_html(prep: Preprocessor) -> str:

@@ -40,13 +40,7 @@ def write_report(
     """
     if dictionary is not None and prep is None:
         raise PreplineError("A data dictionary lists a preprocessor's features. Give a preprocessor too.")
-    for output in (path, dictionary):
-        if (
-            output
-            and isinstance(table, str | os.PathLike)
-            and os.path.realpath(table) == os.path.realpath(output)
-        ):
-            raise PreplineError(f"{output} is the table too. Choose another name for the output.")
+    _check_distinct({"table": table, "page": path, "dictionary": dictionary})
     survey = Survey(prep, table, target)
     relations, correlations = Relations(survey), Correlations(survey)
     html = render(
@@ -79,6 +73,16 @@ def profile(table: Any, path: str | os.PathLike[str], *, target: str | None = No
         True
     """
     write_report(None, table, path, target=target)
+
+
+def _check_distinct(files: dict[str, Any]) -> None:
+    """No output may be written over the table, or over the other output."""
+    roles: dict[str, str] = {}
+    for role, file in files.items():
+        if isinstance(file, str | os.PathLike):
+            first = roles.setdefault(os.path.realpath(os.path.expanduser(file)), role)
+            if first != role:
+                raise PreplineError(f"{file} is the {first} too. Choose another name for the output.")
 
 
 def _of_program(program: Program) -> dict[str, Any]:

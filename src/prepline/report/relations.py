@@ -103,30 +103,17 @@ class Relations:
         self._target, self._classifies = str(survey.target), survey.classifies
         if survey.classifies:
             self._codes, self._classes = _coded(truth, MOST_CLASSES)
-            self._y = (
-                self._codes == np.bincount(self._codes)[: max(len(self._classes) - 2, 1)].argmin()
-            ) * 1.0
+            # Shares are those of the rarest class that has a name of its own.
+            rarest = np.bincount(self._codes)[: max(len(self._classes) - 2, 1)].argmin()
+            self._y = (self._codes == rarest) * 1.0
+            self._columns = (self._codes[:, None] == np.unique(self._codes)) * 1.0
         else:
             self._y = numbers_of(truth)
-        self._columns = (
-            (self._codes[:, None] == np.unique(self._codes)) * 1.0
-            if survey.classifies
-            else scaled(self._y)[0][:, None]
-        )
+            self._columns = scaled(self._y)[0][:, None]
         self._ranks = ranks(pl.Series(self._y))
         found = [self._relate(name, survey.columns[name].gather(rows)) for name in survey.inputs]
         panels = [panel for panel in found if panel]
-        tested = [level for panel in panels for level in panel.levels if level.p_value is not None]
-        # Of two levels, each against the other is one test.
-        firsts = [p.levels[0] for p in panels if len(p.levels) == 2 and p.levels[0].p_value is not None]
-        twins = {id(level) for level in firsts}
-        tested = [level for level in tested if id(level) not in twins]
-        for level, corrected in zip(tested, holm([level.p_value or 0.0 for level in tested]), strict=True):
-            level.p_value = float(corrected)
-        for panel in panels:
-            if len(panel.levels) == 2:
-                panel.levels[0].p_value = panel.levels[1].p_value
-        self.tests, self.total = len(tested), len(panels)
+        self.tests, self.total = _correct_for_multiplicity(panels), len(panels)
         self.panels = sorted(panels, key=lambda panel: -panel.strength)[:_DRAWN]
 
     def _relate(self, name: str, column: pl.Series) -> Panel | None:
@@ -158,21 +145,29 @@ class Relations:
         )
 
     def _gives_away(self, column: pl.Series) -> bool:
-        values = (
-            ranks(column.fill_nan(None) if column.dtype.is_float() else column)
-            if is_ordered(column)
-            else as_text(column)
-        )
+        values = ranks(column) if is_ordered(column) else column
         return gives_away(values, self._columns, self._columns.shape[1] * self._classifies, surely=False)
+
+
+def _correct_for_multiplicity(panels: list[Panel]) -> int:
+    """Correct every level's p-value in place. Returns the number of tests."""
+    # Of two levels, each against the other is one test.
+    tests = [
+        [panel.levels] if len(panel.levels) == 2 else [[level] for level in panel.levels] for panel in panels
+    ]
+    tested = [test for own in tests for test in own if test[-1].p_value is not None]
+    for test, corrected in zip(tested, holm([test[-1].p_value or 0.0 for test in tested]), strict=True):
+        for level in test:
+            level.p_value = float(corrected)
+    return len(tested)
 
 
 def _coded(column: pl.Series, most: int) -> tuple[Integers, list[str]]:
     """Codes for the commonest levels, then for all others, then for missing; and a name for each code."""
     codes, names = levels(as_text(column))
     kept = names[:most]
-    return np.where(codes > len(names), len(kept) + 1, np.minimum(codes, len(kept))), [
-        *kept, "(other)", "(missing)",
-    ]  # fmt: skip
+    codes = np.where(codes > len(names), len(kept) + 1, np.minimum(codes, len(kept)))
+    return codes, [*kept, "(other)", "(missing)"]
 
 
 def _panel(
