@@ -9,28 +9,27 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prepline.analysis.automatic import numbers, screening, tails, tuning
-from prepline.analysis.automatic.draft import Draft, View, named
+from prepline.analysis.automatic import screening, tuning
+from prepline.analysis.automatic.draft import Draft, View
+from prepline.analysis.automatic.features import Features
 from prepline.analysis.automatic.reading import read_text
-from prepline.analysis.automatic.texts import Texts, all_levels
+from prepline.analysis.automatic.texts import all_levels
 from prepline.analysis.evidence import skewness
 from prepline.errors import PreplineError, quote
 from prepline.fitting.recipe import Recipe
 from prepline.fitting.sources import open_table, sample_frame
 from prepline.fitting.spark import SparkTable
-from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER
-from prepline.steps.categories.target_encoding import TargetEncode
-from prepline.steps.missing_values.gaps import MissingIndicator
-from prepline.steps.missing_values.imputation import Impute
+from prepline.program import CATEGORY
 from prepline.steps.missing_values.marking import DropMissingRows, MarkMissing
 from prepline.steps.numbers.powers import Log
-from prepline.steps.numbers.scaling import Standardize
-from prepline.steps.selectors import everything, indicators, numeric
+from prepline.steps.selectors import everything
 from prepline.steps.target import Task
 
 MODELS = ("linear", "neighbors", "tree", "neural")
 # Spellings and codes are looked for in this many rows, and the choices that read the target use this many.
 _READ_ROWS, _JUDGED_ROWS = 500_000, 20_000
+# From this share of training up, rows with no value are part of the data, and too many to lose.
+_ORDINARY = 0.01
 
 
 def auto(
@@ -72,8 +71,7 @@ def auto(
         view = draft.view()
     if _empty_rows_are_faults(view):
         draft.add(DropMissingRows, everything(), "A row with no value at all is rejected.", how="all")
-    logged = _with_log_target(draft, view, levels)
-    return (logged or _represent(draft, view, levels)).recipe
+    return (_with_log_target(draft, view, levels) or Features(draft, view, levels)).finish()
 
 
 def model_kind(model: Any) -> str:
@@ -95,9 +93,8 @@ def model_kind(model: Any) -> str:
 
 
 def _empty_rows_are_faults(view: View) -> bool:
-    """Whether a row with no value is a sign of trouble. It is not where training's gaps make it ordinary."""
     gaps = np.array([view[name].is_null().to_numpy() for name in view.kinds])
-    return bool(len(gaps) > 1 and gaps.all(axis=0).mean() < 0.01 and gaps.mean(axis=1).prod() < 1e-3)
+    return bool(gaps.all(axis=0).mean() < _ORDINARY)
 
 
 def _clean(draft: Draft) -> dict[str, list[str]]:
@@ -119,8 +116,8 @@ def _clean(draft: Draft) -> dict[str, list[str]]:
     return {name: all_levels(view[name]) for name in view.of(CATEGORY)} if draft.rows < _READ_ROWS else {}
 
 
-def _with_log_target(draft: Draft, view: View, levels: dict[str, list[str]]) -> Draft | None:
-    """The finished draft with a logged target, if the target is skewed and that predicts it no worse."""
+def _with_log_target(draft: Draft, view: View, levels: dict[str, list[str]]) -> Features | None:
+    """The features for a logged target, if the target is skewed and that predicts it no worse."""
     y = view.target
     if y is None or view.classes or view.height < 100 or y.min() < 0:
         return None
@@ -130,49 +127,12 @@ def _with_log_target(draft: Draft, view: View, levels: dict[str, list[str]]) -> 
     step = Log(offset=offset, why="The target is skewed. Predictions come back in its own units.")
     logged = copy.deepcopy(draft)
     logged.recipe = draft.recipe.replace(target_steps=[*draft.recipe.target_steps, step])
-    trial, view = copy.deepcopy(logged), logged.view()
+    view = logged.view()
+    if draft.model != "tree":
+        features = Features(logged, view, levels)
+        return features if tuning.log_target_gain(features.scaled, offset) > -0.01 else None
+    # The judge is a linear model, which a tree's features do not suit.
+    trial = copy.deepcopy(logged)
     trial.model = "neural"
-    _scale(trial, view, Texts(trial, view, levels))
-    gain = tuning.log_target_gain(trial.view(), offset)
-    return _represent(logged, view, levels) if gain > (0.05 if draft.model == "tree" else -0.01) else None
-
-
-def _scale(draft: Draft, view: View, texts: Texts) -> None:
-    """Add the steps that end with every number filled in, and scaled if the model gains from that."""
-    numbers.add_codes(draft, view)
-    if draft.model != "tree":
-        tails.add_shapes(draft, view)
-    gappy = [name for name in view.of(NUMBER, BOOLEAN, DATE) if view[name].has_nulls()]
-    always = draft.model == "neighbors"
-    draft.add(MissingIndicator, gappy, "Whether a value is missing may itself say something.", always=always)
-    numbers.add_dates(draft, view)
-    texts.encode()
-    draft.add(Impute, numeric() | indicators(), "Fill gaps with the median, also where training had none.")
-    if draft.model != "tree":
-        draft.add(Standardize, numeric(), "Put all numbers on one scale.")
-
-
-def _named_for_rare_classes(draft: Draft, view: View, scaled: View) -> list[str]:
-    """The numbers that no step may name, since a fit on rows that lack a class would not make them."""
-    if view.classes < 3 or view[str(draft.recipe.target)].unique_counts().to_numpy().min() >= 20:
-        return []
-    averaged = [name for step in draft.recipe.steps if isinstance(step, TargetEncode) for name in named(step)]
-    stems = tuple(f"{name}_" for name in averaged)
-    return [name for name in scaled.of(NUMBER) if name.startswith(stems) and name not in view.kinds]
-
-
-def _represent(draft: Draft, view: View, levels: dict[str, list[str]]) -> Draft:
-    texts = Texts(draft, view, levels)
-    _scale(draft, view, texts)
-    if draft.model != "tree":
-        scaled = draft.view()
-        scaled = scaled.without(_named_for_rare_classes(draft, view, scaled))
-        tuning.add_bounds(draft, scaled)
-        stable = {*view.of(BOOLEAN), *draft.made}
-        if draft.model == "linear":
-            tuning.add_curves(draft, scaled, stable)
-            tuning.add_target_limits(draft, scaled)
-        elif draft.model == "neighbors":
-            tuning.add_weights(draft, scaled, stable | {f"{name}_missing" for name in view.kinds})
-    texts.expand()
-    return draft
+    gain = tuning.log_target_gain(Features(trial, view, levels).scaled, offset)
+    return Features(logged, view, levels) if gain > 0.05 else None

@@ -17,6 +17,7 @@ from prepline.fitting.fit import Fit
 from prepline.fitting.recipe import Recipe
 from prepline.program import Kind
 from prepline.steps.base import Step
+from prepline.tables.frame import Frame
 
 # Beyond this many classes, only the commonest are used as evidence.
 MAX_CLASSES = 20
@@ -25,7 +26,7 @@ MAX_CLASSES = 20
 class View:
     """A table as a recipe adjusts it."""
 
-    def __init__(self, recipe: Recipe, table: pl.DataFrame) -> None:
+    def __init__(self, recipe: Recipe, table: pl.DataFrame | Frame) -> None:
         with warnings.catch_warnings(action="ignore", category=PreplineWarning):
             fit = Fit(recipe, table)
         self._recipe, self._adjusted = recipe, Adjusted(fit)
@@ -66,11 +67,10 @@ class View:
         values = self[self._recipe.target]
         if not self.classes:
             return values.cast(pl.Float64).to_numpy()[:, None]
-        counts = values.cast(pl.String).alias("class").value_counts().sort("count", "class", descending=True)
+        texts = values.cast(pl.String)
+        counts = texts.alias("class").value_counts().sort("count", "class", descending=True)
         chosen = counts["class"][1:] if counts.height == 2 else counts["class"][:MAX_CLASSES]
-        return np.column_stack([(values.cast(pl.String) == label).to_numpy() for label in chosen]).astype(
-            float
-        )
+        return np.column_stack([(texts == label).to_numpy() for label in chosen]).astype(float)
 
     @cached_property
     def classes(self) -> int:
@@ -99,6 +99,7 @@ class Draft:
         self.recipe, self.table, self.model, self.portable = recipe, table, model, portable
         self.rows, self.cross_fits = table.height, cross_fits
         self.made: set[str] = set()
+        self._inputs = set(table.columns)
 
     def can_average(self, view: View) -> bool:
         """Whether levels can be replaced by their mean target."""
@@ -125,7 +126,7 @@ class Draft:
 
     def name(self, wanted: str) -> str:
         """A name for a new column, which no other has."""
-        while wanted in self.made or wanted in self.table.schema:
+        while wanted in self.made or wanted in self._inputs:
             wanted += "_"
         self.made.add(wanted)
         return wanted

@@ -8,6 +8,7 @@ from prepline.analysis.automatic.draft import Draft, View
 from prepline.analysis.automatic.screening import is_whole, name_words
 from prepline.analysis.evidence import bins_of, codes_of, correlation, explained, is_thin
 from prepline.program import DATE, NUMBER
+from prepline.program.kinds import DAY
 from prepline.steps.categories.encoding import OneHot
 from prepline.steps.categories.target_encoding import TargetEncode
 from prepline.steps.cleaning.shaping import Derive
@@ -17,7 +18,6 @@ from prepline.steps.formulas.formula import col
 _CODE_WORDS = {"code", "zip", "zipcode", "postcode", "id", "type", "class", "category", "region", "district"}
 # The words that name a cycle, and its length.
 _CYCLES = [({"month", "mo", "mon", "mnth"}, 12), ({"hour", "hr"}, 24), ({"weekday", "dow", "wday"}, 7)]
-_DAY = 86_400e6
 
 
 def present(view: View, name: str) -> np.ndarray:
@@ -35,8 +35,8 @@ def add_dates(draft: Draft, view: View) -> None:
     """A date becomes its trend, and the cycles that its range covers."""
     for name in view.of(DATE):
         x = present(view, name)
-        days = np.ptp(x) / _DAY if len(x) else 0.0
-        cycles = {"year": days > 300, "week": days > 13, "day": len(np.unique(x % _DAY)) > 2}
+        days = np.ptp(x) / DAY if len(x) else 0.0
+        cycles = {"year": days > 300, "week": days > 13, "day": len(np.unique(x % DAY)) > 2}
         if draft.model == "tree":
             own = {"year": ["month", "day_of_year"], "week": ["weekday"], "day": ["hour"]}
             if parts := [part for cycle, covered in cycles.items() if covered for part in own[cycle]]:
@@ -69,13 +69,7 @@ def add_codes(draft: Draft, view: View) -> None:
         levels = len(np.unique(x))
         if not is_whole(x) or levels < 3:
             continue
-        if (
-            levels > 60
-            and x.min() >= 0
-            and 1200 < x.max() <= 2400
-            and (x % 100 < 60).all()
-            and x.min() < 1000
-        ):
+        if levels > 60 and _is_clock(x):
             clocks[name] = col(name) // 100 * 60 + col(name) % 100
         elif (smooth or is_thin(codes_of(x))) and _is_code(view, name, levels, bool(words & _CODE_WORDS)):
             (few if levels <= 40 and draft.model in ("linear", "neural") else many).append(name)
@@ -88,6 +82,11 @@ def add_codes(draft: Draft, view: View) -> None:
     draft.add(OneHot, few, "Whole numbers that act as categories.", keep=True)
     if draft.can_average(view):
         draft.add(TargetEncode, many, "Whole numbers that act as categories.", keep=True)
+
+
+def _is_clock(x: np.ndarray) -> bool:
+    """Whether whole numbers are times of day, written as HHMM."""
+    return bool(0 <= x.min() < 1000 and 1200 < x.max() <= 2400 and (x % 100 < 60).all())
 
 
 def _is_code(view: View, name: str, levels: int, named_so: bool) -> bool:

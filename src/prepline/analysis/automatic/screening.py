@@ -46,13 +46,13 @@ def drop_objects(draft: Draft, source: object) -> None:
         draft.add(Drop, names, why)
 
 
-def drop_useless(draft: Draft, view: View) -> list[str]:
+def drop_useless(draft: Draft, view: View) -> set[str]:
     """Drop the columns that cannot help on new rows, unless that would leave none. Returns them."""
     constant = [name for name in view.kinds if view[name].n_unique() == 1]
-    ids = [name for name in view.kinds if name not in constant and _is_id(view, name)]
+    ids = [name for name in view.kinds if _is_id(view, name)]
     opaque = view.of(BYTES, LIST) if draft.portable else view.of(BYTES)
     if len({*constant, *ids, *opaque}) == len(view.kinds):
-        return []
+        return set()
     draft.add(Drop, constant, f"Dropped, as all rows have the same value or none: {listed(constant)}.")
     draft.add(
         Drop,
@@ -61,7 +61,7 @@ def drop_useless(draft: Draft, view: View) -> list[str]:
     )
     opaque = [name for name in opaque if name not in constant]
     draft.add(Drop, opaque, f"Dropped, as only a step of your choice can read them: {listed(opaque)}.")
-    return [*constant, *ids, *opaque]
+    return {*constant, *ids, *opaque}
 
 
 def _is_id(view: View, name: str) -> bool:
@@ -112,7 +112,7 @@ def drop_leaks(draft: Draft, view: View) -> list[str]:
     return [] if kept else leaks
 
 
-def mark_sentinels(draft: Draft, view: View, dropped: list[str]) -> None:
+def mark_sentinels(draft: Draft, view: View, dropped: set[str]) -> None:
     """Mark the codes, such as 999 and -1, that stand apart from a column's real values."""
     for name in view.of(NUMBER):
         if name not in dropped and (codes := _sentinels(view[name].drop_nulls())):
@@ -136,7 +136,7 @@ def _sentinels(series: pl.Series) -> list[float]:
     if np.mean(real % 10 == 9) > 0.5:  # Among prices such as 19 and 49, 999 is one more.
         values, counts = values[:high], counts[:high]
     # A real extreme is rare, and not far beyond its neighbour. A code is repeated, or absurdly far out.
-    codes = [
+    return [
         value
         for value, count in zip(values.tolist(), counts.tolist(), strict=True)
         if (gap := max(value - real[-1], real[0] - value)) > 0
@@ -146,7 +146,6 @@ def _sentinels(series: pl.Series) -> list[float]:
             or (value < 0 <= real[0] and len(real) > 10 and _is_apart(value, count, real, held))
         )
     ]
-    return codes
 
 
 def _is_apart(code: float, count: int, real: np.ndarray, held: np.ndarray) -> bool:

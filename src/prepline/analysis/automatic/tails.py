@@ -12,7 +12,7 @@ from prepline.analysis.automatic.numbers import present, short
 from prepline.analysis.automatic.ridge import Ridge
 from prepline.analysis.automatic.tuning import design
 from prepline.analysis.evidence import correlation, skewness
-from prepline.program import NUMBER
+from prepline.program import CATEGORY, NUMBER
 from prepline.steps.cleaning.shaping import Derive
 from prepline.steps.formulas.formula import Formula, col, where
 from prepline.steps.outliers.clipping import Winsorize
@@ -74,9 +74,7 @@ def _beside_the_others(view: View, forms: dict[str, list[_Shape]]) -> dict[str, 
     """
     shapes = {name: own[-1] for name, own in forms.items()}
     names, matrix = design(view)
-    places = {
-        name: at for at, name in enumerate(names) if name in view.kinds and view.kinds[name] != "category"
-    }
+    places = {name: at for at, name in enumerate(names) if view.kinds.get(name, CATEGORY) != CATEGORY}
     if view.target is None or not any(len(forms.get(name, ())) > 1 for name in places):
         return shapes
     for name, at in places.items():

@@ -61,9 +61,9 @@ class Texts:
                     self.scales[name] = declared
                 elif order := scale_order(complete.get(name, [])):
                     self.scales[name] = order
-        self._singular = [name for name, count in self.levels.items() if count > max(_FEW, 0.9 * view.height)]
+        self._singular = {name for name, count in self.levels.items() if count > max(_FEW, 0.9 * view.height)}
         if len(self._singular) == len(view.kinds):
-            self._singular = []  # They are all there is.
+            self._singular = set()  # They are all there is.
         supervised = draft.can_average(view) and view.height >= 30
         least = {"tree": 6, "neighbors": 1}.get(draft.model, _FEW)
         self.averaged = [

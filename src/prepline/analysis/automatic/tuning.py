@@ -70,7 +70,7 @@ def add_curves(draft: Draft, view: View, stable: set[str]) -> None:
     ranked = sorted(usable, key=lambda name: -strength[name])
     numbers = [name for name in ranked if view.kinds.get(name) == NUMBER]
     options: list[tuple[str, Formula, np.ndarray]] = []
-    for name in sorted(numbers, key=lambda name: -abs(strength[name]))[:40]:
+    for name in numbers[:40]:
         x = columns[name]
         for knot in sorted({round(float(value), 2) for value in np.quantile(x, _KNOTS)}):
             if x.min() + 0.01 < knot < x.max() - 0.01:
