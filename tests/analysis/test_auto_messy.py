@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
 
 import prepline as pp
@@ -36,7 +37,6 @@ TABLES = {
     "late blanks": {"x": X, "c": [*(f"${n}" for n in LEVELS[:-3]), "unknown", "?", "-"]},
     "no word twice": {"x": X, "c": [" ".join(f"w{i}x{k}" for k in range(9)) for i in range(N)]},
     "one number": {"x": np.where(Z > 1, np.nan, X)},
-    "one late gap": {"x": [*X[:-1], None]},
     "one id": {"x": [f"u{i}" for i in range(N)]},
 }
 
@@ -142,6 +142,37 @@ def test_a_regressor_reads_a_target_of_money():
     prices = 500 + 50 * X + 10 * Z
     fitted = RecipeRegressor().fit(X[:, None], [f"${price:.2f}" for price in prices])
     assert np.abs(fitted.predict(X[:, None]) - prices).mean() < 10
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [{"x": X}, {"x": np.where(Z > 1, np.nan, X), "z": np.where(Z < -1, np.nan, Z)}],
+    ids=["one input", "many gaps"],
+)
+def test_a_row_with_no_value_is_rejected(inputs):
+    table = {**inputs, "y": Y}
+    with pytest.raises(pp.Rejected, match="is missing"):
+        pp.auto(table, "y").fit(table).apply_row(dict.fromkeys(inputs))
+
+
+def test_rows_with_no_value_are_kept_from_one_percent_of_training():
+    few, many = ({"x": [*X[:-gaps], *[None] * gaps], "y": Y} for gaps in (2, 3))
+    with pytest.warns(pp.PreplineWarning, match="Dropped from training: 2 rows"):
+        assert len(pp.auto(few, "y").fit_adjust(few)[1]) == N - 2
+    assert len(pp.auto(many, "y").fit_adjust(many)[1]) == N
+
+
+def test_a_transformer_keeps_a_row_with_no_value_only_if_training_has_one():
+    table = np.column_stack([X, Z])
+    with pytest.raises(pp.Rejected):
+        RecipeTransformer().fit(table, Y).transform([[np.nan, np.nan]])
+    table[0] = np.nan
+    assert len(RecipeTransformer().fit_transform(table, Y)) == N
+
+
+def test_an_ensemble_gets_the_recipe_for_trees():
+    fitted = RecipeClassifier("auto", RandomForestClassifier(5)).fit(np.column_stack([X, Z]), Y)
+    assert "Standardize" not in steps_of(fitted.recipe_)
 
 
 def test_a_transformer_leaves_a_skewed_target_alone():

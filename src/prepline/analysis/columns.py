@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from prepline.program.kinds import level_text
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
@@ -35,6 +37,17 @@ def as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
         return pl.Series(column.name, [None if v is None else str(v) for v in column.to_list()], pl.String)
     return column.cast(pl.String)
+
+
+def labels(values: np.ndarray) -> np.ndarray:
+    """Classes as text, whatever type holds them, and None where there is none."""
+    cells = values.tolist()
+    texts = {
+        value: level_text(int(value) if isinstance(value, bool) else value)
+        for value in set(cells)
+        if value is not None and value == value and value != ""
+    }
+    return np.array(list(map(texts.get, cells)), object)
 
 
 def plain(column: pl.Series) -> pl.Series:

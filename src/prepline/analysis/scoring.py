@@ -12,9 +12,11 @@ import numpy as np
 import polars as pl
 
 from prepline.analysis import significance
-from prepline.analysis.columns import Floats
+from prepline.analysis.calibration import calibrate, corrected
+from prepline.analysis.columns import Floats, labels
+from prepline.analysis.estimators import goes_sparse, trained
 from prepline.analysis.metrics import METRICS, Score, metrics_for
-from prepline.analysis.trial import Trial, labels
+from prepline.analysis.trial import Trial
 from prepline.errors import PreplineError, listed, quote
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
@@ -33,7 +35,7 @@ class _Fitted:
     """One recipe on one fold. The models share its matrices."""
 
     def __init__(self, recipe: Recipe, train: Any, test: Frame, classes: list[str] | None) -> None:
-        fit = Fit(recipe, train)
+        self._fit = fit = Fit(recipe, train)
         self._prep, self._adjusted, self._classes = Preprocessor(fit.program), Adjusted(fit), classes
         self._batch = self._prep.applier.batch(test)
         self._matrices: dict[bool, tuple[Any, Any]] = {}
@@ -53,24 +55,21 @@ class _Fitted:
 
     def predict(self, model: Any) -> Floats:
         """Predictions in the target's own units, or each class's probability; NaN for a rejected row."""
-        from sklearn.base import clone
-
-        from prepline.sklearn.predictors import goes_sparse
-
         prep, sparse = self._prep, goes_sparse(self._prep.program, model)
         if sparse not in self._matrices:
             held = prep.applier.matrix(self._batch, "float64", sparse, "drop")[0]
             self._matrices[sparse] = self._adjusted.matrix(sparse=sparse), held
         # A model may work in place, and the next one needs the matrices as they were.
         train, test = (matrix.copy() for matrix in self._matrices[sparse])
-        model = clone(model).fit(train, self._adjusted.target())
+        model = trained(model, train, self._adjusted.target())
         out = np.full(self.truth.shape, np.nan)
         if self.rejected.all():
             return out
         if self._classes is None:
             out[~self.rejected] = prep.invert_target(np.ravel(model.predict(test)))
         else:
-            chances = prep.correct_probabilities(model.predict_proba(test), model.classes_)
+            # Softening only the recipes that resample would pass for a gain from resampling.
+            chances = corrected(prep, model, test, calibrate(self._fit, model, soften=False))
             out[~self.rejected] = chances @ self._indicators(labels(model.classes_))
         if not np.isfinite(out[~self.rejected]).all():
             raise PreplineError("a prediction is not a finite number.")

@@ -11,12 +11,11 @@ import numpy as np
 import polars as pl
 
 from prepline.analysis.automatic import auto
-from prepline.analysis.columns import Integers, plain
+from prepline.analysis.columns import Integers, labels, plain
 from prepline.analysis.judges import named_models
 from prepline.analysis.splitting import split
 from prepline.errors import PreplineError, PreplineWarning, counted, listed, near_miss, quote
 from prepline.fitting.recipe import Recipe
-from prepline.program.kinds import level_text
 from prepline.steps.base import Step
 from prepline.steps.target import MAX_CLASSES, Task
 from prepline.tables.columns import to_series
@@ -25,17 +24,6 @@ from prepline.tables.frame import Frame, as_frame, take_rows
 Entrant = Recipe | str | Callable[[Any], Recipe]
 _MOST_FITS = 1000
 _PROBED = 2000
-
-
-def labels(values: np.ndarray) -> np.ndarray:
-    """Classes as text, whatever type holds them, and None where there is none."""
-    return np.array(
-        [
-            None if v is None or v != v or v == "" else level_text(int(v) if isinstance(v, bool) else v)
-            for v in values.tolist()
-        ],
-        object,
-    )
 
 
 class Trial:

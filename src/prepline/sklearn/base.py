@@ -6,20 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import (
-    check_array,
-    check_is_fitted,
-    validate_data,
-)
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from prepline.analysis.automatic import auto
 from prepline.errors import PreplineError
-from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
 from prepline.fitting.recipe import Recipe
 from prepline.preprocessor import Preprocessor
-from prepline.steps.numbers.powers import Log
-from prepline.steps.outliers.clipping import Winsorize
 from prepline.steps.target import Task
 from prepline.tables.frame import as_frame
 
@@ -38,7 +30,11 @@ class WithRecipe(BaseEstimator):  # type: ignore[misc]
         return params
 
     def set_params(self, **params: Any) -> Self:
-        nested = {key[8:]: params.pop(key) for key in list(params) if key.startswith("recipe__")}
+        nested = {
+            key.removeprefix("recipe__"): params.pop(key)
+            for key in list(params)
+            if key.startswith("recipe__")
+        }
         super().set_params(**params)
         if nested:
             if not isinstance(self.recipe, Recipe):
@@ -66,7 +62,11 @@ class WithRecipe(BaseEstimator):  # type: ignore[misc]
         names = getattr(self, "feature_names_in_", None)
         return array if names is None else dict(zip(names, array.T, strict=True))
 
-    def _fit(self, X: Any, y: Any, model: Any = None) -> Adjusted:
+    def _automatic(self, table: Any, target: str | None) -> Recipe:
+        """The recipe that "auto" stands for."""
+        raise NotImplementedError
+
+    def _fit(self, X: Any, y: Any) -> Fit:
         given = self.recipe
         if not isinstance(given, Recipe) and given != "auto":
             raise PreplineError('recipe must be a Recipe, or "auto".')
@@ -76,14 +76,11 @@ class WithRecipe(BaseEstimator):  # type: ignore[misc]
         if self._task and recipe.target is None:
             raise PreplineError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if given == "auto":
-            recipe = auto(table, recipe.target, model=model or "linear", task=self._task)
-            if self._task is None:  # A transformer cannot hand a changed target on to the model.
-                kept = [step for step in recipe.target_steps if not isinstance(step, Log | Winsorize)]
-                recipe = recipe.replace(target_steps=kept)
+            recipe = self._automatic(table, recipe.target)
         self.recipe_ = recipe.replace(task=recipe.task or self._task)
         fit = Fit(self.recipe_, table)
         self.preprocessor_ = Preprocessor(fit.program)
-        return Adjusted(fit)
+        return fit
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The features' names."""

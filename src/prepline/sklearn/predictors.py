@@ -6,37 +6,27 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import (
-    check_is_fitted,
-    column_or_1d,
-    has_fit_parameter,
-)
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from prepline.analysis.automatic import auto
+from prepline.analysis.calibration import calibrate, corrected
+from prepline.analysis.estimators import goes_sparse, trained
 from prepline.errors import PreplineError, counted
+from prepline.fitting.adjusted import Adjusted
+from prepline.fitting.fit import Fit
 from prepline.fitting.recipe import Recipe
 from prepline.preprocessor import Preprocessor
-from prepline.program import Program
 from prepline.runtime.applier import Applier
 from prepline.sklearn.base import WithRecipe
 from prepline.tables.frame import as_frame, take_rows
 
-# Wider than this, features with sparse blocks go to a model as a sparse matrix if it takes one.
-_WIDE = 2000
-
 
 def _present(values: np.ndarray) -> np.ndarray:
     return np.equal(values, values) & np.not_equal(values, np.array(None))
-
-
-def goes_sparse(program: Program, model: Any) -> bool:
-    """Whether this model should be given the program's features as a sparse matrix."""
-    wide = program.width > _WIDE and any(column.expr.sparse for column in program.features)
-    return bool(wide and hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.sparse)
 
 
 def _weights(given: Any, rows: int) -> np.ndarray:
@@ -48,16 +38,8 @@ def _weights(given: Any, rows: int) -> np.ndarray:
     return weights
 
 
-def _train(
-    model: Any, features: Any, target: np.ndarray, weights: np.ndarray | None, rows: np.ndarray
-) -> Any:
-    if weights is None:
-        return model.fit(features, target)
-    if not has_fit_parameter(model, "sample_weight"):
-        raise PreplineError(
-            f"{type(model).__name__} takes no sample_weight. Leave it out, or use another model."
-        )
-    return model.fit(features, target, sample_weight=weights[rows])
+def _of_rows(weights: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    return None if weights is None else weights[rows]
 
 
 def _model_has(method: str) -> Callable[[Any], bool]:
@@ -75,6 +57,9 @@ class _WithModel(WithRecipe):
             return self.model
         return RidgeCV() if self._task == "regression" else LogisticRegression(max_iter=1000)
 
+    def _automatic(self, table: Any, target: str | None) -> Recipe:
+        return auto(table, target, model=self._model(), task=self._task)
+
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the recipe, and train the model on the adjusted table.
 
@@ -86,21 +71,24 @@ class _WithModel(WithRecipe):
         """
         X = self._table(X, reset=True)
         y = y if y is None or getattr(y, "ndim", None) == 1 else column_or_1d(y, warn=True)
-        model = clone(self._model())
         weights = None if sample_weight is None else _weights(sample_weight, as_frame(X).height)
-        adjusted = self._fit(X, y, model)
-        self.sparse_ = goes_sparse(self.preprocessor_.program, model)
-        target = adjusted.target()
-        if self._task == "classification":
-            check_classification_targets(target)
-        self.model_ = _train(model, adjusted.matrix(sparse=self.sparse_), target, weights, adjusted.positions)
+        self._train(self._fit(X, y), weights)
         self.fallback_ = self.fallback
         if hasattr(self.fallback, "fit"):
             truth = self.preprocessor_.truth(X if y is None else y)
             known = np.flatnonzero(_present(truth))
             raw = take_rows(self._inputs(X), known)
-            self.fallback_ = _train(clone(self.fallback), raw, truth[known], weights, known)
+            self.fallback_ = trained(self.fallback, raw, truth[known], _of_rows(weights, known))
         return self
+
+    def _train(self, fit: Fit, weights: np.ndarray | None) -> None:
+        adjusted, model = Adjusted(fit), self._model()
+        self.sparse_ = goes_sparse(fit.program, model)
+        target = adjusted.target()
+        if self._task == "classification":
+            check_classification_targets(target)
+        features = adjusted.matrix(sparse=self.sparse_)
+        self.model_ = trained(model, features, target, _of_rows(weights, adjusted.positions))
 
     def _inputs(self, X: Any) -> Any:
         """The table without its target, which a fallback must not see."""
@@ -176,7 +164,9 @@ class RecipeClassifier(_Scored, ClassifierMixin, _WithModel):  # type: ignore[mi
         model: Any classifier; logistic regression by default.
         fallback: For rejected rows: a class, or an estimator that is fitted on the raw table.
             Without one, they raise `Rejected`.
-        correct: Undo the shift that balancing the classes gives to probabilities.
+        correct: Undo the shift that balancing the classes gives to probabilities. The shift depends on the
+            model, so it is measured on held-out training rows: a recipe that balances is fitted three more
+            times with the model, each time on two thirds of the rows. Other recipes cost nothing more.
     """
 
     _task = "classification"
@@ -186,6 +176,11 @@ class RecipeClassifier(_Scored, ClassifierMixin, _WithModel):  # type: ignore[mi
     ) -> None:
         super().__init__(recipe, model, fallback)
         self.correct = correct
+
+    def _train(self, fit: Fit, weights: np.ndarray | None) -> None:
+        super()._train(fit, weights)
+        wanted = self.correct and hasattr(self.model_, "predict_proba")
+        self.calibration_ = calibrate(fit, self.model_, weights, soften=True) if wanted else None
 
     @property
     def classes_(self) -> np.ndarray:
@@ -209,14 +204,14 @@ class RecipeClassifier(_Scored, ClassifierMixin, _WithModel):  # type: ignore[mi
         )
 
     def _probabilities(self, features: Any) -> np.ndarray:
-        raw = self.model_.predict_proba(features)
-        return self.preprocessor_.correct_probabilities(raw, self.classes_) if self.correct else raw
+        if not self.correct:
+            return self.model_.predict_proba(features)
+        return corrected(self.preprocessor_, self.model_, features, self.calibration_)
 
     def _spare_probabilities(self, rejected: Any) -> np.ndarray:
+        classes = self.classes_.astype(object)
         if hasattr(self.fallback_, "predict_proba"):
-            own = np.asarray(self.fallback_.classes_, object)[:, None] == self.classes_.astype(object)
+            own = np.asarray(self.fallback_.classes_, object)[:, None] == classes
             return self.fallback_.predict_proba(rejected) @ own
-        chosen = np.asarray(self._spare_predictions(rejected), object)[:, None] == self.classes_.astype(
-            object
-        )
+        chosen = np.asarray(self._spare_predictions(rejected), object)[:, None] == classes
         return np.where(chosen.any(axis=1, keepdims=True), chosen, np.nan)

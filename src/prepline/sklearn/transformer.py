@@ -6,13 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
-from sklearn.utils.validation import (
-    check_is_fitted,
-)
+from sklearn.utils.validation import check_is_fitted
 
+from prepline.analysis.automatic import auto
+from prepline.analysis.automatic.draft import View
 from prepline.errors import PreplineError, counted
+from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.recipe import Recipe
 from prepline.sklearn.base import WithRecipe
+from prepline.steps.missing_values.marking import DropMissingRows
+from prepline.steps.numbers.powers import Log
+from prepline.steps.outliers.clipping import Winsorize
+from prepline.tables.frame import as_frame
 
 
 class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
@@ -32,6 +37,17 @@ class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
         self.recipe = recipe
         self.sparse = sparse
 
+    def _automatic(self, table: Any, target: str | None) -> Recipe:
+        """Without the choices that a transformer cannot hand on: a changed target, or fewer training rows."""
+        recipe = auto(table, target)
+        steps = list(recipe.steps)
+        if DropMissingRows in (kinds := [type(step) for step in steps]):
+            place, frame = kinds.index(DropMissingRows), as_frame(table)
+            if View(Recipe(steps[: place + 1], target=target), frame).height < frame.height:
+                del steps[place]
+        defining = [step for step in recipe.target_steps if not isinstance(step, Log | Winsorize)]
+        return recipe.replace(steps=steps, target_steps=defining)
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the recipe."""
         self._fit(self._table(X, reset=True), _flat(y))
@@ -39,7 +55,7 @@ class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """The adjusted features, in which cross-fitted steps have their training values."""
-        adjusted = self._fit(self._table(X, reset=True), _flat(y))
+        adjusted = Adjusted(self._fit(self._table(X, reset=True), _flat(y)))
         if not adjusted.same_rows or self.preprocessor_.program.target_inverse is not None:
             change = f"turns the training rows into {counted(len(adjusted.positions), 'row')}"
             raise PreplineError(
