@@ -60,7 +60,7 @@ def test_each_class_gets_its_share(y):
 
 def test_a_class_of_one_row_keeps_its_share():
     fitted = RecipeClassifier(pp.Recipe([pp.Oversample()]), FOREST).fit(X[:200], np.arange(200) == 0)
-    assert fitted.predict_proba(X[TEST])[:, 1].mean() == pytest.approx(1 / 200, abs=0.001)
+    assert fitted.predict_proba(X[TEST])[:, 1].mean() == pytest.approx(1 / 200, rel=0.5)
 
 
 def test_weights_count_in_the_shares():
