@@ -14,7 +14,7 @@ from prepline.errors import PreplineError
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Give a scratch path beside `path`, and move it into place if the block succeeds."""
-    final = Path(path).resolve()
+    final = Path(os.path.realpath(os.path.expanduser(path)))
     if final.exists() and not final.is_file():
         raise PreplineError(f"Cannot write {path}: it is not a regular file. Give a file name.")
     scratch = final.with_name(f".{os.urandom(6).hex()}.partial")

@@ -22,3 +22,17 @@ def test_the_last_row_still_decides_the_type(tmp_path, last, dtype, value):
     table = pp.read_table(tmp_path / "t.csv", kinds={"code": "category"})
     assert table.dtypes == [dtype, pl.String, pl.String]
     assert table.row(-1) == (value, "1.50", "b")
+
+
+@pytest.mark.parametrize(
+    ("header", "name", "options"),
+    [
+        ("", "column_2", {"header": False}),
+        ("x,item  code\n", "Item code", {}),
+        ("x,x\n", "x_2", {"rename_duplicates": True}),
+        ("x,'=code\n", "=code", {}),
+    ],
+)
+def test_a_category_stays_text_however_it_got_its_name(tmp_path, header, name, options):
+    (tmp_path / "t.csv").write_text(header + "1.5,1.10\n" * 20_000)
+    assert pp.read_table(tmp_path / "t.csv", kinds={name: "category"}, **options).row(-1) == (1.5, "1.10")

@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import re
+import zipfile
 
 import polars as pl
 import pytest
@@ -66,7 +67,15 @@ def test_a_doubt_names_the_option_that_settles_it(text, flag, options, last):
 
 @pytest.mark.parametrize(
     "text",
-    ["a,b\nx,y\nx,z\n", "a\n1\n2\n", "a,b\n1,x\n", "land,2019,2020\nx,1,2\n", "0,1\n5,6\n", ",a\n0,x\n1,y\n"],
+    [
+        "id,town\n1,Ely\n2,Rye\n",
+        "a,b\nx,y\nx,z\n",
+        "a\n1\n2\n",
+        "a,b\n1,x\n",
+        "land,2019,2020\nx,1,2\n",
+        "0,1\n5,6\n",
+        ",a\n0,x\n1,y\n",
+    ],
 )
 def test_ordinary_tables_raise_no_alarm(text):
     assert [[str(cell) for cell in row] for row in read(text).rows()] == list(csv.reader(text.split()))[1:]
@@ -129,3 +138,53 @@ def test_real_tables(data, name, header, shape):
         with pytest.raises(PreplineError, match=f"header={header}"):
             read_table(data / name)
     assert read_table(data / name, header=header).shape == shape
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("cell", ["£5", "€", "20°", "±1", "café", "Genève"])
+def test_signs_and_accents_survive_each_usual_encoding(cell, encoding):
+    assert read(f"item,note\n1,{cell}\n".encode(encoding)).rows() == [(1, cell)]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("имя,город\nИван,Москва\nОльга,Тверь\n", "cp1251"),
+        ("name,city\n" + "Ann,Екатеринбург\nBob,Нижний Новгород\n" * 50, "cp1251"),
+        ("名前,都市\n田中,東京\n鈴木,大阪\n", "cp932"),
+        ("όνομα,πόλη\nΝίκος,Αθήνα\n", "cp1253"),
+        ("a,b\nx,y\n", "utf-16-le"),
+    ],
+    ids=range(5),
+)
+def test_another_encoding_must_be_named(text, encoding):
+    with pytest.raises(PreplineError, match="--encoding"):
+        read(text.encode(encoding))
+    assert read(text.encode(encoding), encoding=encoding).write_csv() == text
+
+
+def test_tabs_part_the_cells_of_a_tsv_file_whatever_they_hold(tmp_path):
+    (tmp_path / "t.tsv").write_text("last, first\tn\nSmith, J\t3\nDoe, K\t6\n")
+    assert read_table(tmp_path / "t.tsv").rows() == [("Smith, J", 3), ("Doe, K", 6)]
+
+
+@pytest.mark.parametrize(
+    "options", [{"encoding": "hex"}, {"encoding": 3}, {"separator": 3}, {"names": [1]}, {"skip_rows": 10**30}]
+)
+def test_a_bad_option_is_named(options):
+    with pytest.raises(PreplineError, match=next(iter(options))):
+        read("a\n1\n", **options)
+
+
+def test_a_json_number_of_thousands_of_digits_is_refused():
+    with pytest.raises(PreplineError, match="thousands of digits"):
+        read('[{"a": ' + "1" * 5000 + "}]")
+
+
+def test_a_zip_packed_by_deflate64_is_refused():
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("a.csv", CLEAN)
+        archive.getinfo("a.csv").compress_type = 9
+    with pytest.raises(PreplineError, match="Unzip it"):
+        read(packed.getvalue())

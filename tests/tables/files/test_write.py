@@ -24,3 +24,17 @@ def test_a_failure_leaves_no_file(suffix, tmp_path):
     with pytest.raises(PreplineError, match='differ in column "x"'):
         write_table([TABLE, TABLE.drop("x")], tmp_path / f"out.{suffix}")
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.tsv"])
+@pytest.mark.parametrize("mark", ",;|\t")
+def test_one_column_of_text_is_not_read_back_as_two(tmp_path, name, mark):
+    table = pl.DataFrame({f"last{mark}first": [f"Smith{mark}J", None, f"Doe{mark}K"]})
+    write_table(table, tmp_path / name)
+    assert read_table(tmp_path / name).equals(table)
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.json", "t.jsonl"])
+def test_bytes_are_refused_in_text_formats(tmp_path, name):
+    with pytest.raises(PreplineError, match=r'column "photo".*Parquet'):
+        write_table(pl.DataFrame({"photo": [b"\xff"]}), tmp_path / name)

@@ -10,7 +10,7 @@ import polars as pl
 from prepline.errors import PreplineError, listed, quote
 from prepline.tables.files.batches import Batches
 from prepline.tables.files.header import HEAD_ROWS, Header, is_value
-from prepline.tables.files.names import make_unique, match_names
+from prepline.tables.files.names import column_names
 from prepline.tables.files.options import ReadOptions, option
 
 _TOTAL = re.compile(
@@ -22,9 +22,7 @@ _NOTE = re.compile(r"(sources?|notes?):|(generated|exported|printed) |[*©]|```"
 
 def tidy_body(raw: Batches, header: Header, options: ReadOptions, known: Collection[str]) -> Batches:
     """Named batches of data rows, from batches of text with a column for each cell of the header."""
-    names = make_unique(header.names, options.rename_duplicates)
-    renaming = match_names(names, known)
-    names = [renaming.get(name, name) for name in names]
+    names = column_names(header.names, options.rename_duplicates, known)
     footer = options.skip_footer or 0
 
     def rows() -> Iterator[pl.DataFrame]:

@@ -7,11 +7,10 @@ from functools import partial
 
 import polars as pl
 
-from prepline.program.kinds import BLANKS
+from prepline.program.kinds import BLANKS, EXACT
 
 Reading = Callable[[pl.Series], pl.Series | None]
 
-EXACT = 2**53
 _SPACES = r" \xa0\u202f'’"
 _EXPONENT = r"([eE][+-]?[0-9]+)?"
 # A number by its decimal mark. Thousands may be grouped, by lakhs too.

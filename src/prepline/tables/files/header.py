@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
+import polars as pl
+
 from prepline.errors import PreplineError, counted, listed
 from prepline.program.kinds import BLANKS
+from prepline.tables.files.formulas import unguard
 from prepline.tables.files.names import fold, join_header
 from prepline.tables.files.options import ReadOptions, option
 
@@ -35,6 +38,10 @@ class Header:
     names: list[str]
     cells: list[str]
     lines: int
+
+    def unguarded(self) -> Header:
+        """Without the apostrophes that keep names in a delimited file from being formulas."""
+        return replace(self, names=unguard(pl.Series(self.names, dtype=pl.String)).to_list())
 
 
 def is_value(cell: str) -> bool:

@@ -29,7 +29,14 @@ def join_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> list[s
     return names
 
 
-def make_unique(names: Sequence[str], rename: bool) -> list[str]:
+def column_names(header: Sequence[str], rename: bool, known: Collection[str]) -> list[str]:
+    """The names that a table gets from its header: unique, and spelled as the expected ones are."""
+    names = _make_unique(header, rename)
+    renaming = match_names(names, known)
+    return [renaming.get(name, name) for name in names]
+
+
+def _make_unique(names: Sequence[str], rename: bool) -> list[str]:
     """Name the unnamed columns by position, and refuse or number repeated names."""
     repeated = [name for name, count in Counter(names).items() if name and count > 1]
     if repeated and not rename:
@@ -39,12 +46,12 @@ def make_unique(names: Sequence[str], rename: bool) -> list[str]:
         )
     taken = set(names)
     unique: dict[str, None] = {}
+    numbers: dict[str, int] = {}
     for position, given in enumerate(names, 1):
         name = stem = given or f"column_{position}"
-        number = 1
         while name in unique or (name != given and name in taken):
-            number += 1
-            name = f"{stem}_{number}"
+            numbers[stem] = numbers.get(stem, 1) + 1
+            name = f"{stem}_{numbers[stem]}"
         unique[name] = None
     return list(unique)
 

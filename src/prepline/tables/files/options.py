@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import shlex
 from collections.abc import Sequence
@@ -61,7 +60,9 @@ class ReadOptions:
         if self.separator in ("tab", "\\t"):
             object.__setattr__(self, "separator", "\t")
         mark = self.separator
-        if mark is not None and (len(mark.encode()) != 1 or mark in '"\r\n'):
+        if mark is not None and (
+            not isinstance(mark, str) or len(mark) != 1 or mark > "\x7f" or mark in '"\r\n'
+        ):
             raise PreplineError(f"separator must be one ASCII character between cells, not {quote(mark)}.")
         if self.decimal not in (None, ".", ","):
             raise PreplineError(f'decimal must be "." or ",", not {quote(self.decimal)}.')
@@ -70,13 +71,15 @@ class ReadOptions:
             raise PreplineError(f"format must be one of {known}, not {quote(self.format)}.")
         for name in ("header", "skip_rows", "skip_footer"):
             count = getattr(self, name)
-            if count is not None and (not isinstance(count, int) or count < 0):
+            if count is not None and (not isinstance(count, int) or not 0 <= count < 2**31):
                 raise PreplineError(f"{name} must be a number of rows, 0 or more, not {quote(count)}.")
-        if isinstance(self.names, str):
-            raise PreplineError("names must be a list of column names, not one text.")
+        if isinstance(self.names, str) or (
+            self.names is not None and not all(isinstance(name, str) for name in self.names)
+        ):
+            raise PreplineError('names must be a list of texts, as in ["a", "b"].')
         try:
-            codecs.lookup(self.encoding or "utf-8")
-        except LookupError:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, TypeError):
             raise PreplineError(f'encoding {quote(self.encoding)} is unknown. Try "cp1252".') from None
 
 

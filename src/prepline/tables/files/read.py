@@ -120,5 +120,5 @@ def _pieces(
     elif format in ("json", "jsonl"):
         table = read_records(path, scratch, options.encoding, kinds, rows)
     else:
-        table = read_delimited(path, options, kinds, rows)
+        table = read_delimited(path, replace(options, format=format), kinds, rows)
     return typed(table, kinds, options.decimal)

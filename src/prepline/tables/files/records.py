@@ -13,9 +13,10 @@ import polars as pl
 
 from prepline.errors import PreplineError
 from prepline.tables.files.batches import batches_of
+from prepline.tables.files.decoding import decode
 from prepline.tables.files.kinds import TextTable
 from prepline.tables.files.names import match_names
-from prepline.tables.files.sources import BLOCK, decode, start_of
+from prepline.tables.files.sources import BLOCK, start_of
 
 _SPACE = re.compile(r"\s*")
 
@@ -66,6 +67,8 @@ def _values(text: str) -> Iterator[Any]:
             raise PreplineError(
                 f"line {error.lineno}, character {error.colno} is not JSON ({error.msg}). Mend or delete it."
             ) from None
+        except ValueError:
+            raise PreplineError("it holds a number of thousands of digits. Put quotes around it.") from None
         except RecursionError:
             raise PreplineError("its values are nested too deeply for a table.") from None
         yield value

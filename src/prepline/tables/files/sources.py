@@ -13,10 +13,8 @@ import zlib
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
-
 from prepline.errors import PreplineError, listed, near_miss
-from prepline.tables.files.options import FORMATS, option
+from prepline.tables.files.options import FORMATS
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -35,6 +33,7 @@ _PACKED: dict[bytes, Any] = {
     b"\x28\xb5\x2f\xfd": zstd.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _SIGNATURES = {
     b"PAR1\x15": "parquet",
     b"ARROW1\0": "arrow",
@@ -69,7 +68,7 @@ def localize(source: Source, scratch: Path) -> tuple[Path, str]:
         _spool(source, path)
     elif source == "-":
         _spool(sys.stdin.buffer, path)
-    elif (given := Path(source).expanduser()).is_file():
+    elif (given := Path(os.path.expanduser(source))).is_file():
         path = given.resolve()
     elif given.exists():
         with given.open("rb") as pipe:
@@ -90,24 +89,6 @@ def localize(source: Source, scratch: Path) -> tuple[Path, str]:
                 with archive.open(member) as stream:
                     path, name = _unpack(stream, path, scratch), member
     return path, _format_of(start_of(path), name)
-
-
-def decode(path: Path, encoding: str | None) -> str:
-    """The text of a file in UTF-8, UTF-16, Windows-1252 or a stated encoding."""
-    raw = path.read_bytes()
-    try:
-        text = raw.decode(encoding or "utf-8")
-    except UnicodeError as error:
-        if encoding:
-            raise PreplineError(f"it is not {encoding} text ({error}). Give another encoding.") from None
-        found = charset_normalizer.from_bytes(raw, cp_isolation=["utf_16", "cp1252"]).best()
-        text = "\0" if found is None else str(found)
-    if "\0" in text[:16]:
-        raise PreplineError(
-            "it is not text in UTF-8, Windows-1252 or UTF-16 with a byte-order mark. If it is a table, "
-            f"name its encoding, as in {option('encoding', 'cp1251')}."
-        )
-    return text.removeprefix("\ufeff")
 
 
 def _spool(stream: IO[bytes], path: Path) -> None:
@@ -134,8 +115,11 @@ def _only_member(archive: zipfile.ZipFile) -> str | None:
     files = [name for name in names if not name.endswith("/") and not Path(name).name.startswith(".")]
     if len(files) != 1:
         raise PreplineError(f"the archive must hold one file, and holds {listed(files) or 'none'}. Unzip it.")
-    if archive.getinfo(files[0]).flag_bits & 1:
+    member = archive.getinfo(files[0])
+    if member.flag_bits & 1:
         raise PreplineError("the archive has a password. Unzip it.")
+    if member.compress_type not in _ZIP_METHODS:
+        raise PreplineError("the archive is packed by a rare method, such as Deflate64. Unzip it.")
     return files[0]
 
 

@@ -66,7 +66,7 @@ def write_table(
             file = getattr(sys.stdout, "buffer", None) or _TextOutput()
             path = None
         else:
-            path = stack.enter_context(atomic_path(Path(destination).expanduser()))
+            path = stack.enter_context(atomic_path(destination))
             file = stack.enter_context(path.open("wb"))
             if name.endswith(".gz"):
                 file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
@@ -125,18 +125,18 @@ def _write_columnar(pieces: Iterator[pl.DataFrame], file: IO[bytes], format: str
 def _text_blocks(pieces: Iterator[pl.DataFrame], format: str) -> Iterator[bytes]:
     started = False
     for piece in pieces:
+        if binary := piece.select(pl.selectors.binary()).columns:
+            raise PreplineError(
+                f"Cannot write the bytes in column {listed(binary)} as {format}. Use Parquet."
+            )
         step = max(_CELLS_AT_ONCE // max(piece.width, 1), 1)
         for part in piece.iter_slices(step) if piece.height else [piece]:
             block = io.BytesIO()
             if format == "jsonl":
                 part.write_ndjson(block)
             elif format != "json":
-                _for_spreadsheets(part).write_csv(
-                    block,
-                    include_header=not started,
-                    separator="," if format == "csv" else "\t",
-                    # An empty line would be skipped by most readers.
-                    null_value='""' if part.width == 1 else "",
+                _write_delimited(
+                    _for_spreadsheets(part), block, "," if format == "csv" else "\t", not started
                 )
             elif part.height:
                 block.write((",\n" if started else "[\n").encode() + part.write_json()[1:-1].encode())
@@ -146,6 +146,21 @@ def _text_blocks(pieces: Iterator[pl.DataFrame], format: str) -> Iterator[bytes]
             yield block.getvalue()
     if format == "json":
         yield b"\n]\n" if started else b"[]\n"
+
+
+def _write_delimited(table: pl.DataFrame, file: IO[bytes], separator: str, header: bool) -> None:
+    # In a file of one column, readers would skip an empty line, and take any separator in a text for the file's.
+    alone = table.width == 1
+    marked = (
+        alone and table.dtypes == [pl.String] and table.to_series().alias("").str.contains("[\t;,|]").any()
+    )
+    table.write_csv(
+        file,
+        include_header=header,
+        separator=separator,
+        null_value='""' if alone else "",
+        quote_style="non_numeric" if marked else "necessary",
+    )
 
 
 def _for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
