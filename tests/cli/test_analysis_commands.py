@@ -72,3 +72,10 @@ def test_report():
 def test_refusals(line, message):
     with pytest.raises(pp.PreplineError, match=message):
         run(line)
+
+
+def test_balance_reads_the_second_table_as_the_first():
+    Path("a.csv").write_text("code,n\n" + "1.10,1\n1.20,2\n" * 50 + "none,1\n")
+    Path("b.csv").write_text("code,n\n" + "1.10,1\n1.20,2\n" * 50)
+    found = json.loads(run("balance a.csv b.csv --json"))["columns"]
+    assert len(found) == 2 and all(abs(column["difference"]) < 0.2 for column in found)

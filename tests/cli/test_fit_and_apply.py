@@ -69,6 +69,8 @@ def test_a_rejected_row_stays_in_place_with_its_reason_beside(run, tmp_path):
         ("apply train.csv train.csv -o b.csv", "not a .prep file"),
         ("apply a.prep a.parquet -o b.csv", '"town" is absent'),
         ("apply a.prep train.csv -o no/such/b.csv", "Cannot write"),
+        ("apply a.prep train.csv -o .", "Cannot write"),
+        ("apply a.prep train.csv --rejected -", "Only one output"),
     ],
 )
 def test_bad_input_gets_one_message_and_changes_nothing(run, tmp_path, args, message):
@@ -107,3 +109,20 @@ def test_apply_works_in_a_pipe_and_shows_progress_on_a_terminal(run):
 def test_help_imports_no_numerical_library():
     code = "import sys, prepline.cli.main; print([m for m in ('numpy', 'polars', 'pydantic') if m in sys.modules])"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_an_input_is_not_overwritten_through_a_tilde(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    before = (tmp_path / "train.csv").read_bytes()
+    status, _, said = run("apply", "a.prep", "train.csv", "--output=~/train.csv")
+    assert status == 1 and "is an input too" in said
+    assert (tmp_path / "train.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["why.parquet", "why.csv.gz", "why.jsonl"])
+def test_the_reasons_of_an_earlier_run_go_in_any_format(run, tmp_path, name):
+    (tmp_path / "bad.csv").write_text("age,town\n31,Rye\nold,Ely\n")
+    assert run("apply", "a.prep", "bad.csv", "--rejected", name)[0] == 3
+    assert pp.read_table(name)["row"].to_list() == [1]
+    assert run("apply", "a.prep", "train.csv", "--rejected", name)[0] == 0
+    assert not (tmp_path / name).exists()

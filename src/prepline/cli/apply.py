@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import re
+import os
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from prepline.cli.console import progress, say
-from prepline.cli.paths import reads_tables, refuse_overwrite
-from prepline.errors import counted, listed, quote
-
-if TYPE_CHECKING:
-    from prepline.preprocessor import Preprocessor
-    from prepline.tables.files import ReadOptions
+from prepline.cli.overwriting import refuse_overwrite
+from prepline.cli.reading import reads_tables, with_layouts
+from prepline.errors import PreplineError, counted, listed, quote
 
 REJECTED_STATUS = 3
-_HEADER = b"row,step,column,value,reason"
+_REASONS = ["row", "step", "column", "value", "reason"]
 
 
 @reads_tables
@@ -49,9 +46,7 @@ def apply(
     from prepline.tables.files import read_pieces, write_table
 
     if rejected is None and output != "-":
-        rejected = str(
-            Path(output).with_name(Path(output).name.removesuffix(".gz")).with_suffix(".rejected.csv")
-        )
+        rejected = os.path.splitext(output.removesuffix(".gz"))[0] + ".rejected.csv"
     refuse_overwrite([output, rejected], [prep, table])
     loaded = load(prep)
     applier, unseen, respelled = loaded.applier, Unseen(loaded.program), Respeller(loaded.program)
@@ -96,25 +91,11 @@ def apply(
     raise typer.Exit(REJECTED_STATUS)
 
 
-def with_layouts(reading: ReadOptions, prep: Preprocessor) -> ReadOptions:
-    """Options under which a file without a header may hold training's columns, or just those that matter."""
-    program = prep.program
-    every = program.facts.get("columns", prep.inputs)
-    if all(re.fullmatch(r"column_\d+", name) for name in every):
-        return reading  # Training had no header either, so places are names already.
-    ids, target = set(program.ids), {program.target}
-    choices = [
-        (set(base) - ids - target) | extra
-        for base in (every, prep.inputs)
-        for extra in (set(), ids, target, ids | target)
-    ]
-    return replace(reading, layouts=[[name for name in every if name in kept] for kept in choices])
-
-
 def _remove_stale(path: str | None) -> None:
     """The reasons of an earlier run would now mislead. Any other file of that name is left alone."""
-    if path and Path(path).is_file():
-        with open(path, "rb") as file:
-            ours = file.readline(100).strip() == _HEADER
-        if ours:
-            Path(path).unlink()
+    from prepline.tables.files import read_pieces
+
+    if path and path != "-" and (file := Path(os.path.expanduser(path))).is_file():
+        with suppress(PreplineError, OSError):
+            if next(read_pieces(file)).columns == _REASONS:
+                file.unlink()

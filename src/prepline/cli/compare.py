@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from prepline.cli.console import progress
-from prepline.cli.paths import reads_tables, refuse_overwrite
+from prepline.cli.overwriting import refuse_overwrite
+from prepline.cli.reading import read_pair, reads_tables
 from prepline.cli.results import AsJson, Groups, Html, Seed, show
 
 Table = Annotated[str, typer.Argument(help='The rows, with their target, or "-" for standard input.')]
@@ -86,11 +87,6 @@ def ablate(
 
 
 def _read(table: str, holdout: str | None, reading: Any) -> tuple[Any, Any]:
-    """Both tables. What is text in the first stays text in the second, even if all of it looks like numbers."""
-    import polars as pl
-
     from prepline.tables.files import read_table
 
-    train = read_table(table, reading)
-    kinds = {name: "category" if dtype == pl.String else "any" for name, dtype in train.schema.items()}
-    return train, holdout and read_table(holdout, reading, kinds=kinds)
+    return read_pair(table, holdout, reading) if holdout else (read_table(table, reading), None)

@@ -7,20 +7,19 @@ from typing import Annotated
 import typer
 
 from prepline.cli.console import printable
+from prepline.cli.results import AsJson, echo_json
 
 
 def describe(
     prep: Annotated[str, typer.Argument(help="A .prep file.")],
     everything: Annotated[bool, typer.Option("--all", help="List every column.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Write JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show what each step learned and noticed, and which inputs make each feature."""
-    import msgspec
-
     from prepline.preprocessor import load
 
     description = load(prep).describe()
     if as_json:
-        typer.echo(msgspec.json.format(msgspec.json.encode(description.to_dict())).decode())
+        echo_json(description.to_dict())
     else:
         typer.echo(printable(description.text(None) if everything else description.text()))

@@ -9,7 +9,7 @@ import typer
 
 from prepline.atomic import atomic_path
 from prepline.cli.console import say
-from prepline.cli.paths import refuse_overwrite
+from prepline.cli.overwriting import refuse_overwrite
 
 
 def export(

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from prepline.cli.console import progress, say
-from prepline.cli.paths import reads_tables, refuse_overwrite
+from prepline.cli.overwriting import refuse_overwrite
+from prepline.cli.reading import reads_tables
 from prepline.errors import counted
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from prepline.cli.apply import with_layouts
 from prepline.cli.console import progress, say
-from prepline.cli.paths import reads_tables, refuse_overwrite
+from prepline.cli.overwriting import refuse_overwrite
+from prepline.cli.reading import reads_tables, with_layouts
 
 
 @reads_tables

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from prepline.cli.console import printable, progress
-from prepline.cli.paths import reads_tables, refuse_overwrite
+from prepline.cli.overwriting import refuse_overwrite
+from prepline.cli.reading import read_pair, reads_tables
 from prepline.cli.results import AsJson, Groups, Html, Seed, echo_json, show
 from prepline.errors import PreplineError, counted, quote
 
@@ -32,7 +33,6 @@ def split(
     """Split a table into parts that each resemble the whole."""
     from prepline.analysis import splitting
     from prepline.analysis.differences import measure, pool
-    from prepline.analysis.printing import aligned
     from prepline.tables.files import read_table, write_table
 
     try:
@@ -46,26 +46,28 @@ def split(
         frame = read_table(table, reading)
         doing("Splitting")
         parts = splitting.split(frame, shares, target, groups, seed, method=method, time=time)  # type: ignore[arg-type]
-        found, cells = [], [["file", "most unlike the first in", "rows", "share", "standardized difference"]]
+        found = []
         for place, (path, part) in enumerate(zip(outputs, parts, strict=True)):
             doing(f"Writing {path}")
             write_table(part, path)
             worst = measure(pool(parts[0], part), parts[0].height).row(0, named=True) if place else {}
             column, gap = worst.get("column"), worst.get("difference")
             found.append({"file": path, "rows": part.height, "worst_column": column, "difference": gap})
-            cells.append(
-                [
-                    path,
-                    quote(column, 30) if place else "",
-                    f"{part.height:,}",
-                    f"{part.height / frame.height:.1%}",
-                    "" if gap is None else f"{gap:+.3f}",
-                ]
-            )
     if as_json:
         echo_json({"parts": found})
     else:
-        typer.echo(printable("\n".join(aligned(cells, left=2))))
+        typer.echo(printable(_listing(found, frame.height)))
+
+
+def _listing(parts: list[dict[str, Any]], rows: int) -> str:
+    from prepline.analysis.printing import aligned
+
+    cells = [["file", "most unlike the first in", "rows", "share", "standardized difference"]]
+    for part in parts:
+        column = "" if part["worst_column"] is None else quote(part["worst_column"], 30)
+        gap = "" if part["difference"] is None else f"{part['difference']:+.3f}"
+        cells.append([part["file"], column, f"{part['rows']:,}", f"{part['rows'] / rows:.1%}", gap])
+    return "\n".join(aligned(cells, left=2))
 
 
 @reads_tables
@@ -80,9 +82,8 @@ def balance(
 ) -> None:
     """Show how two tables differ: the parts of a split, or training data and new data."""
     from prepline.analysis import drift
-    from prepline.tables.files import read_table
 
     refuse_overwrite([html], [a, b])
     with progress("Comparing the tables"):
-        result = drift.balance(read_table(a, reading), read_table(b, reading), seed)
+        result = drift.balance(*read_pair(a, b, reading), seed)
     show(result, result.text(None) if everything else result.text(), as_json, html)

@@ -1,16 +1,21 @@
-"""The options that say how to read a file, and the rule that no output replaces an input."""
+"""How commands read their tables."""
 
 from __future__ import annotations
 
 import functools
 import inspect
-import os
-from collections.abc import Callable, Iterable
-from typing import Annotated, Any
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from prepline.errors import PreplineError
+if TYPE_CHECKING:
+    import polars as pl
+
+    from prepline.preprocessor import Preprocessor
+    from prepline.tables.files import ReadOptions
 
 # For each field of ReadOptions: its type, default, flag and help.
 _READING: dict[str, tuple[Any, Any, str, str]] = {
@@ -54,16 +59,27 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def refuse_overwrite(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
-    """Refuse an output that is an input or another output, under whatever name."""
-    taken = [(path, "an input") for path in inputs if path and path != "-"]
-    for output in [path for path in outputs if path and path != "-"]:
-        for path, role in taken:
-            both_exist = os.path.exists(path) and os.path.exists(output)
-            if (
-                os.path.samefile(path, output)
-                if both_exist
-                else os.path.realpath(path) == os.path.realpath(output)
-            ):
-                raise PreplineError(f"{output} is {role} too. Choose another name for the output.")
-        taken.append((output, "another output"))
+def with_layouts(reading: ReadOptions, prep: Preprocessor) -> ReadOptions:
+    """Options under which a file without a header may hold training's columns, or just those that matter."""
+    program = prep.program
+    every = program.facts.get("columns", prep.inputs)
+    if all(re.fullmatch(r"column_\d+", name) for name in every):
+        return reading  # Training had no header either, so places are names already.
+    ids, target = set(program.ids), {program.target}
+    choices = [
+        (set(base) - ids - target) | extra
+        for base in (every, prep.inputs)
+        for extra in (set(), ids, target, ids | target)
+    ]
+    return replace(reading, layouts=[[name for name in every if name in kept] for kept in choices])
+
+
+def read_pair(first: str, second: str, reading: ReadOptions) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Two tables. What is text in the first stays text in the second, even if all of it looks like numbers."""
+    import polars as pl
+
+    from prepline.tables.files import read_table
+
+    table = read_table(first, reading)
+    kinds = {name: "category" if dtype == pl.String else "any" for name, dtype in table.schema.items()}
+    return table, read_table(second, reading, kinds=kinds)
