@@ -65,8 +65,11 @@ def _plain(value: Any) -> Any:
         inline["select"] = repr(value)
         return inline
     if isinstance(value, Mapping):
+        plain = {level_text(key): _plain(item) for key, item in value.items()}
         inline = tomlkit.inline_table()
-        inline.update({level_text(key): _plain(item) for key, item in value.items()})
+        # A mapping such as {"select": "chosen"} would be read back as a selector, so it is written as pairs.
+        reserved = len(plain) == 1 and plain.keys() <= {"select", "none", "pairs"}
+        inline.update({"pairs": [list(pair) for pair in plain.items()]} if reserved else plain)
         return inline
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
@@ -80,9 +83,10 @@ def _plain(value: Any) -> Any:
 def read(path: str | os.PathLike[str], allowed: Sequence[str]) -> dict[str, Any]:
     """The parameters that a recipe file gives."""
     try:
-        if Path(path).stat().st_size > MAX_BYTES:
+        file = Path(os.path.expanduser(path))
+        if file.stat().st_size > MAX_BYTES:
             raise PreplineError(f"a recipe file holds at most {MAX_BYTES >> 20} MiB.")
-        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
         version = document.pop("format", FORMAT)
         if version != FORMAT:
             raise PreplineError(f"it has format {quote(version)}, and this prepline reads format {FORMAT}.")
@@ -125,6 +129,8 @@ def _value(value: Any) -> Any:
             return parse_selector(text)
         case {"none": True} if len(value) == 1:
             return None
+        case {"pairs": [[str(key), item]]} if len(value) == 1:
+            return {key: _value(item)}
         case dict():
             return {key: _value(item) for key, item in value.items()}
         case list():
