@@ -14,7 +14,7 @@ from typing import Any
 from prepline.export.lowering import Rewrite, operation, with_args
 from prepline.program import BOOLEAN, CATEGORY, NUMBER, Expr, Kind, constant, ops
 from prepline.program.graph import walk
-from prepline.program.kinds import FLOATS, number_text
+from prepline.program.kinds import EXACT, FLOATS, number_text
 
 # These pass text along, or join it, without looking at it.
 _CARRIERS = frozenset({"where", "fill", "concat"})
@@ -70,7 +70,7 @@ def _is_whole(x: Expr) -> bool:
     for node in walk([x], stop=lambda node: node.kind == BOOLEAN or node.op not in ("fill", "where")):
         if node.op in ("const", "lookup"):
             values = [node.value] if node.op == "const" else [node.attrs["default"], *node.attrs["values"]]
-            if any(value and (value % 1 > 0 or abs(value) > 2**53) for value in values):
+            if any(value and (value % 1 > 0 or abs(value) > EXACT) for value in values):
                 return False
         elif node.kind != BOOLEAN and node.op not in ("bucket", "hash", "fill", "where"):
             return False

@@ -32,9 +32,9 @@ class Respeller:
 
     def __call__(self, table: pl.DataFrame) -> pl.DataFrame:
         """The table, with each unseen text replaced by the one level that differs from it only so."""
-        changed = []
+        changed, schema = [], table.schema
         for name, known in self._levels.items():
-            if table.schema.get(name) != pl.String:
+            if schema.get(name) != pl.String:
                 continue
             texts = table.get_column(name).alias("")
             if unseen := set(texts.drop_nulls().unique()) - known:

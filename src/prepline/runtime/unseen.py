@@ -30,4 +30,5 @@ class Unseen:
     def add(self, batch: Batch, kept: np.ndarray) -> None:
         """Count those in the kept rows of a batch."""
         for name, node in self._lookups.items():
-            self.counts += Counter({name: int(np.count_nonzero((column_values(node, batch) < 0) & kept))})
+            if count := int(np.count_nonzero((column_values(node, batch) < 0) & kept)):
+                self.counts[name] += count

@@ -12,6 +12,7 @@ from prepline.export.lowering import operation
 from prepline.export.sql.limits import limited
 from prepline.export.sql.texts import group
 from prepline.program import CATEGORY, NUMBER, Expr, constant, ops
+from prepline.program.kinds import SECOND
 from prepline.program.notation import FOREIGN, MAX_LENGTH, UNREADABLE
 from prepline.program.notation.dates import ISO, MONTHS, pattern
 
@@ -83,10 +84,10 @@ def _moment(parts: dict[str, Expr], earliest_year: int, offset: float | None) ->
     shift = (number("zh") * 3600 + number("zm") * 60) * (ops.fill(word("sign", {"-": -2.0}), 0) + 1)
     naive = ops.is_missing(parts["z"]) if "z" in parts else constant(True)
     seconds = days * 86_400 + hour * 3600 + minute * 60 + second - ops.where(naive, offset or 0, shift)
-    value = seconds * 1e6
+    value = seconds * SECOND
     if "f" in parts:
         fraction = operation("digits", NUMBER, ops.concat("0.", parts["f"]))
-        value += ops.fill(ops.floor(fraction * 1e6 + 0.5), 0)
+        value += ops.fill(ops.floor(fraction * SECOND + 0.5), 0)
     value = ops.where(naive, value, FOREIGN) if offset is None else value
     return ops.where(ops.fill(real, False), value, UNREADABLE)
 

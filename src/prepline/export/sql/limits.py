@@ -7,6 +7,7 @@ from prepline.export.arithmetic import modulo_by_division
 from prepline.export.lowering import Lowered, operation
 from prepline.program import Expr, Program, ops
 from prepline.program.graph import fields, walk
+from prepline.program.kinds import EXACT
 
 ONLY_PYTHON = "which only Python can handle"
 
@@ -39,6 +40,6 @@ def with_limits(program: Program, lowered: Lowered) -> Lowered:
 def modulo(node: Expr) -> Expr:
     """A remainder by division is exact only while the quotient is, and no product in it overflows."""
     x, y = node.args
-    beyond = ~ops.is_invalid(x) & ((abs(x / y) >= 2.0**53) | (abs(x) > 1e290) | (abs(y) > 1e290))
+    beyond = ~ops.is_invalid(x) & ((abs(x / y) >= EXACT) | (abs(x) > 1e290) | (abs(y) > 1e290))
     rest = modulo_by_division(ops.where(ops.fill(beyond, False), None, x) % y)
     return limited(rest, beyond, "needs the remainder of a huge number")
