@@ -11,15 +11,17 @@ from typing import Any
 
 Job = Callable[[], Any]
 
+# A script may add options of its own before it first asks for them.
+PARSER = argparse.ArgumentParser()
+PARSER.add_argument("--scale", type=float, default=1.0, help="multiply row counts, for a quick trial")
+PARSER.add_argument("--only", default="", help="run the jobs whose name holds this text (sweep: STEP,STEP)")
+PARSER.add_argument("--seconds", type=float, default=1.0, help="time to spend on each contender")
+
 
 @cache
 def options() -> argparse.Namespace:
-    """The options that every benchmark takes."""
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--scale", type=float, default=1.0, help="multiply row counts, for a quick trial")
-    parser.add_argument("--only", default="", help="run the jobs whose name holds this text")
-    parser.add_argument("--seconds", type=float, default=1.0, help="time to spend on each contender")
-    return parser.parse_args()
+    """The command line's options."""
+    return PARSER.parse_args()
 
 
 def rows(count: int) -> int:
@@ -32,17 +34,22 @@ def wanted(job: str) -> bool:
     return options().only.lower() in job.lower()
 
 
-def medians(jobs: Mapping[str, Job]) -> dict[str, float]:
-    """Each job's median seconds. They take turns, so that a slow spell of the machine hits all alike."""
+def medians(jobs: Mapping[str, Job], slow: float | None = None) -> dict[str, float]:
+    """Each job's median seconds. They take turns, so that a slow spell of the machine hits all alike.
+
+    `slow` asks for haste: there are fewer turns, and a first call that takes longer than that is a sample too.
+    """
     first = {name: _once(job, 1) for name, job in jobs.items()}
     budget = options().seconds
+    turns, batch, quick, patience = (15, 0.005, 0.1, 5) if slow is None else (5, 0.001, 0.02, 0.02)
+    samples = {name: [took] if slow is not None and took > slow else [] for name, took in first.items()}
+    least = {name: 1 if took > patience else 3 for name, took in first.items()}
     calls = {
-        name: max(1, int(0.005 / _once(job, 1))) if first[name] < 0.1 else 1 for name, job in jobs.items()
+        name: max(1, int(batch / _once(job, 1))) if first[name] < quick else 1 for name, job in jobs.items()
     }
-    samples: dict[str, list[float]] = {name: [] for name in jobs}
-    for turn in range(15):
+    for _ in range(turns):
         for name, job in jobs.items():
-            if turn < (1 if first[name] > 5 else 3) or sum(samples[name]) * calls[name] < budget:
+            if len(samples[name]) < least[name] or sum(samples[name]) * calls[name] < budget:
                 samples[name].append(_once(job, calls[name]))
     return {name: statistics.median(times) for name, times in samples.items()}
 

@@ -1,4 +1,4 @@
-"""Inputs of unusual shape and storage beside the peers, growth at ten times the size, and start-up."""
+"""Unusual shapes and storage, and real tables, beside the peers; growth at ten times the size; start-up."""
 
 from __future__ import annotations
 
@@ -6,26 +6,25 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import polars as pl
-from gators import encoders, imputers, scalers
 from polars_ds.pipeline import Blueprint
-from sklearn import impute, preprocessing
+from skrub import TableVectorizer
 
 import prepline as pp
 from benchmarks import workload
-from benchmarks.harness import duration, medians, race, rows, wanted
+from benchmarks.contests import CONTESTS, forms
+from benchmarks.contests.agreement import Agree, same, same_groups
+from benchmarks.contests.peers import Peer
+from benchmarks.harness import Job, duration, medians, race, rows, wanted
 from benchmarks.standard import fit_polars_ds, fit_sklearn, matrix, same_features
+from benchmarks.tables import TABLES, Supervised
 from benchmarks.workload import NUMBERS, TEXTS
-
-
-def close(ours: Any, theirs: Any) -> None:
-    np.testing.assert_allclose(
-        np.asarray(ours[:500], float), np.asarray(theirs[:500], float), rtol=1e-3, atol=1e-3
-    )
 
 
 def storages() -> None:
@@ -33,18 +32,20 @@ def storages() -> None:
     train = table.head(50_000)
     prep, peer, sklearn = workload.recipe().fit(train), fit_polars_ds(train), fit_sklearn(train.to_pandas())
     chunked = pl.concat(table.iter_slices(1000), rechunk=False)
-    for name, part in {"1 row": table[:1], "10,000 rows": table[:10_000], "1,000 chunks": chunked}.items():
-        race(
-            f"{name}, to a frame",
-            lambda p=part: prep.apply(p),
-            {"polars-ds": lambda p=part: peer.transform(p)},
-            2,
-        )
-    part = table.head(100)
-    race("100 rows, to a frame", lambda: prep.apply(part), {"polars-ds": lambda: peer.transform(part)}, 2)
+    parts = {
+        "1 row": table[:1],
+        "100 rows": table[:100],
+        "10,000 rows": table[:10_000],
+        "1,000 chunks": chunked,
+    }
+    parts["Polars Categorical"] = table.cast({pl.String: pl.Categorical})
+    for name, part in parts.items():
+        peers = {"polars-ds": partial(peer.transform, part)}
+        race(f"{name}, to a frame", partial(prep.apply, part), peers, 2, same_features)
     for dtype, count in [
         ("str", 100),
         ("str", table.height),
+        ("string[python]", table.height),
         (object, table.height),
         ("category", table.height),
     ]:
@@ -59,73 +60,120 @@ def storages() -> None:
         race(job, lambda f=frame: prep.apply_matrix(f, dtype="float32"), peers, 2, same_features)
 
 
-def basic_steps() -> None:
-    table = workload.table(rows(1_000_000))
-    numbers, names = table.select(NUMBERS), NUMBERS
-    array = numbers.to_numpy()
-    for step, gator, method, sklearn in [
-        (pp.Impute(strategy="mean"), imputers.NumericImputer(strategy="mean"), None, impute.SimpleImputer()),
-        (pp.Standardize(), scalers.StandardScaler(), "standard", preprocessing.StandardScaler()),
-        (pp.Rescale(), scalers.MinmaxScaler(), "min_max", preprocessing.MinMaxScaler()),
-        (pp.MaxAbsScale(), None, "abs_max", preprocessing.MaxAbsScaler()),
-        (pp.RobustScale(), None, None, preprocessing.RobustScaler()),
-    ]:
-        peers: dict[str, Callable[[], Any]] = {"scikit-learn": lambda s=sklearn: s.fit_transform(array)}
-        peers |= {"gators": lambda g=gator: g.fit(numbers).transform(numbers)} if gator else {}
-        if method:
-            peers["polars-ds"] = lambda m=method: (
-                Blueprint(numbers).scale(names, m).materialize().transform(numbers)
-            )
-        job = f"{type(step).__name__}: fit and apply, 1,000,000 x 20"
-        race(job, lambda s=step: pp.Recipe([s]).fit(numbers).apply(numbers), peers, 2, close)
-    full = np.nan_to_num(array)
-    for step, peer in [
-        (pp.NormalizeRows(), preprocessing.Normalizer()),
-        (pp.Binarize(), preprocessing.Binarizer()),
-    ]:
-        prep, job = pp.Recipe([step]).fit(full[:9]), f"{type(step).__name__}: apply, 1,000,000 x 20"
-        race(
-            job,
-            lambda p=prep: p.apply_matrix(full),
-            {"scikit-learn": lambda p=peer: p.transform(full)},
-            2,
-            close,
+def one_step(job: str, contest: str, table: pl.DataFrame, given: Any, agree: Agree) -> None:
+    """A contest's step and peers on another table. `given` is that table as an array, or in Polars or pandas."""
+    chosen = next(each for each in CONTESTS if each.name == contest)
+    recipe, peers = chosen.recipe(table), {peer.name: peer for peer in chosen.peers}
+    if not wanted(f"{job}: fit and apply") and not wanted(f"{job}: apply"):
+        return
+    in_pandas = isinstance(given, pd.DataFrame)
+    apply = pp.Preprocessor.apply_matrix if isinstance(given, np.ndarray) else pp.Preprocessor.apply
+
+    def theirs(peer: Peer, method: Callable[[Any], Any]) -> Job:
+        if in_pandas:
+            return lambda: forms.as_pandas(method(peer.takes.of_pandas(given)))
+        own = (
+            given
+            if isinstance(given, np.ndarray) and peer.takes is forms.ARRAY
+            else peer.takes.of_polars(table)
         )
+        return partial(method, own)
+
+    def check(ours: Any, other: Any) -> None:
+        agree(forms.as_polars(ours), forms.as_polars(other))
+
+    fitted = {name: peer.make() for name, peer in peers.items()}
+    fits = {name: theirs(peers[name], made.fit_transform) for name, made in fitted.items()}
+    race(f"{job}: fit and apply", lambda: apply(recipe.fit(given), given), fits, 2, check)
+    for fit in fits.values():
+        fit()
+    applies = {name: theirs(peers[name], made.transform) for name, made in fitted.items()}
+    race(f"{job}: apply", partial(apply, recipe.fit(given), given), applies, 2, check)
+
+
+def wide() -> None:
+    array = np.random.default_rng(0).normal(size=(2000, rows(5000)))
+    table = pl.from_numpy(array, orient="row")
+    for name, given in {"an array": array, "Polars": table, "pandas": table.to_pandas()}.items():
+        one_step(f"Standardize 5,000 columns in {name}", "Standardize", table, given, same(1e-3))
 
 
 def texts() -> None:
     rng, count = np.random.default_rng(0), rows(1_000_000)
-    for name, levels, length in [("100,000 levels", 100_000, 12), ("300-character strings", 50, 300)]:
+
+    def table(levels: int, length: int) -> pl.DataFrame:
         names = pl.Series([f"{level:0{length}}" for level in range(levels)])
-        table = pl.DataFrame({"c": names.gather(rng.integers(levels, size=count))}).rechunk()
-        recipe, array = pp.Recipe([pp.Ordinal()]), table.to_numpy()
-        peers = {
-            "scikit-learn": lambda a=array: preprocessing.OrdinalEncoder().fit_transform(a),
-            "gators": lambda t=table: encoders.OrdinalEncoder().fit(t).transform(t),
-        }
-        race(f"Ordinal, {name}: fit and apply", lambda t=table, r=recipe: r.fit(t).apply(t), peers, 2)
+        return pl.DataFrame({"c": names.gather(rng.integers(levels, size=count))}).rechunk()
+
+    for name, odd in {"100,000 levels": table(100_000, 12), "300-character strings": table(50, 300)}.items():
+        one_step(f"Ordinal, {name}", "Ordinal", odd, odd, same_groups)
 
 
 def long_recipe() -> None:
-    table = workload.table(rows(200_000)).select(NUMBERS)
-    recipe = pp.Recipe([pp.Standardize(), pp.Rescale()] * 20)
+    """Steps that polars-ds has too, each with its method there."""
+    table, steps = workload.table(rows(200_000)), []
+    for turn in range(5):
+        made = f"made{turn}"
+        steps += [
+            (pp.Impute(NUMBERS, strategy="mean"), "impute", NUMBERS, "mean"),
+            (pp.Winsorize(NUMBERS), "winsorize", NUMBERS, 0.01, 0.99, "linear"),
+            (pp.Center(NUMBERS), "center", NUMBERS),
+            (pp.MaxAbsScale(NUMBERS), "scale", NUMBERS, "abs_max"),
+            (
+                pp.Derive({made: "n0 * n1 + n2"}),
+                "with_columns",
+                (pl.col.n0 * pl.col.n1 + pl.col.n2).alias(made),
+            ),
+            (pp.Standardize(NUMBERS), "scale", NUMBERS, "standard"),
+            (pp.Rescale(NUMBERS), "scale", NUMBERS, "min_max"),
+            (pp.OneHot(TEXTS[turn]), "one_hot_encode", [TEXTS[turn]]),
+        ]
+    table = table.select(*NUMBERS, pl.col(TEXTS[:5]).fill_null("none"))
+    recipe = pp.Recipe([step for step, *_ in steps])
 
     def peer() -> Any:
         plan = Blueprint(table)
-        for method in ["standard", "min_max"] * 20:
-            plan = plan.scale(NUMBERS, method)
+        for _, method, *args in steps:
+            plan = getattr(plan, method)(*args)
         return plan.materialize()
 
     race("40 steps: fit", lambda: recipe.fit(table), {"polars-ds": peer}, 2)
-    if wanted("40 steps: apply"):
+    if wanted("40 steps: apply") or wanted("40 steps: apply 100 rows"):
         prep, fitted = recipe.fit(table), peer()
-        race(
-            "40 steps: apply",
-            lambda: prep.apply(table),
-            {"polars-ds": lambda: fitted.transform(table)},
-            2,
-            close,
-        )
+        for job, part in {"40 steps: apply": table, "40 steps: apply 100 rows": table.head(100)}.items():
+            race(
+                job, partial(prep.apply, part), {"polars-ds": partial(fitted.transform, part)}, 2, same(1e-3)
+            )
+
+
+def automatic(name: str, load: Callable[[], Supervised]) -> None:
+    """Each library chooses its own features, so there is nothing to agree. Both fits include that choice."""
+    jobs = [f"auto on {name}: {job}" for job in ("fit", "apply", "apply 100 rows", "one row")]
+    if not any(map(wanted, jobs)):
+        return
+    table, target = load()
+    table = table.head(max(rows(table.height), 300))
+    x = table.drop(target)
+
+    def fit() -> pp.Preprocessor:
+        return pp.auto(table, target).fit(table)
+
+    race(jobs[0], fit, {"skrub": lambda: TableVectorizer().fit(x)}, 2)
+    prep, peer = fit(), TableVectorizer().fit(x)
+    for job, part in zip(jobs[1:], (x, x.head(100)), strict=False):
+        race(job, partial(prep.apply, part, on_reject="null"), {"skrub": partial(peer.transform, part)}, 2)
+    row, schema = x.row(0, named=True), x.schema
+    race(
+        jobs[3],
+        lambda: prep.apply_row(row),
+        {"skrub": lambda: peer.transform(pl.DataFrame([row], schema)).to_numpy()},
+        2,
+    )
+
+
+def real_tables() -> None:
+    for name, load in TABLES.items():
+        automatic(name, load)
 
 
 def reading() -> None:
@@ -176,5 +224,5 @@ def start_up() -> None:
 
 
 if __name__ == "__main__":
-    for part in (storages, basic_steps, texts, long_recipe, reading, growth, start_up):
+    for part in (storages, wide, texts, long_recipe, real_tables, reading, growth, start_up):
         part()

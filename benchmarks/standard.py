@@ -1,4 +1,4 @@
-"""The standard workload and the wide table, beside scikit-learn, gators, polars-ds and ONNX Runtime."""
+"""The standard workload, beside scikit-learn, gators, polars-ds and ONNX Runtime."""
 
 from __future__ import annotations
 
@@ -20,7 +20,6 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-import prepline as pp
 from benchmarks import workload
 from benchmarks.harness import race, rows, wanted
 from benchmarks.workload import NUMBERS, TEXTS
@@ -139,30 +138,5 @@ def one_row(table: pl.DataFrame) -> None:
     )
 
 
-def wide() -> None:
-    array = np.random.default_rng(0).normal(size=(2000, rows(5000)))
-    recipe = pp.Recipe([pp.Standardize()])
-    prep, scaler = recipe.fit(array), StandardScaler().fit(array)
-
-    def agree(ours: np.ndarray, theirs: np.ndarray) -> None:
-        np.testing.assert_allclose(ours, theirs, atol=1e-12)
-
-    peer = {"scikit-learn": lambda: StandardScaler().fit_transform(array)}
-    race(
-        "Wide table, 2,000 x 5,000: fit and apply",
-        lambda: recipe.fit(array).apply_matrix(array),
-        peer,
-        1,
-        agree,
-    )
-    race(
-        "Wide table: apply",
-        lambda: prep.apply_matrix(array),
-        {"scikit-learn": lambda: scaler.transform(array)},
-        1,
-    )
-
-
 if __name__ == "__main__":
     standard()
-    wide()

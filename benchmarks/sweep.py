@@ -1,124 +1,135 @@
-"""Every step through every interface, from the conformance cases, which the registry feeds.
+"""Every step through every interface, beside the fastest peer. `benchmarks.contests` declares what is timed.
 
-It has no peers: it shows which interface of which step costs more than the same step's fastest one.
-Each cell is the time of one call.
+A cell is the fastest peer's time over ours, or our time where there is no peer.
 """
 
 from __future__ import annotations
 
-import contextlib
-import io
+import json
+import os
+import sys
 import tempfile
-import time
+import traceback
 import warnings
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import polars as pl
 
-import prepline as pp
-from benchmarks.harness import duration, rows, wanted
-from prepline.cli.apply import apply
-from prepline.cli.main import app
-from prepline.sklearn import RecipeTransformer
-from prepline.steps.registry import built_in
-from tests.conformance.cases import CASES
+from benchmarks import grid
+from benchmarks.cells import Cells, Inputs
+from benchmarks.contests import CONTESTS
+from benchmarks.contests.contest import Contest
+from benchmarks.grid import Timing
+from benchmarks.harness import PARSER, medians, options, rows
 
-# A step that takes longer than this on 10,000 rows is not run on more, nor is a search for neighbours.
-_PATIENCE = 0.2
-
-
-def best(job: Callable[[], Any]) -> float:
-    """The least of a few timings."""
-    times: list[float] = []
-    while len(times) < 2 or (len(times) < 20 and sum(times) < 0.02):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-        if times[0] > 1:
-            break
-    return min(times)
+# A cell's name is a method of `Cells` and a size.
+CELLS = [
+    *("fit 10k", "fit 1M", "row 1", "polars 1", "polars 100", "polars 10k", "polars 1M"),
+    *(
+        f"{interface} {size}"
+        for interface in ("pandas", "matrix", "adapter", "cli")
+        for size in ("10k", "1M")
+    ),
+]
+_HOPELESS = 10
 
 
-def drawn(table: pl.DataFrame, count: int) -> pl.DataFrame:
-    """Rows drawn from a table, with the fractional numbers made all different."""
-    rng = np.random.default_rng(0)
-    table = table[rng.integers(table.height, size=count)]
-    fractional = [s for s in table if s.dtype == pl.Float64 and s.n_unique() > 20]
-    return table.with_columns(s * (1 + rng.random(count) / 1000) for s in fractional)
+@lru_cache(maxsize=4)
+def _inputs(table: Callable[[int], pl.DataFrame], count: int) -> Inputs:
+    return Inputs(table(count))
 
 
-def command_line(prep: pp.Preprocessor, table: pl.DataFrame, folder: Path) -> Callable[[], Any]:
-    prep.save(folder / "a.prep")
-    table.write_parquet(folder / "in.parquet")
-    args = [
-        apply.__name__,
-        str(folder / "a.prep"),
-        str(folder / "in.parquet"),
-        "-o",
-        str(folder / "out.parquet"),
+def _note(contest: Contest) -> str:
+    notes = [
+        f"At most {contest.cap:,} rows." * (contest.cap < Contest.cap),
+        "Fit and adjust." if contest.training_only else "Fit includes apply." * (not contest.learns),
+        contest.peers if isinstance(contest.peers, str) else "",
     ]
-
-    def run() -> None:
-        with contextlib.redirect_stderr(io.StringIO()):
-            app(args, standalone_mode=False)
-
-    return run
+    return " ".join(filter(None, notes))
 
 
-def timings(case: Any, folder: Path) -> list[float | None]:
-    training = pl.DataFrame(case.training(), strict=False)
-    training = training.filter(~case.prep.applier.failed(case.prep.applier.batch(training)))
-    medium = drawn(training, 10_000)
-    fit, prep = best(lambda: case.recipe.fit(medium)), case.recipe.fit(medium)
-    inputs = medium.drop(case.target or [])
-    small = [best(partial(prep.apply, inputs.head(count), on_reject="null")) for count in (1, 100, 10_000)]
-    numeric = all(column.expr.kind in ("number", "boolean") for column in prep.program.features)
-    records = inputs.head(200).to_dicts()
-    row = best(lambda: [prep.apply_row(record) for record in records]) / 200 if numeric else None
-    searches = any(step.holds_rows or step.label.startswith("Smote") for step in prep.program.steps)
-    if searches or max(fit, small[-1]) > _PATIENCE or prep.program.width > 200:
-        return [fit, None, row, *small, *[None] * 5]
-    large = drawn(training, rows(1_000_000))
-    table = large.drop(case.target or [])
-    frame, adapter = table.to_pandas(), RecipeTransformer(case.recipe)
-    adapter.preprocessor_ = prep
-    return [
-        fit,
-        best(lambda: case.recipe.fit(large)),
-        row,
-        *small,
-        best(lambda: prep.apply(table, on_reject="null")),
-        best(lambda: prep.apply(frame, on_reject="null")),
-        best(lambda: prep.apply_matrix(table, on_reject="null")) if numeric else None,
-        best(lambda: adapter.transform(frame)) if numeric and not prep.screen(table)[1].height else None,
-        best(command_line(prep, table, folder)),
-    ]
+def _contenders(cells: Cells, cell: str, done: dict[str, Timing]) -> list[str]:
+    """The peers that may be the fastest, by what the earlier cells showed."""
+    if cell == "cli 1M" and "polars 1M" in done:
+        return [
+            done["polars 1M"].fastest
+        ]  # Reading and writing take most of the time, and are the same for all.
+    if smaller := done.get(cell.replace("1M", "10k")):
+        return [
+            name for name, time in smaller.peers.items() if time <= _HOPELESS * min(smaller.peers.values())
+        ]
+    return [peer.name for peer in cells.peers if peer.adapts or not cell.startswith("adapter")]
+
+
+def timings(contest: Contest, folder: Path) -> Iterator[Timing]:
+    """Check that the outputs agree, and time the cells that the command line asks for."""
+    # On fewer than 500 rows, a scaled-down trial would not agree with the peers.
+    medium, large = (min(max(rows(count), 500), contest.cap) for count in (10_000, 1_000_000))
+    sizes = {"1": 1, "100": 100, "10k": medium, "1M": large}
+    training = _inputs(contest.table, medium)
+    cells, done = Cells(contest, training, folder), {}
+    cells.check()
+    for cell in CELLS:
+        interface, size = cell.split()
+        count = sizes[size]
+        repeats = count == medium if size == "1M" else count > medium
+        if repeats or options().cells.lower() not in cell.lower() or not cells.offers(interface):
+            continue
+        if count < medium:
+            inputs = training if interface == "row" else Inputs(training.table.head(count))
+        else:
+            inputs = _inputs(contest.table, count)
+        ours, theirs = getattr(cells, interface)(inputs)
+        names = _contenders(cells, cell, done)
+        peers = {peer.name: theirs(peer) for peer in cells.peers if peer.name in names}
+        # A first call may pay for imports and compiling, unless the smaller size has done so.
+        warm = cell.replace("1M", "10k") in done
+        times = medians({"prepline": ours, **peers}, slow=0.02 if warm else 1)
+        done[cell] = Timing(contest.name, cell, count, times.pop("prepline"), times, _note(contest))
+        yield done[cell]
+
+
+def _run(contests: list[Contest], failed: list[str]) -> Iterator[Timing]:
+    with tempfile.TemporaryDirectory() as folder:
+        for contest in contests:
+            print(contest.name, file=sys.stderr, flush=True)
+            try:
+                yield from timings(contest, Path(folder))
+            except Exception:  # One contest must not cost the timings of all the others.
+                traceback.print_exc()
+                failed.append(contest.name)
 
 
 def main() -> None:
-    titles = [
-        "Fit 10,000",
-        "Fit 1M",
-        "Row",
-        "Polars 1",
-        "100",
-        "10,000",
-        "1M",
-        "pandas",
-        "Matrix",
-        "sklearn",
-        "CLI",
-    ]
-    print(f"| Step | {' | '.join(titles)} |\n|{' --- |' * (len(titles) + 1)}")
-    with tempfile.TemporaryDirectory() as folder:
-        for name in filter(wanted, sorted(built_in())):
-            own = [case for case in CASES if name in (type(step).__name__ for step in case.steps)]
-            times = timings(min(own, key=lambda case: len(case.steps)), Path(folder))
-            print(f"| {name} | {' | '.join('' if t is None else duration(t) for t in times)} |", flush=True)
+    PARSER.add_argument(
+        "--cells", default="", help=f"only the cells whose name holds this text: {', '.join(CELLS)}"
+    )
+    PARSER.add_argument("--save", type=Path, help="write each cell's seconds to this file, as JSON lines")
+    PARSER.add_argument("--load", type=Path, help="print from a saved file, and time nothing")
+    PARSER.add_argument("--worst", type=int, default=0, help="list this many of the worst cells")
+    PARSER.set_defaults(seconds=0.1)
+    asked, failed = options(), []
+    steps = set(filter(None, asked.only.split(",")))
+    if unknown := steps - {type(contest.step).__name__ for contest in CONTESTS}:
+        PARSER.error(f"no step is named {', '.join(sorted(unknown))}")
+    contests = [contest for contest in CONTESTS if not steps or type(contest.step).__name__ in steps]
+    if asked.load:
+        names = {contest.name for contest in contests}
+        saved = [Timing(**json.loads(line)) for line in asked.load.read_text().splitlines()]
+        results = [t for t in saved if t.contest in names and asked.cells.lower() in t.cell.lower()]
+    else:
+        results = []
+        with open(asked.save or os.devnull, "w") as file:
+            for timing in _run(contests, failed):
+                results.append(timing)
+                print(json.dumps(timing._asdict()), file=file, flush=True)
+    print(grid.grid(results, CELLS), grid.counts(results), sep="\n\n")
+    if asked.worst:
+        print("", grid.worst(results, asked.worst), sep="\n")
+    if failed:
+        sys.exit(f"These contests failed: {', '.join(failed)}.")
 
 
 if __name__ == "__main__":

@@ -15,9 +15,9 @@ from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
 
 
-def invented_words(letters: str) -> list[str]:
+def invented_words(letters: str, count: int = 30_000) -> list[str]:
     rng = np.random.default_rng(0)
-    return ["".join(rng.choice(list(letters), length)) for length in rng.integers(2, 10, 30_000)]
+    return ["".join(rng.choice(list(letters), length)) for length in rng.integers(2, 10, count)]
 
 
 def documents(count: int, words: list[str], accented: float = 0.0) -> list[str]:
