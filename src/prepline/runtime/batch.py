@@ -12,7 +12,7 @@ import polars as pl
 
 from prepline.program import Expr, Field
 from prepline.program.coded import Coded, as_list, gather
-from prepline.program.kinds import FLOATS, level_text
+from prepline.program.kinds import DAY, EXACT, FLOATS, level_text
 from prepline.runtime.contract import reader
 from prepline.runtime.factorize import FEW, factorize
 from prepline.tables.buffers import DTYPES, as_floats
@@ -21,8 +21,7 @@ from prepline.tables.frame import Frame
 
 _reader = lru_cache(maxsize=4096)(reader)
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
-_EXACT = 2.0**53
-_MICROSECONDS = {"day": 86_400e6, "ms": 1e3, "us": 1.0}
+_MICROSECONDS = {"day": float(DAY), "ms": 1e3, "us": 1.0}
 
 
 class Batch:
@@ -135,12 +134,12 @@ def _cast(cells: Cells, field: Field) -> tuple[np.ndarray | None, np.ndarray | N
             values, exact = as_floats(cells.cast(pl.Float64)), not dtype.is_numeric()
         elif dtype == pl.String and field.kind == "number" and not field.markers:
             values = as_floats(cells.cast(pl.Float64, strict=False))
-            return values, ~(np.abs(values) < _EXACT) & cells.is_not_null().to_numpy()
+            return values, ~(np.abs(values) < EXACT) & cells.is_not_null().to_numpy()
         else:
             return None, None
     if field.kind == "boolean":
         return values, (values != 0) & (values != 1) & (values == values)
-    return values, None if exact else np.abs(values) >= _EXACT
+    return values, None if exact else np.abs(values) >= EXACT
 
 
 def _convert(cells: Cells, field: Field) -> Coded:

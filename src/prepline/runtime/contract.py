@@ -16,7 +16,7 @@ import numpy as np
 
 from prepline.errors import PreplineError, listed, near_miss, quote
 from prepline.program import Field
-from prepline.program.kinds import BLANKS, PLAIN_NUMBER, level_text, microseconds
+from prepline.program.kinds import BLANKS, EXACT, PLAIN_NUMBER, level_text, microseconds
 from prepline.tables.columns import is_missing
 
 # What a value that cannot be converted is read as, until its check rejects the row.
@@ -105,7 +105,7 @@ def _number(value: Any, field: Field) -> float:
     if not -_LARGEST <= value <= _LARGEST:
         raise _Unreadable("is infinite")
     number = float(value)
-    if abs(number) >= 2**53 and number != value:
+    if abs(number) >= EXACT and number != value:
         raise _Unreadable("is a whole number too large to hold exactly")
     return number
 

@@ -20,6 +20,7 @@ from prepline.program import CATEGORY, NUMBER, Expr, Program
 from prepline.program.domain import sufficient
 from prepline.program.expr import PRIMITIVES
 from prepline.program.graph import walk
+from prepline.program.kinds import EXACT
 from prepline.program.program import CONTRACT
 from prepline.runtime.contract import reader, require_columns
 from prepline.runtime.outputs import require_numbers, too_large_for_float32
@@ -28,7 +29,6 @@ from prepline.runtime.source import Source
 
 # The most values remembered for one column, the longest text among them, and the widest block.
 _MEMO_SIZE, _MEMO_TEXT, _MEMO_WIDTH = 4096, 200, 128
-_EXACT = 2**53
 # From here up, a float32 is infinite.
 _FLOAT32_LIMIT = 2.0**128 - 2.0**103
 # Terms in one sum, since Python's compiler recurses over them.
@@ -47,7 +47,7 @@ class _Memo(dict[Any, Any]):
         plain = (
             len(key) <= _MEMO_TEXT
             if type(key) is str
-            else key is None or (type(key) is int and 1 < key < _EXACT)
+            else key is None or (type(key) is int and 1 < key < EXACT)
         )
         if plain and len(self) < _MEMO_SIZE:
             self[key] = result
@@ -161,7 +161,7 @@ class RowRuntime:
                 continue
             read = f"{source.bind(reader(field))}({name})"
             if field.kind == NUMBER and not field.markers:
-                exact = f"type({name}) is int and -{_EXACT} < {name} < {_EXACT}"
+                exact = f"type({name}) is int and -{EXACT} < {name} < {EXACT}"
                 convert = f"nan if {name} is None else float({name}) if {exact} else {read}"
                 source.lines.append(f"if type({name}) is not float: {name} = {convert}")
             else:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from msgspec.structs import replace
 
 from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER, Expr, Field, Kind, ops
-from prepline.program.kinds import SPELLINGS
+from prepline.program.kinds import EXACT, SPELLINGS
 from prepline.summaries import Spellings, Summary, Total
 
 _KINDS: dict[str, Kind] = {
@@ -57,7 +57,7 @@ class Inputs:
             if field.kind == CATEGORY:
                 looks[name] = self._spellings[name] = Spellings(node)
             elif self.storage[name] == "integer":
-                looks[name] = Total(abs(node) >= 2**53)
+                looks[name] = Total(abs(node) >= EXACT)
         self._survey(list(looks.values()))
         for name, seen in looks.items():
             field = nodes[name].attrs["field"]

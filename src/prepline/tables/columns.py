@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from prepline.errors import PreplineError, quote
-from prepline.program.kinds import offset_zone
+from prepline.program.kinds import EXACT, offset_zone
 
 Cells = pl.Series | np.ndarray
 Storage = Literal["float", "integer", "boolean", "date", "text", "categorical", "list", "bytes", "empty"]
@@ -133,7 +133,7 @@ def stored(cells: Cells) -> Stored:
         zones = {_zone_name(cell.tzinfo) for cell in present if getattr(cell, "tzinfo", None)}
         return Stored("date", "UTC" if len(zones) > 1 else min(zones, default=None))
     if found == {"integer", "float"}:
-        return Stored("integer" if any(isinstance(v, int) and abs(v) > 2**53 for v in present) else "float")
+        return Stored("integer" if any(isinstance(v, int) and abs(v) > EXACT for v in present) else "float")
     return Stored(found.pop() if len(found) == 1 else "text" if found else "empty")
 
 

@@ -10,11 +10,11 @@ import farmhash
 import numpy as np
 
 from prepline.program.expr import Primitive
-from prepline.program.kinds import CATEGORY, NUMBER
+from prepline.program.kinds import CATEGORY, EXACT, NUMBER
 
 HashFunction = Literal["farm", "md5"]
 # Up to here, a float holds every bucket's number exactly.
-MAX_BUCKETS = 2**53
+MAX_BUCKETS = EXACT
 
 
 def _md5(text: str) -> int:

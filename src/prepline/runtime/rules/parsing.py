@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from prepline.program import Expr
+from prepline.program.kinds import SECOND
 from prepline.program.notation import FOREIGN, MAX_LENGTH
 from prepline.program.notation.dates import MONTHS, DateReader
 from prepline.program.notation.numbers import NumberReader, split
@@ -150,6 +151,6 @@ def _dates(node: Expr) -> Callable[[pl.Series], np.ndarray]:
         shift = (zone_hour * 60 + zone_minute) * (-1 if given.get("sign") == "-" else 1)
         seconds = days * 86400 + ((hour * 60 + minute - shift) * 60 + second)
         fraction = part.get("f", 0) * 10 ** (6 - len(given.get("f", "")))
-        return np.where(sound, seconds * 1_000_000 + fraction, np.nan)
+        return np.where(sound, seconds * SECOND + fraction, np.nan)
 
     return partial(_by_groups, reader, many)
