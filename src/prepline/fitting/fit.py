@@ -6,18 +6,19 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from prepline.errors import PreplineError, PreplineWarning, counted, near_miss, quote
-from prepline.fitting.inverse import recovered
+from prepline.fitting.inverse import inverse, recovered
 from prepline.fitting.memory import MemoryRows
 from prepline.fitting.planner import PlannedRows, Planner
 from prepline.fitting.sources import open_table
 from prepline.program import NUMBER, Check, Column, Expr, Program, StepRecord, ops
 from prepline.program.expr import current_step
-from prepline.program.graph import building, rewrite, walk
+from prepline.program.graph import WIDE, building, rewrite, walk
 from prepline.program.primitives.sources import TRAINING_ONLY
 from prepline.program.program import CONTRACT, live_checks
 from prepline.steps.base import Step
@@ -74,8 +75,11 @@ class Fit:
         training.facts.update(columns=list(self.rows.names), rows=self.rows.height, **census)
         if isinstance(data, np.ndarray) and data.ndim == 2:
             training.facts["array_width"] = data.shape[1]
-        back = recovered(table)
-        self.program = self._program(tuple(Column(name, back[name]) for name in nodes if name in back))
+        recover = partial(inverse, table, list(nodes))
+        # Few wide tables are ever inverted, and making the inverse is a fifth of their fit.
+        later = len(nodes) > WIDE and table.undoes_cheaply
+        self.program = self._program(recover if later else partial(tuple, recover()))
+        training.close()
 
     def _open(self, data: Any) -> MemoryRows | PlannedRows:
         recipe, table = self.recipe, open_table(data)
@@ -168,7 +172,7 @@ class Fit:
             warnings.warn(f"Dropped from training: {why}.", PreplineWarning, stacklevel=4)
         return {"adjusted_rows": left, "dropped": dropped}
 
-    def _program(self, inverse: tuple[Column, ...]) -> Program:
+    def _program(self, recover: Callable[[], tuple[Column, ...]]) -> Program:
         training, features = self.training, self.features
         checks = [check for check in training.checks if check not in training.training_only]
         if training.has_training_nodes or training.targets:
@@ -189,7 +193,7 @@ class Fit:
             tuple(training.records),
             tuple(self.recipe.ids),
             self.recipe.target,
-            inverse=inverse,
+            recover=recover,
             facts=training.facts,
             truth=self._target_parts.get("truth"),
             target_inverse=self._target_parts.get("target_inverse"),

@@ -7,10 +7,17 @@ from typing import Any
 
 from prepline.program import BOOLEAN, NUMBER, Column, Expr, Field, ops
 from prepline.program.expr import current_step
-from prepline.program.graph import zone_of
+from prepline.program.graph import building, zone_of
 from prepline.steps.table import Table
 
 _MAX_BLOCK = 1000
+
+
+def inverse(table: Table, inputs: Iterable[str]) -> tuple[Column, ...]:
+    """Those of the inputs that can be recovered."""
+    with building(len(table.layout.columns)):
+        back = recovered(table)
+        return tuple(Column(name, back[name]) for name in inputs if name in back)
 
 
 def recovered(table: Table, skipped: Iterable[int] = ()) -> dict[str, Expr]:

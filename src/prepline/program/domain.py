@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import reduce
 
 from prepline.program import ops
@@ -9,8 +10,9 @@ from prepline.program.expr import PRIMITIVES, Expr, constant
 from prepline.program.graph import walk
 
 OVERFLOW = "gives a result too large for a number"
-# With every argument but one constant, these turn an infinity into an infinity.
-_CARRIERS = frozenset({"add", "subtract", "multiply", "divide", "fill", "absolute"})
+_AFFINE = frozenset({"add", "subtract", "multiply", "divide"})
+# These leave an infinite first argument infinite, as do the former with a finite constant that is not 0.
+_SPARING = frozenset({"fill", "absolute"})
 
 
 def failures(root: Expr, step: int) -> dict[str, Expr]:
@@ -18,6 +20,12 @@ def failures(root: Expr, step: int) -> dict[str, Expr]:
 
     A branch that a row does not take cannot reject it.
     """
+    if root.step == step and root.op in _AFFINE:
+        node = root
+        while node.step == step and node.op in _AFFINE and node.args[1].value:
+            node = node.args[0]
+        if node.step != step:  # Only shifted and scaled by constants, as most columns are.
+            return {OVERFLOW: ops.is_invalid(root)}
     found: dict[Expr, dict[str, Expr]] = {}
     unbounded: set[Expr] = set()
     for node in walk([root], stop=lambda node: node.step != step):
@@ -84,13 +92,9 @@ def sufficient(conditions: list[Expr]) -> list[Expr]:
         if condition.op != "is_invalid":
             continue
         node = condition.args[0]
-        while node.op in _CARRIERS and all(0 < abs(arg.value or 0) < float("inf") for arg in _others(node)):
+        while node.op in _SPARING or (node.op in _AFFINE and 0 < abs(node.args[1].value or 0) < math.inf):
             node = node.args[0]
             if node in implied:
                 break
             implied.add(node)
     return [c for c in conditions if c.op != "is_invalid" or c.args[0] not in implied]
-
-
-def _others(node: Expr) -> tuple[Expr, ...]:
-    return () if node.op == "fill" else node.args[1:]

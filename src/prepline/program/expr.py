@@ -26,6 +26,20 @@ def _operator(name: str, swapped: bool = False) -> Callable[[Expr, Operand], Exp
     return lambda self, other: PRIMITIVES[name](self, other)
 
 
+def _arithmetic(name: str, neutral: float) -> Callable[[Expr, Operand], Expr]:
+    """Shifting and scaling by a float is most of a wide table's graph, and has no types to check."""
+
+    def operate(x: Expr, other: Operand) -> Expr:
+        if type(other) is not float or x.kind != NUMBER or x.width or not other or other != other:
+            return PRIMITIVES[name](x, other)
+        if other == neutral:
+            return x
+        number = Expr("const", (), {"value": other}, NUMBER, 0, False)
+        return Expr(name, (x, number), _NO_ATTRS, NUMBER, 0, x.nullable)
+
+    return operate
+
+
 class Expr:
     """One value per row. Nodes are immutable, shared, and hashed by identity.
 
@@ -36,9 +50,10 @@ class Expr:
         uses: The arguments that computing it needs. Only adjusting computes a cross-fitted node.
         width: The number of columns in a block; 0 for a single value.
         nullable: False when the value can never be missing.
+        value: A constant's value; None for any other node.
     """
 
-    __slots__ = ("args", "attrs", "kind", "nullable", "op", "step", "uses", "width")
+    __slots__ = ("args", "attrs", "kind", "nullable", "op", "step", "uses", "value", "width")
     __array_ufunc__ = None  # Makes `numpy_scalar * expr` come to our operators.
 
     def __init__(
@@ -54,15 +69,16 @@ class Expr:
         self.args = args
         self.uses = args[:1] if op == "cross_fitted" else args
         self.attrs = attrs
+        self.value: Any = attrs["value"] if op == "const" else None
         self.kind = kind
         self.width = width
         self.nullable = nullable
         self.step = current_step.get()
 
-    __add__, __radd__ = _operator("add"), _operator("add", True)
-    __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
-    __mul__, __rmul__ = _operator("multiply"), _operator("multiply", True)
-    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
+    __add__, __radd__ = _arithmetic("add", 0), _operator("add", True)
+    __sub__, __rsub__ = _arithmetic("subtract", 0), _operator("subtract", True)
+    __mul__, __rmul__ = _arithmetic("multiply", 1), _operator("multiply", True)
+    __truediv__, __rtruediv__ = _arithmetic("divide", 1), _operator("divide", True)
     __pow__, __rpow__ = _operator("power"), _operator("power", True)
     __mod__, __rmod__ = _operator("modulo"), _operator("modulo", True)
     __lt__, __gt__ = _operator("less"), _operator("less", True)
@@ -91,11 +107,6 @@ class Expr:
 
     def __repr__(self) -> str:
         return f"<{self.op}: {self.kind}{f' x {self.width}' if self.width else ''}>"
-
-    @property
-    def value(self) -> Any:
-        """A constant's value; None for any other node."""
-        return self.attrs["value"] if self.op == "const" else None
 
     @property
     def sparse(self) -> bool:

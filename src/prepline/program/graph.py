@@ -9,6 +9,9 @@ from contextlib import contextmanager
 from prepline.program.expr import PRIMITIVES, Expr, current_step
 from prepline.program.kinds import Field
 
+# Beyond this many columns, the Python work for each outweighs the arithmetic of a short table.
+WIDE = 500
+
 
 def walk(
     roots: Iterable[Expr], stop: Callable[[Expr], bool] | None = None, adjusting: bool = False
@@ -38,7 +41,7 @@ def walk(
 @contextmanager
 def building(columns: int) -> Iterator[None]:
     """Pause the cycle collector while the graph of a wide table is built, where it would take a third of the time."""
-    pauses = columns > 500 and gc.isenabled()
+    pauses = columns > WIDE and gc.isenabled()
     if pauses:
         gc.disable()
     try:

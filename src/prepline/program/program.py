@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -31,7 +31,7 @@ class Column(NamedTuple):
         return self.labels or [f"{self.name}_{index}" for index in range(self.expr.width)]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Check:
     """Rejects the rows where `when` is true; one that cannot be decided passes.
 
@@ -77,7 +77,7 @@ class Program:
         checks: In the order in which they give a rejected row its reason.
         truth: The target after its defining steps, from the raw target; None if it has none.
         target_inverse: The target's own units, from a prediction read as the target column.
-        inverse: The inputs that can be recovered, from the features read as inputs.
+        recover: Makes `inverse`, when that is first asked for.
         facts: Plain data about the fit, such as how many rows it saw.
     """
 
@@ -88,7 +88,7 @@ class Program:
     target: str | None = None
     truth: Expr | None = None
     target_inverse: Expr | None = None
-    inverse: tuple[Column, ...] = ()
+    recover: Callable[[], tuple[Column, ...]] = tuple
     facts: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
@@ -96,6 +96,11 @@ class Program:
         """The expressions that applying computes."""
         checked = [expr for check in self.checks for expr in (check.when, check.value)]
         return [column.expr for column in self.features] + checked
+
+    @cached_property
+    def inverse(self) -> tuple[Column, ...]:
+        """The inputs that can be recovered, from the features read as inputs."""
+        return self.recover()
 
     @cached_property
     def contract(self) -> tuple[Field, ...]:

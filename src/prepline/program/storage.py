@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
@@ -177,7 +178,7 @@ def _program(document: _Document, arrays: _Arrays) -> Program:
         target=document.target,
         truth=None if document.truth is None else nodes[document.truth],
         target_inverse=None if document.target_inverse is None else nodes[document.target_inverse],
-        inverse=columns(document.inverse),
+        recover=partial(tuple, columns(document.inverse)),
         facts=document.facts,
     )
     if program.width > MAX_FEATURES:

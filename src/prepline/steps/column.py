@@ -113,19 +113,18 @@ class ColumnStep(SelectingStep, abstract=True):
             for name, x in inputs.items():
                 _at.set((table, name))
                 seen[name] = self.needs(x)
-            table.learn(
-                *(s for own in seen.values() if own for s in (own if isinstance(own, tuple) else (own,))),
-                originals=self.counts_rows,
-            )
+            summaries = [s for own in seen.values() if own for s in (own if isinstance(own, tuple) else (own,))]
+            table.learn(*summaries, originals=self.counts_rows)
             built = {}
             for name, x in inputs.items():
                 _at.set((table, name))
                 built[name] = self.build(x, seen[name])
                 made[name] = self._columns(table, name, built[name])
             made = table.replace(made, checked=not self.total)
-            for name in inputs if inverts else ():
-                _at.set((table, name))
-                table.undo(name, made[name], _Undo(self, table, name, built[name], seen[name]))
+            if inverts:
+                table.undoes_cheaply &= all(summary.small for summary in summaries)
+                for name in inputs:
+                    table.undo(name, made[name], _Undo(self, table, name, built[name], seen[name]))
         except PreplineError as error:
             about = f"column {quote(self.column)}"
             if about in str(error) or not self.column:

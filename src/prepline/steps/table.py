@@ -32,11 +32,13 @@ class Table:
     Attributes:
         training: The rows, for folds, samples and the steps that change them.
         undone: For each step, how to get old columns back from new features.
+        undoes_cheaply: Whether those ways back hold on to nothing large.
     """
 
     def __init__(self, layout: Layout, training: Training, target: Target | None = None) -> None:
         self.layout, self.training, self._target = layout, training, target
         self.undone: dict[int, dict[str, tuple[Sequence[Column], Undo | None]]] = {}
+        self.undoes_cheaply = True
         self._converted: dict[Expr, Expr] = {}
         training.outputs = layout.exprs
 

@@ -60,6 +60,10 @@ class Training:
         """The record of the step in hand."""
         return self.records[-1]
 
+    def close(self) -> None:
+        """Let go of the rows, so that what outlives the fit does not keep them."""
+        del self.rows, self.inputs
+
     def guard(self, nodes: Iterable[Expr]) -> None:
         """Reject the rows in which these inputs break their contracts."""
         for node in nodes:

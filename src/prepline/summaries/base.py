@@ -21,9 +21,11 @@ class Summary:
 
     Attributes:
         caveat: A sentence for `describe`, if the result is not exact.
+        small: Whether, once finished, it holds only a few numbers.
     """
 
     caveat = ""
+    small = False
 
     def __init__(self, *exprs: Expr, options: Hashable = ()) -> None:
         self.exprs = exprs
@@ -56,6 +58,11 @@ class Summary:
 
     def finish(self) -> None:
         """Turn what was gathered into results."""
+
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
 
     def copy(self) -> Self:
         """A copy that shares its expressions, and nothing that either could change."""

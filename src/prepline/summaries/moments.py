@@ -22,6 +22,7 @@ class Moments(Summary):
         std: The population standard deviation.
     """
 
+    small = True
     count = missing = 0
     min = max = mean = std = 0.0
     _rest = 0.0  # What rounding took from the mean, which matters when pieces are merged.

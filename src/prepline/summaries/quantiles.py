@@ -82,6 +82,8 @@ class Quantiles(_Values):
         values: One for each probability; 0 when there are no values.
     """
 
+    small = True
+
     def __init__(self, x: Expr, probabilities: Sequence[float]) -> None:
         super().__init__(x, options=tuple(probabilities))
         self.probabilities = tuple(probabilities)
