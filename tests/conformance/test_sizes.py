@@ -14,20 +14,22 @@ from tests.conformance.test_rules import assert_close, assert_same, columns_of, 
 
 LIMITS = {
     "runtime.plan": {"LONG": 2, "_THREADED": 0, "_LEAST_ROWS": 5, "_WIDE_BLOCKS": 1, "WORKERS": 3},
-    "runtime.outputs": {"LONG": 2, "_SHORT": 2},
-    "runtime.rejections": {"LONG": 2, "BLOCK": 2},
+    "runtime.columns": {"LONG": 2, "BLOCK": 2},
+    "runtime.dense": {"_SHORT": 2},
     "runtime.factorize": {"FEW": 4, "_BLOCK": 50},
-    "runtime.batch": {"FEW": 4},
+    "runtime.batch": {"FEW": 4, "_PART": 64},
     "runtime.distinct": {"FEW": 4},
     "runtime.search": {"_FEW_EDGES": 2, "_FEW_VALUES": 2},
     "runtime.memory": {"_WORTH_KEEPING": 1},
-    "runtime.rules.logic": {"_SHORT": 2},
+    "runtime.rules.arithmetic": {"_SHORT": 2},
+    "runtime.rules.logic": {"_SHORT": 2, "_GLANCE": 2},
     "runtime.rules.parsing": {"_BLOCK": 50},
     "runtime.rules.words": {"_PIECE": 7},
     "runtime.rules.neighbors": {"_MANY": 2},
     "runtime.rules.isolation": {"_PATHS": 2000},
     "fitting.passes": {"BLOCK": 16, "_KEPT_AFTER": 0},
-    "tables.buffers": {"_SHORT": 1},
+    "tables.buffers": {"_SHORT": 1, "_LONG": 1},
+    "tables.assembly": {"_SHORT": 2},
     "threads": {"WORKERS": 3},
 }
 
@@ -41,7 +43,7 @@ def shrink(monkeypatch):
 
     def apply(block):
         monkeypatch.setattr("prepline.runtime.plan.BLOCK", block)
-        monkeypatch.setattr("prepline.runtime.outputs.allocate", used)
+        monkeypatch.setattr("prepline.runtime.dense.allocate", used)
         monkeypatch.setattr(threads, "_pool", pool)
         for module, limits in LIMITS.items():
             for name, value in limits.items():

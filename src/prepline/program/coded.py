@@ -68,7 +68,7 @@ def gather(values: Any, rows: np.ndarray) -> Any:
         return [values[row] for row in rows.tolist()]
     if isinstance(values, np.ndarray):
         return values.take(rows, axis=0)
-    return values.gather(rows) if isinstance(values, pl.Series) else values[rows]
+    return values[rows]  # For a series this is far quicker than `gather`, which runs a query.
 
 
 def as_list(levels: Any) -> list[Any]:

@@ -5,23 +5,27 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from prepline.program import Expr, Field
+from prepline.program import NUMBER, Expr, Field
 from prepline.program.coded import Coded, as_list, gather
 from prepline.program.kinds import DAY, EXACT, FLOATS, level_text
 from prepline.runtime.contract import reader
 from prepline.runtime.factorize import FEW, factorize
-from prepline.tables.buffers import DTYPES, as_floats
+from prepline.tables.buffers import DTYPES, as_floats, is_plain
 from prepline.tables.columns import Cells
 from prepline.tables.frame import Frame
+from prepline.threads import run_all
 
 _reader = lru_cache(maxsize=4096)(reader)
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
-_MICROSECONDS = {"day": float(DAY), "ms": 1e3, "us": 1.0}
+_MICROSECONDS = {"day": float(DAY), "ms": 1e3}
+# Values that are worth a task on the thread pool.
+_PART = 1 << 20
 
 
 class Batch:
@@ -91,6 +95,8 @@ class Batch:
                 if isinstance(cells, np.ndarray)
                 else cells.slice(rows.start, rows.stop - rows.start)
             )
+        if type(cells.dtype) is pl.Float64 and field.kind == NUMBER and not field.markers:
+            return as_floats(cells)  # type: ignore[arg-type]
         values, doubtful = _cast(cells, field)
         if values is None:
             return _convert(cells, field).expand()
@@ -102,14 +108,29 @@ class Batch:
             values[at] = _convert(gather(cells, at), field).expand()
         return values
 
-    def lanes(self, fields: Sequence[Field], rows: slice) -> np.ndarray:
-        """Some rows of several number inputs, as an array with one row for each."""
-        matrix, places = self.frame.matrix, self.frame.places
-        if matrix is not None and all(f.kind == "number" and not f.markers for f in fields):
-            at = [places.get(field.name, -2) for field in fields]
-            if at == list(range(at[0], at[0] + len(at))) and at[0] >= 0 and at[-1] < matrix.shape[1]:
-                return np.ascontiguousarray(matrix[rows, at[0] : at[-1] + 1].T, np.float64)
-        return np.array([self.numbers(field, rows) for field in fields])
+    def plain(self, names: Sequence[str]) -> set[str]:
+        """Those of these columns that surely keep a number's contract. It takes one pass, and no conversion."""
+        frame = self.frame
+        if (matrix := frame.matrix) is not None and 2 * len(names) > matrix.shape[1]:
+            parts = np.array_split(
+                matrix, matrix.size // _PART + 1, axis=int(matrix.strides[0] < matrix.strides[1])
+            )
+            if all(run_all(is_plain, parts)):
+                return set(frame.names[: matrix.shape[1]])
+        names = [name for name in names if name in frame.places]
+        threaded = self.height > _PART // 16 and self.height * len(names) > _PART
+        return set(compress(names, run_all(lambda name: is_plain(frame.column(name)), names, threaded)))
+
+    def lanes(self, fields: Sequence[Field], plain: list[str], rows: slice) -> np.ndarray:
+        """Some rows of several inputs, with one row for each. `plain` names them, if all are unmarked numbers."""
+        frame = self.frame
+        if frame.matrix is not None and plain and (first := frame.places.get(plain[0])) is not None:
+            last = min(first + len(plain), frame.matrix.shape[1])
+            if frame.names[first:last] == plain and len(frame.places) == len(frame.names):
+                block = frame.matrix[rows, first:last].T
+                ready = block.dtype == np.float64 and block.strides[1] == 8
+                return block if ready else np.ascontiguousarray(block, np.float64)
+        return np.concatenate([self.numbers(field, rows) for field in fields]).reshape(len(fields), -1)
 
 
 def _cast(cells: Cells, field: Field) -> tuple[np.ndarray | None, np.ndarray | None]:
@@ -117,7 +138,7 @@ def _cast(cells: Cells, field: Field) -> tuple[np.ndarray | None, np.ndarray | N
     if isinstance(cells, np.ndarray):
         if cells.dtype == object or field.kind == "date":
             return None, None
-        values, exact = np.ascontiguousarray(cells, np.float64), cells.dtype.kind in "fb"
+        values, exact = np.ascontiguousarray(cells, np.float64), cells.dtype.kind in "fb" or is_plain(cells)
     else:
         dtype = cells.dtype
         if field.kind == "date":
@@ -127,9 +148,10 @@ def _cast(cells: Cells, field: Field) -> tuple[np.ndarray | None, np.ndarray | N
             unit = getattr(dtype, "time_unit", "day")
             if unit == "ns":
                 return as_floats(cells.dt.epoch("us")), None
-            return as_floats(cells.to_physical()) * _MICROSECONDS[unit], None
+            counts = as_floats(cells.to_physical())
+            return counts if unit == "us" else counts * _MICROSECONDS[unit], None
         if type(dtype) in DTYPES:
-            values, exact = as_floats(cells), type(dtype) not in (pl.Int64, pl.UInt64)
+            values, exact = as_floats(cells), type(dtype) not in (pl.Int64, pl.UInt64) or is_plain(cells)
         elif dtype.is_numeric() or dtype == pl.Boolean:
             values, exact = as_floats(cells.cast(pl.Float64)), not dtype.is_numeric()
         elif dtype == pl.String and field.kind == "number" and not field.markers:

@@ -30,7 +30,7 @@ def factorize(texts: pl.Series) -> Coded:
         levels = texts.dtype.categories
         codes = texts.to_physical().cast(pl.UInt32).fill_null(len(levels)).to_numpy()
         return Coded(codes.astype(np.min_scalar_type(len(levels))), levels.extend_constant(None, 1))
-    hashes = texts.hash(_SEED).to_numpy()
+    hashes = texts.to_frame().hash_rows(_SEED).to_numpy()
     step = max(1, int(len(texts) ** 0.5) // 4)
     sample = np.sort(hashes[::step])
     repeats = int(np.count_nonzero(sample[1:] == sample[:-1]))
@@ -38,7 +38,7 @@ def factorize(texts: pl.Series) -> Coded:
         return Coded(np.arange(len(texts)), texts.cast(pl.String))
     few = len(sample) - repeats < len(sample) // 4
     codes, rows = _by_sample(hashes, step) if few else _by_table(hashes, len(sample) ** 2 // repeats)
-    levels = texts.gather(rows).cast(pl.String)
+    levels = texts[rows].cast(pl.String)
     return Coded(codes, levels.to_list() if len(rows) <= FEW else levels)
 
 

@@ -52,7 +52,7 @@ def compact(indices: list[int]) -> Any:
 def fetcher(nodes: Sequence[Expr], groups: list[list[Expr]], places: dict[Expr, Place]) -> Fetch:
     """A function from the groups' values to those of `nodes`: all constants, or all in one group."""
     if nodes[0].op == "const":
-        constants = nodes[0].value if len(nodes) == 1 else np.array([[node.value] for node in nodes])
+        constants = nodes[0].value if len(nodes) == 1 else np.array([n.value for n in nodes])[:, None]
         return lambda _: constants
     index, lane = places[nodes[0]]
     size = len(groups[index])

@@ -26,7 +26,7 @@ def allocate(width: int, height: int, dtype: Any) -> tuple[np.ndarray, bool]:
     """An array with one row for each feature, and whether it is all zeros; unless the machine cannot hold it."""
     size = width * height * np.dtype(dtype).itemsize
     if size < _WORTH_KEEPING:
-        return np.zeros((width, height), dtype), True
+        return np.empty((width, height), dtype), False
     if size > 2**30 and hasattr(os, "sysconf") and size > 0.8 * _machine():
         raise PreplineError(
             f"{height:,} rows of {width:,} dense features need {size / 2**30:,.0f} GiB, more than this machine "

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Container, Hashable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ from prepline.program.graph import building, walk
 from prepline.program.kinds import FLOATS
 from prepline.runtime.batch import Batch
 from prepline.runtime.distinct import Whole, involves_text
-from prepline.runtime.kernel import Kernel, Route, Sink
+from prepline.runtime.kernel import Kernel, Route, Sink, Target
+from prepline.runtime.lanes import compact
 from prepline.runtime.rulebook import IN_PLACE
 from prepline.threads import WORKERS, run_all
 
@@ -123,32 +125,33 @@ class Plan:
             else:
                 values[node] = whole(self._plan_for(tuple(whole.varying)).columns(batch), batch.height)
 
-    def run(self, batch: Batch, sink: Sink) -> None:
-        """Give every root's value to `sink`, a block of rows at a time and from several threads."""
+    def run(self, batch: Batch, sink: Sink, target: Target = lambda *_: None) -> None:
+        """Give every root's value to `sink`, from several threads, in blocks of rows that start at multiples of 8."""
         self.prepare(batch)
-        height = batch.height
-        shares = min(WORKERS, height) if height * len(self._order) > _THREADED else 1
-        size = max(
-            1, min(BLOCK, max(_LEAST_ROWS, _WIDE_BLOCKS * BLOCK // self._widest), -(-height // shares))
-        )
+        height, matrix = batch.height, batch.frame.matrix
+        shares = WORKERS if height * len(self._order) > _THREADED else 1
+        most = _WIDE_BLOCKS * BLOCK // self._widest
+        if matrix is not None and matrix.strides[0] > matrix.strides[1]:
+            most = min(most, BLOCK // 16)  # Each row's memory is then fetched once, for many lanes.
+        size = min(BLOCK, max(_LEAST_ROWS, most), max(1, -(-height // shares)))
         # As many lanes as fill a block, rounded down to a power of 4 so that few kernels are built.
-        lanes = 4 ** (((BLOCK // size).bit_length() - 1) // 2)
+        kernel = self._kernel(4 ** (((BLOCK // size).bit_length() - 1) // 2))
+        if shares > 1 and matrix is None:
+            # Fetching a column may copy it, which each thread would otherwise do for itself.
+            present = [name for name in self._inputs if name in batch.frame.places]
+            run_all(batch.frame.column, present, height > BLOCK)
+        # Each thread has its own stretch of rows, so that two seldom fault in the same page of the output.
+        ends = [*dict.fromkeys((height * at // shares) & ~7 for at in range(shares)), height]
+        stretches = [range(start, end, (size + 15) & ~7) for start, end in pairwise(ends)]
+        run_all(lambda rows: kernel.run(batch, rows, sink, target), stretches)
+
+    def _kernel(self, lanes: int) -> Kernel:
         if lanes not in self._kernels:
             with building(len(self.roots)):
                 self._kernels[lanes] = Kernel(
                     self.roots, self._tags, self._route, self._coded, self._whole, lanes
                 )
-        kernel = self._kernels[lanes]
-        if shares > 1 and batch.frame.matrix is None:
-            # Fetching a column may copy it, which each thread would otherwise do for itself.
-            run_all(
-                batch.frame.column,
-                [name for name in self._inputs if name in batch.frame.places],
-                height > BLOCK,
-            )
-        # Each thread has its own stretch of rows, so that two seldom fault in the same page of the output.
-        stretches = [range(height * at // shares, height * (at + 1) // shares, size) for at in range(shares)]
-        run_all(lambda rows: kernel.run(batch, rows, sink), stretches)
+        return self._kernels[lanes]
 
     def columns(self, batch: Batch) -> list[Any]:
         """Each root's whole column: floats, a block, or `Coded` for what was computed on distinct values."""
@@ -179,9 +182,13 @@ class Plan:
             if positions[0] in blocks:
                 blocks[positions[0]][rows.start] = value
             else:
-                scalars[positions if len(positions) > 1 else positions[0], rows] = value
+                scalars[compact(positions) if len(positions) > 1 else positions[0], rows] = value
 
-        self.run(batch, sink)
+        def target(positions: list[int], rows: slice) -> np.ndarray | None:
+            lanes = compact(positions) if len(positions) > 1 else positions[0]
+            return None if isinstance(lanes, list) else scalars[lanes, rows]
+
+        self.run(batch, sink, target)
         return [
             concatenate([blocks[at][start] for start in sorted(blocks[at])]) if at in blocks else scalars[at]
             for at in range(len(self.roots))

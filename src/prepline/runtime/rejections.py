@@ -16,10 +16,8 @@ from prepline.program.primitives.logic import surely
 from prepline.program.program import CONTRACT
 from prepline.runtime.batch import Batch
 from prepline.runtime.contract import MAX_BITS, fault
-from prepline.runtime.plan import BLOCK, LONG, Plan
-from prepline.tables.buffers import is_finite
+from prepline.runtime.plan import Plan
 from prepline.tables.columns import is_missing
-from prepline.threads import run_all
 
 SCHEMA = {"row": pl.Int64, "step": pl.String, "column": pl.String, "value": pl.String, "reason": pl.String}
 
@@ -54,11 +52,10 @@ class Screen:
     def failed(self, batch: Batch) -> np.ndarray:
         """Whether each row is rejected."""
         failed = self.start(batch)
-        doubtful = self.numeric
-        if batch.height > LONG:
-            sound = run_all(lambda when: _plainly_finite(when, batch), doubtful, batch.height > BLOCK)
-            doubtful = [when for when, finite in zip(doubtful, sound, strict=True) if not finite]
-        Plan(doubtful).run(batch, lambda _, rows, value: mark(failed, rows, value))
+        tested = [_tested_number(when) for when in self.numeric]
+        plain = batch.plain([name for name in tested if name is not None])
+        if doubtful := [when for when, name in zip(self.numeric, tested, strict=True) if name not in plain]:
+            Plan(doubtful, known=batch.kept).run(batch, lambda _, rows, value: mark(failed, rows, value))
         return failed
 
 
@@ -69,12 +66,11 @@ def _surely(when: Expr) -> Expr:
     return surely[when.op](*when.args)
 
 
-def _plainly_finite(when: Expr, batch: Batch) -> bool:
-    """Whether this is the contract's check on a column of floats that has no infinity."""
-    if when.op != "is_invalid" or when.args[0].op != "input" or when.args[0].kind != NUMBER:
-        return False
-    name = when.args[0].attrs["field"].name
-    return name in batch.frame.places and is_finite(batch.frame.column(name))
+def _tested_number(when: Expr) -> str | None:
+    """The name of the input, if this is the contract's check on a number."""
+    if when.op == "is_invalid" and (x := when.args[0]).op == "input" and x.kind == NUMBER:
+        return x.attrs["field"].name
+    return None
 
 
 def _tests_text(when: Expr) -> bool:

@@ -23,7 +23,8 @@ from prepline.program.graph import walk
 from prepline.program.kinds import EXACT
 from prepline.program.program import CONTRACT
 from prepline.runtime.contract import reader, require_columns
-from prepline.runtime.outputs import require_numbers, too_large_for_float32
+from prepline.runtime.dense import too_large_for_float32
+from prepline.runtime.outputs import require_numbers
 from prepline.runtime.rejections import verdict
 from prepline.runtime.source import Source
 

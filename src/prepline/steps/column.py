@@ -113,7 +113,9 @@ class ColumnStep(SelectingStep, abstract=True):
             for name, x in inputs.items():
                 _at.set((table, name))
                 seen[name] = self.needs(x)
-            summaries = [s for own in seen.values() if own for s in (own if isinstance(own, tuple) else (own,))]
+            summaries = [
+                s for own in seen.values() if own for s in (own if isinstance(own, tuple) else (own,))
+            ]
             table.learn(*summaries, originals=self.counts_rows)
             built = {}
             for name, x in inputs.items():

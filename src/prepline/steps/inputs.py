@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER, Expr, Field, Kind, ops
 from prepline.program.kinds import EXACT, SPELLINGS
-from prepline.summaries import Spellings, Summary, Total
+from prepline.summaries import Extent, Spellings, Summary
 
 _KINDS: dict[str, Kind] = {
     "boolean": BOOLEAN,
@@ -57,13 +57,14 @@ class Inputs:
             if field.kind == CATEGORY:
                 looks[name] = self._spellings[name] = Spellings(node)
             elif self.storage[name] == "integer":
-                looks[name] = Total(abs(node) >= EXACT)
+                looks[name] = Extent(node)
         self._survey(list(looks.values()))
         for name, seen in looks.items():
             field = nodes[name].attrs["field"]
-            if isinstance(seen, Total):
+            if isinstance(seen, Extent):
                 # Whole numbers too large for a float are identifiers, and keep every digit as categories.
-                nodes[name] = ops.read(replace(field, kind=CATEGORY)) if seen.total else nodes[name]
+                if max(-seen.min, seen.max) >= EXACT:
+                    nodes[name] = ops.read(replace(field, kind=CATEGORY))
             elif isinstance(seen, Spellings):
                 # Text that is all numbers was made text on purpose, unless a spelling of missing explains it.
                 numbers = not seen.has_words and seen.has_numbers and not seen.codes

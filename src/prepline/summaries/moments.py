@@ -11,6 +11,8 @@ import numpy as np
 from prepline.summaries.base import Summary
 
 _BLOCK = 1 << 18
+_RUN = 4096
+_ONES = np.ones(_RUN)
 
 
 class Moments(Summary):
@@ -82,21 +84,22 @@ class Extent(Moments):
 
     @staticmethod
     def _measure(block: np.ndarray) -> tuple[np.ndarray, ...]:
-        count, low, high = _extent(block)
+        count, low, high, _ = _extent(block)
         return count, low, high, low, np.zeros(len(block)), np.zeros(len(block))
 
 
-def _extent(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _extent(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]:
+    """Each row's count, least and greatest values; and which values are present, unless all are."""
     # The least is NaN if any value is. A glance at the first rows spares most columns with gaps that pass.
     if not np.isnan(block[:, :64]).any() and not np.isnan(low := block.min(axis=1)).any():
-        return np.full(len(block), block.shape[1]), low, block.max(axis=1)
+        return np.full(len(block), block.shape[1]), low, block.max(axis=1), None
     present = block == block
-    count = np.count_nonzero(present, axis=1) if len(block) > 1 else np.array([np.count_nonzero(present)])
-    return count, np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
+    count = np.array(list(map(np.count_nonzero, present))) if block.shape[1] > 512 else present.sum(axis=1)
+    return count, np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1), present
 
 
 def _moments(block: np.ndarray) -> tuple[np.ndarray, ...]:
-    count, low, high = _extent(block)
+    count, low, high, present = _extent(block)
     # Squares would overflow or vanish at the extremes. Scaling by a power of two is exact.
     exponent = np.frexp(np.fmax(np.abs(low), np.abs(high)))[1]
     exponent[np.abs(exponent) < 400] = 0
@@ -104,16 +107,32 @@ def _moments(block: np.ndarray) -> tuple[np.ndarray, ...]:
         block = np.ldexp(block, -exponent[:, None])
     size = np.maximum(count, 1)
     # A centre from a few rows is near enough, since what it is off by is measured and taken out below.
-    few = block[:, :: -(-block.shape[1] // 128)]
-    seen = np.count_nonzero(few == few, axis=1)
-    rough = np.nansum(few, axis=1) / np.maximum(seen, 1)
-    if (scarce := seen < np.minimum(count, 16)).any():
-        rough[scarce] = np.nansum(block[scarce], axis=1) / size[scarce]
-    centred = block - rough[:, None]
-    if (count < block.shape[1]).any():
-        zeros = np.zeros_like(centred)
-        centred = np.fmin(np.fmax(centred, zeros, out=zeros), centred, out=zeros)
-    error = centred.sum(axis=1) / size
-    std = np.sqrt(np.maximum(np.square(centred, out=centred).sum(axis=1) / size - error * error, 0.0))
+    few = block[:, :: -(-block.shape[1] // 64)]
+    if present is None:
+        rough = few.sum(axis=1) / few.shape[1]
+    else:
+        seen = (known := few == few).sum(axis=1)
+        rough = np.where(known, few, 0.0).sum(axis=1) / np.maximum(seen, 1)
+        if (scarce := seen < np.minimum(count, 16)).any():
+            rough[scarce] = np.nansum(block[scarce], axis=1) / size[scarce]
+    centred = np.subtract(block, rough[:, None], order="C")
+    if present is not None:
+        bits = centred.view(np.int64)
+        bits &= -present.view(np.int8)  # Zero for each NaN, twice as fast as any arithmetic gives it.
+    total, squares = _sums(centred)
+    error = total / size
+    std = np.sqrt(np.maximum(squares / size - error * error, 0.0))
     mean = rough + error
     return count, low, high, *(np.ldexp(v, exponent) for v in (mean, rough - mean + error, std))
+
+
+def _sums(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's sum, and that of its squares. Short dot products are quick and accurate, and start no threads."""
+    whole = block.shape[1] // _RUN * _RUN
+    rest = block[:, whole:]
+    total, squares = np.vecdot(rest, _ONES[: rest.shape[1]]), np.vecdot(rest, rest)
+    if whole:
+        runs = block[:, :whole].reshape(len(block), -1, _RUN)
+        total += np.vecdot(runs, _ONES).sum(axis=1)
+        squares += np.vecdot(runs, runs).sum(axis=1)
+    return total, squares

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from prepline.tables.columns import take_cells, to_series
+from prepline.tables.buffers import with_nulls
+from prepline.tables.columns import to_series
 from prepline.tables.frame import Frame, is_instance, like, to_pandas
-from prepline.threads import run_all
+
+# Up to this many rows, cutting one series into columns is quicker than making each.
+_SHORT = 1 << 15
 
 
 class Run(NamedTuple):
@@ -20,17 +24,19 @@ class Run(NamedTuple):
     Attributes:
         nullable: Whether the array may hold NaN.
         flags: Whether it holds only 0, 1 and missing.
+        present: For each row of the array, a bit for each value that is not NaN; None if they are not known.
     """
 
-    names: Sequence[str]
+    names: tuple[str, ...]
     data: np.ndarray | pl.Series
     nullable: bool = False
     flags: bool = False
+    present: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> Run:
         """Only these rows."""
-        data = self.data
-        return self._replace(data=data.take(rows, axis=1) if isinstance(data, np.ndarray) else data[rows])
+        data = self.data.take(rows, axis=1) if isinstance(self.data, np.ndarray) else self.data[rows]
+        return self._replace(data=data, present=None)
 
     def blank(self, rows: np.ndarray) -> Run:
         """With these rows made missing."""
@@ -38,7 +44,7 @@ class Run(NamedTuple):
             return self._replace(data=_without(self.data, rows))
         data = self.data.astype(np.float64, copy=False)
         data[:, rows] = np.nan
-        return self._replace(data=data, nullable=True)
+        return self._replace(data=data, nullable=True, present=None)
 
 
 def assemble(
@@ -58,7 +64,9 @@ def assemble(
     """
     native = source.native
     pandas = sys.modules["pandas"] if is_instance(native, "pandas", "DataFrame") else None
-    labels = {str(label): label for label in native.columns} if pandas else {}
+    passes = pandas and any(isinstance(part, str) for part in parts)
+    labels = {str(label): label for label in native.columns.tolist()} if passes else {}
+    taken = source if rows is None else source.take(rows)
     pieces: list[Any] = []
     leading = True
     for part in parts:
@@ -71,15 +79,15 @@ def assemble(
             blanked = leading and synthetic is not None
             pieces.append(column.convert_dtypes().mask(synthetic) if blanked else column)
         else:
-            cells = source.column(part) if rows is None else take_cells(source.column(part), rows)
+            cells = taken.column(part)
             # The caller may refill an array, which must not change this result.
             series = to_series(cells.copy() if rows is None and isinstance(cells, np.ndarray) else cells)
             if leading and synthetic is not None:
                 series = _without(series, np.flatnonzero(synthetic))
             pieces.append(to_pandas(series.alias(part)) if pandas else series.alias(part))
     if not pandas:
-        return like(native, pl.DataFrame(pieces))
-    table = pandas.concat(pieces, axis=1)
+        return like(native, pieces[0].to_frame().hstack(pieces[1:], in_place=True))
+    table = pieces[0] if len(pieces) == 1 and pieces[0].ndim == 2 else pandas.concat(pieces, axis=1)
     if synthetic is None:
         table.index = native.index if rows is None else native.index[rows]
     return table
@@ -94,14 +102,25 @@ def _polars_run(run: Run) -> list[pl.Series]:
         return [run.data.alias(run.names[0])]
     names, data = run.names, run.data
 
-    def column(at: int) -> pl.Series:
-        series = pl.Series(names[at], data[at], nan_to_null=run.nullable)
-        return series.cast(pl.Int8) if run.flags and data.dtype != np.int8 else series
-
-    return run_all(column, range(len(names)), parallel=run.nullable and data.shape[1] > 1 << 17)
+    if run.present is not None:
+        columns = list(map(with_nulls, data, run.present))
+    elif (height := data.shape[1]) <= _SHORT and len(names) > 1:
+        whole = pl.Series(data.ravel(), nan_to_null=run.nullable)
+        columns = [whole.slice(at * height, height) for at in range(len(names))]
+    else:
+        columns = [pl.Series(values, nan_to_null=run.nullable) for values in data]
+    if run.flags and data.dtype != np.int8:
+        columns = [column.cast(pl.Int8) for column in columns]
+    return list(map(pl.Series.alias, columns, names))
 
 
 def _pandas_run(pandas: Any, run: Run) -> Any:
     if isinstance(run.data, pl.Series):
         return to_pandas(run.data.alias(run.names[0]))
-    return pandas.DataFrame(run.data.T, columns=run.names, copy=False)
+    return pandas.DataFrame(run.data.T, columns=_labels(pandas, run.names).view(), copy=False)
+
+
+@lru_cache(maxsize=64)
+def _labels(pandas: Any, names: tuple[str, ...]) -> Any:
+    """Making these takes pandas longer than making the frame."""
+    return pandas.Index(names)

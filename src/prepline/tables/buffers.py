@@ -1,13 +1,18 @@
-"""Read a Polars column of numbers as floats, straight from its Arrow buffers.
+"""Between Polars columns of numbers and arrays of floats, straight through their Arrow buffers.
 
 Polars' own conversion of nulls is eight times slower, and its `fill_null` hands each call to another thread.
 """
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 import nanoarrow
 import numpy as np
 import polars as pl
+
+from prepline.program.kinds import EXACT
 
 DTYPES: dict[object, np.dtype[np.generic]] = {
     getattr(pl, name): np.dtype(name.lower())
@@ -16,7 +21,7 @@ DTYPES: dict[object, np.dtype[np.generic]] = {
 # For each byte of a validity bitmap, the bits that turn the floats of its null rows into NaN.
 _VALID = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 _NAN_BITS = np.where(_VALID, 0.0, np.nan).view(np.int64)
-_SHORT = 2048
+_SHORT, _LONG = 2048, 1 << 15
 
 
 def as_floats(series: pl.Series) -> np.ndarray:
@@ -31,17 +36,39 @@ def as_floats(series: pl.Series) -> np.ndarray:
         np.float64, copy=False
     )
     bitmap = np.frombuffer(validity, np.uint8)[first // 8 : (first + count + 7) // 8]
+    if count >= _LONG and not first % 8 and _nan_under_nulls(values, bitmap):
+        return values
     bits = _NAN_BITS.take(bitmap, axis=0, mode="wrap").ravel()[first % 8 :][:count]
     # The exponent and the quiet bit make a NaN, whatever the slot of a null happens to hold.
     bits |= values.view(np.int64)
     return bits.view(np.float64)
 
 
-def is_finite(cells: pl.Series | np.ndarray) -> bool:
-    """Whether a column is of float64 and surely holds no infinity. The slots of its nulls are tested too."""
-    if isinstance(cells, np.ndarray):
-        return cells.dtype == np.float64 and cells.flags.contiguous and not np.isinf(cells).any()
-    return cells.dtype == pl.Float64 and not any(
-        np.isinf(np.frombuffer(array.view().buffer(1))[array.offset :][: array.length]).any()
-        for array in nanoarrow.c_array_stream(cells)
+def _nan_under_nulls(values: np.ndarray, bitmap: np.ndarray) -> bool:
+    """Whether the slots of the nulls hold NaN already, as in a column that came from NumPy or pandas."""
+    parts = values[:256], values
+    return not any(
+        (np.packbits(x == x, bitorder="little") & ~bitmap[: (len(x) + 7) // 8]).any() for x in parts
     )
+
+
+def with_nulls(values: np.ndarray, present: np.ndarray) -> pl.Series:
+    """Floats as a series that shares their memory, given a bit for each that is not null."""
+    return pl.Series(nanoarrow.c_array_from_buffers(nanoarrow.float64(), len(values), [present, values]))
+
+
+def is_plain(cells: pl.Series | np.ndarray) -> bool:
+    """Whether a column surely holds only finite numbers that a float holds exactly, and missing ones.
+
+    A Polars column that passes has no NaN either.
+    """
+    if isinstance(cells, np.ndarray):
+        kind = cells.dtype.kind
+        if kind == "f" and cells.itemsize <= 8:
+            return not np.isinf(cells).any()
+        return kind in "iu" and -EXACT < int(cells.min(initial=0)) <= int(cells.max(initial=0)) < EXACT
+    dtype = type(cells.dtype)
+    if dtype in (pl.Float64, pl.Float32):
+        return math.isfinite(cells.sum())
+    ends: list[Any] = [cells.min(), cells.max()] if dtype in (pl.Int64, pl.UInt64) else []
+    return dtype in DTYPES and all(abs(end or 0) < EXACT for end in ends)

@@ -39,6 +39,8 @@ def is_missing(cell: Any) -> bool:
 def from_pandas(series: Any) -> Cells:
     """A pandas column, without a copy where its type allows."""
     dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return series.to_numpy()
     if (
         dtype == np.dtype(object)
         and len(series) > 1000
@@ -48,7 +50,7 @@ def from_pandas(series: Any) -> Cells:
         with contextlib.suppress(TypeError, UnicodeError):
             codes, distinct = sys.modules["pandas"].factorize(series.to_numpy())
             if set(map(type, distinct)) == {str}:
-                return pl.Series([None, *distinct], dtype=pl.String).gather(codes + 1)
+                return pl.Series([None, *distinct], dtype=pl.String)[codes + 1]
     if "pyarrow" in sys.modules and dtype.name == "object" and len(series) > 1000:
         arrow = sys.modules["pyarrow"]
         if any(isinstance(cell, list | np.ndarray) for cell in series.iloc[:50]):
@@ -64,7 +66,7 @@ def from_pandas(series: Any) -> Cells:
         if texts.dtype.is_float() and (texts == texts.round()).all() and (texts.abs() < 2**63).all():
             texts = texts.cast(pl.Int64)
         texts = texts.cast(pl.String)
-        return texts.cast(pl.Enum(texts.unique(maintain_order=True).drop_nulls())).gather(codes)
+        return texts.cast(pl.Enum(texts.unique(maintain_order=True).drop_nulls()))[codes]
     if "pyarrow" in sys.modules and hasattr(series.array, "__arrow_array__"):
         if dtype.kind in "biufMmU" or dtype.name in ("str", "string") or dtype.name.endswith("[pyarrow]"):
             return pl.Series(series.array.__arrow_array__())
@@ -102,11 +104,6 @@ def from_sequence(values: Any, name: Any) -> Cells:
     except (OverflowError, TypeError, UnicodeError):
         pass  # An integer beyond 64 bits, or broken text: such cells are converted one at a time.
     return np.fromiter(values, object, len(values))
-
-
-def take_cells(cells: Cells, rows: np.ndarray) -> Cells:
-    """The cells at these positions."""
-    return cells.take(rows) if isinstance(cells, np.ndarray) else cells.gather(rows)
 
 
 def to_series(cells: Cells) -> pl.Series:

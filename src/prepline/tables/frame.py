@@ -12,7 +12,10 @@ import numpy as np
 import polars as pl
 
 from prepline.errors import PreplineError, listed, quote
-from prepline.tables.columns import Cells, from_pandas, from_sequence, take_cells, to_series
+from prepline.tables.choice import RowChoice
+from prepline.tables.columns import Cells, from_pandas, from_sequence, to_series
+
+_SHORT = 1 << 14
 
 
 class Frame:
@@ -43,12 +46,14 @@ class Frame:
                 raise PreplineError(f"The table has several columns named {quote(name)}. Rename them.")
             cells = self._fetch(self.places[name])
             # Polars would take a name such as ^a$ for a pattern, even in a method of the series itself.
-            self._columns[name] = cells.alias("") if isinstance(cells, pl.Series) else cells
+            odd = isinstance(cells, pl.Series) and cells.name.startswith(("^", "*"))
+            self._columns[name] = cells.alias("") if odd else cells  # type: ignore[union-attr]
         return self._columns[name]
 
     def take(self, rows: np.ndarray) -> Frame:
         """The rows at these positions."""
-        return Frame(self.names, len(rows), lambda at: take_cells(self.column(self.names[at]), rows))
+        choice = RowChoice(rows, self.height)
+        return Frame(self.names, len(rows), lambda at: choice.of(self.column(self.names[at])))
 
     def with_column(self, name: str, cells: Cells) -> Frame:
         """This table with one column added or replaced."""
@@ -127,8 +132,9 @@ def _from_polars(table: pl.DataFrame, native: Any) -> Frame:
 
 def _from_pandas(table: Any) -> Frame:
     labels = table.columns.tolist()
-    # Fetching a pandas column is slow, so a wide table of floats is read as a whole.
-    if len(labels) > 200 and set(table.dtypes) == {np.dtype(np.float64)}:
+    # Fetching a pandas column is slow, so a wide or short table of floats is read as a whole.
+    few_rows = len(labels) > 2 and len(table) <= _SHORT
+    if (few_rows or len(labels) > 200) and set(table.dtypes.tolist()) == {np.dtype(np.float64)}:
         matrix = table.to_numpy()
         return Frame(list(map(str, labels)), len(table), lambda at: matrix[:, at], table, matrix)
     return Frame(list(map(str, labels)), len(table), lambda at: from_pandas(table[labels[at]]), table)

@@ -16,6 +16,8 @@ from prepline.runtime.rulebook import NAMES, for_column, inline
 NAMES["unreadable"] = UNREADABLE
 # Below this many values, one call fills the gaps sooner than three quicker ones.
 _SHORT = 4096
+# The rows that show whether gaps are rare.
+_GLANCE = 256
 
 
 def _is_text(node: Expr) -> bool:
@@ -130,10 +132,18 @@ def _fill(node: Expr) -> Callable[..., Any]:
     return _fill_numbers
 
 
-def _fill_numbers(a: Any, b: Any) -> np.ndarray:
-    if np.size(a) < _SHORT:
-        return np.where(a != a, b, a)
+def _fill_numbers(a: Any, b: Any, out: np.ndarray | None = None) -> np.ndarray:
+    if out is None:
+        if np.size(a) < _SHORT:
+            return np.where(a != a, b, a)
+        out = np.empty(np.broadcast(a, b).shape)
+    glance = a[..., :_GLANCE] if np.size(a) >= _SHORT else None
+    if glance is None or 50 * np.count_nonzero(glance != glance) <= glance.size:
+        out[...] = a
+        if np.any(gaps := a != a):
+            np.copyto(out, b, where=gaps)
+        return out
     # fmax and fmin pass over NaN, and between two whole arrays they are faster than a choice by mask.
-    out = np.empty(np.broadcast(a, b).shape)
-    out[...] = b
-    return np.fmin(np.fmax(a, out, out=out), a, out=out)
+    spare = np.empty_like(out) if out is a else out
+    spare[...] = b
+    return np.fmin(np.fmax(a, spare, out=spare), a, out=out)
