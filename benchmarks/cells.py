@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import typer
 
 from benchmarks.contests import forms
 from benchmarks.contests.contest import TARGET, Contest
@@ -20,6 +21,8 @@ from prepline.cli.main import app
 from prepline.sklearn import RecipeTransformer
 
 Jobs = tuple[Job, Callable[[Peer], Job]]
+# Building the parser belongs to start-up, which `shapes` times.
+_COMMAND = typer.main.get_command(app)
 
 
 class Inputs:
@@ -150,7 +153,7 @@ class Cells:
 
         def ours() -> None:
             with contextlib.redirect_stderr(io.StringIO()) as said:
-                status = app(["apply", prep, source, "-o", out], standalone_mode=False)
+                status = _COMMAND(["apply", prep, source, "-o", out], standalone_mode=False)
             assert self.contest.drops or not status, said.getvalue()
 
         def theirs(peer: Peer) -> Job:

@@ -180,9 +180,10 @@ def _from_bytes(data: bytes) -> Preprocessor:
 def load(path: str | os.PathLike[str]) -> Preprocessor:
     """Read a `.prep` file. It is data: none of its text is run."""
     try:
-        if Path(path).stat().st_size > archive.MAX_BYTES:
+        file = Path(os.path.expanduser(path))
+        if file.stat().st_size > archive.MAX_BYTES:
             raise PreplineError(f"it is too large: a .prep file holds at most {archive.MAX_BYTES >> 30} GiB")
-        return _from_bytes(Path(path).read_bytes())
+        return _from_bytes(file.read_bytes())
     except OSError as error:
         raise PreplineError(f"Cannot load {path}: {error.strerror}.") from error
     except PreplineError as error:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,7 +22,7 @@ WORKERS = int(os.environ.get("PREPLINE_THREADS", 0)) or (
     len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 )
 _inside = threading.local()
-_pool = ThreadPoolExecutor(WORKERS, "prepline")
+_pool = ThreadPoolExecutor(max(WORKERS - 1, 1), "prepline")
 _polars_started = False
 _polars_lost = False
 
@@ -31,18 +32,38 @@ np.empty(30 << 20, np.uint8)
 
 
 def run_all(task: Callable[[T], R], items: Sequence[T], parallel: bool = True) -> list[R]:
-    """Map `task` over `items`, with NumPy's warnings off. A task that calls this runs its items itself."""
+    """Map `task` over `items`, with NumPy's warnings off. A task that calls this runs its items itself.
 
-    if parallel and len(items) > 1 and WORKERS > 1 and not getattr(_inside, "busy", False):
-        return list(_pool.map(partial(_on_pool, task), items))
-    with np.errstate(all="ignore"):
-        return [task(item) for item in items]
+    The caller works too, which spares a wait for a thread to wake. Of several errors, the first item's is raised.
+    """
+    if not parallel or len(items) < 2 or WORKERS < 2 or getattr(_inside, "busy", False):
+        with np.errstate(all="ignore"):
+            return [task(item) for item in items]
+    waiting = deque(enumerate(items))
+    results: dict[int, R] = {}
+    errors: dict[int, BaseException] = {}
 
+    def work() -> None:
+        _inside.busy = True
+        with np.errstate(all="ignore"), suppress(IndexError):
+            while not errors:
+                at, item = waiting.popleft()
+                try:
+                    results[at] = task(item)
+                except BaseException as error:
+                    errors[at] = error
 
-def _on_pool(task: Callable[[T], R], item: T) -> R:
-    _inside.busy = True
-    with np.errstate(all="ignore"):
-        return task(item)
+    helpers = [_pool.submit(work) for _ in range(min(WORKERS, len(items)) - 1)]
+    try:
+        work()
+    finally:
+        _inside.busy = False
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    if errors:
+        raise errors[min(errors)]
+    return [results.pop(at) for at in range(len(items))]
 
 
 def require_polars() -> None:
@@ -66,7 +87,7 @@ def _before_fork() -> None:
 
 def _in_child() -> None:
     global _pool, _polars_lost
-    _pool = ThreadPoolExecutor(WORKERS, "prepline")
+    _pool = ThreadPoolExecutor(max(WORKERS - 1, 1), "prepline")
     _polars_lost = _polars_lost or _polars_started
 
 

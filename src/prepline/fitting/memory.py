@@ -16,6 +16,8 @@ from prepline.summaries import Summary
 from prepline.tables.columns import Stored, stored
 from prepline.tables.frame import Frame
 
+_FLOATS = Stored("float")
+
 
 class MemoryRows:
     """Keeps the surviving rows, and what was computed for them, from pass to pass."""
@@ -32,7 +34,9 @@ class MemoryRows:
 
     def stored(self, name: str) -> Stored:
         """How a column is stored."""
-        return stored(self.frame.column(name))
+        matrix = self.frame.matrix
+        in_matrix = matrix is not None and self.frame.places[name] < matrix.shape[1]
+        return _FLOATS if in_matrix else stored(self.frame.column(name))
 
     def surviving(self, checks: Sequence[Check]) -> TrainingBatch:
         """The rows that pass the checks. Only the checks that are new are run."""
@@ -46,14 +50,18 @@ class MemoryRows:
 
     def census(self, checks: Sequence[Check]) -> tuple[int, Counter[Check]]:
         """How many rows are left, and how many each check has dropped."""
-        return self.surviving(checks).height, self._settled + Counter(self._applied)
+        return self.surviving(checks).height, self._settled + Counter(
+            {c: n for c, n in self._applied.items() if n}
+        )
 
     def learn(self, summaries: Sequence[Summary], checks: Sequence[Check]) -> bool:
+        if not summaries:
+            return True
         filled = {summary.key: copy.copy(summary) for summary in summaries}
         if not passes.scan(list(filled.values()), self.surviving(checks), lambda summary: summary.finish()):
             return False
         for summary in summaries:
-            vars(summary).update(vars(filled[summary.key]))
+            summary.__dict__.update(filled[summary.key].__dict__)
         return True
 
     def collect(self, exprs: Sequence[Expr], checks: Sequence[Check]) -> list[Any]:

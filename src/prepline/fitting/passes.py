@@ -12,9 +12,9 @@ from prepline.fitting.keys import TrainingBatch
 from prepline.program import NUMBER, Check, Expr
 from prepline.program.coded import Coded
 from prepline.program.kinds import FLOATS
-from prepline.runtime.batch import Batch
+from prepline.runtime.batch import Batch, plain_names
 from prepline.runtime.plan import BLOCK, Plan
-from prepline.runtime.rejections import Screen, first_failures
+from prepline.runtime.rejections import first_failures, rejected
 from prepline.summaries import Summary
 from prepline.threads import run_all
 
@@ -24,7 +24,7 @@ _KEPT_AFTER = 12
 
 def survivors(batch: TrainingBatch, checks: Sequence[Check]) -> tuple[TrainingBatch, list[int]]:
     """The rows that pass the checks, and how many each check was the first to drop."""
-    failed = Screen([check.when for check in checks]).failed(batch)
+    failed = rejected([check.when for check in checks], batch)
     if not failed.any():
         return batch, [0] * len(checks)
     first = first_failures(checks, batch.take(np.flatnonzero(failed)))
@@ -33,12 +33,19 @@ def survivors(batch: TrainingBatch, checks: Sequence[Check]) -> tuple[TrainingBa
 
 def repeated(batch: TrainingBatch, times: Expr) -> TrainingBatch:
     """Each row as many times as an expression says."""
-    counts = np.nan_to_num(whole_columns([times], batch)[0]).astype(np.intp)
-    return batch.copies(np.repeat(np.arange(batch.height), counts))
+    counts = whole_columns([times], batch)[0]
+    rows = np.flatnonzero(counts >= 1)
+    repeats = np.fmax.reduce(counts, initial=0) >= 2
+    return batch.copies(np.repeat(rows, counts.take(rows).astype(np.intp)) if repeats else rows)
 
 
 def whole_columns(exprs: Sequence[Expr], batch: Batch) -> list[Any]:
     """Columns in the forms that summaries scan."""
+    if exprs and all(expr.op == "input" and expr.kind in FLOATS for expr in exprs):
+        fields, rows = [expr.attrs["field"] for expr in exprs], slice(0, batch.height)
+        if batch.frame.matrix is not None:
+            return list(batch.lanes(fields, plain_names(fields), rows))
+        return [batch.numbers(field, rows) for field in fields]
     columns = Plan(exprs, known=batch.kept).columns(batch)
     return [_scannable(expr, value) for expr, value in zip(exprs, columns, strict=True)]
 
@@ -56,7 +63,7 @@ def scan(summaries: Sequence[Summary], batch: Batch, then: Callable[[Summary], o
     Args:
         then: Is given each summary as soon as it has scanned, while its columns are still in cache.
     """
-    uses = Counter(expr for summary in summaries for expr in summary.exprs)
+    uses = Counter([expr for summary in summaries for expr in summary.exprs])
     if derived := [expr for expr in uses if expr.op != "input" or expr.kind not in FLOATS]:
         plan = Plan(derived, known=batch.kept)
         plan.prepare(batch)
@@ -73,7 +80,7 @@ def scan(summaries: Sequence[Summary], batch: Batch, then: Callable[[Summary], o
     def run(bundle: list[Summary]) -> bool:
         own = [expr for summary in bundle for expr in summary.exprs if expr not in ready]
         columns = {**ready, **dict(zip(own, whole_columns(own, batch), strict=True))}
-        if any(_has_infinity(expr, columns[expr]) for summary in bundle for expr in summary.exprs):
+        if any(_has_infinity(x, columns[x]) for summary in bundle for x in summary.exprs if x.args):
             return False
         if keeps:
             kept.update({x: columns[x] for x in own if x.kind == NUMBER and x.args and not x.width})
@@ -92,8 +99,4 @@ def _has_infinity(expr: Expr, column: Any) -> bool:
     """An input has none, even when filled: its contract has been checked."""
     if expr.op == "fill" and not any(arg.args for arg in expr.args):
         return False
-    return (
-        expr.kind == NUMBER
-        and bool(expr.args)
-        and bool(np.isinf(column.data if expr.sparse else column).any())
-    )
+    return expr.kind == NUMBER and bool(np.isinf(column.data if expr.sparse else column).any())

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Coded:
     """Row i holds `levels[codes[i]]`. Levels may repeat, and some may be in no row.
 
@@ -19,12 +19,18 @@ class Coded:
 
     codes: np.ndarray
     levels: Any
+    # The tally, once it is known. Columns that share their codes share this too.
+    _tallies: list[np.ndarray] = field(default_factory=list)
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> Coded:
         """Code hashable Python values."""
         index = {value: code for code, value in enumerate(dict.fromkeys(values))}
         return cls(np.fromiter(map(index.__getitem__, values), np.intp, len(values)), list(index))
+
+    def mapped(self, levels: Any) -> Coded:
+        """The same rows, with another value for each level."""
+        return Coded(self.codes, levels, self._tallies)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -44,6 +50,11 @@ class Coded:
 
     def tally(self) -> np.ndarray:
         """How many rows hold each level."""
+        if not self._tallies:
+            self._tallies.append(self._count())
+        return self._tallies[0].copy()
+
+    def _count(self) -> np.ndarray:
         if len(self.levels) <= 48 and self.codes.itemsize == 1 and len(self.codes) > 1 << 16:
             return np.array([np.count_nonzero(self.codes == code) for code in range(len(self.levels))])
         # NumPy widens narrow codes before it counts them, which is quick only while they stay in cache.

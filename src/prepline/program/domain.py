@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import reduce
 
 from prepline.program import ops
 from prepline.program.expr import PRIMITIVES, Expr, constant
 from prepline.program.graph import walk
+from prepline.program.reach import is_clipped, reach
 
 OVERFLOW = "gives a result too large for a number"
 _AFFINE = frozenset({"add", "subtract", "multiply", "divide"})
@@ -20,17 +22,15 @@ def failures(root: Expr, step: int) -> dict[str, Expr]:
 
     A branch that a row does not take cannot reject it.
     """
-    if root.step == step and root.op in _AFFINE:
-        node = root
-        while node.step == step and node.op in _AFFINE and node.args[1].value:
-            node = node.args[0]
-        if node.step != step:  # Only shifted and scaled by constants, as most columns are.
-            return {OVERFLOW: ops.is_invalid(root)}
     found: dict[Expr, dict[str, Expr]] = {}
     unbounded: set[Expr] = set()
+    reaches: dict[Expr, float] = {}
+    if chain := _shifts_and_scales(root, step):  # As most columns are.
+        return {OVERFLOW: ops.is_invalid(root)} if _overflows(chain) else {}
     for node in walk([root], stop=lambda node: node.step != step):
         if node.step != step or not node.args:
             continue
+        reaches[node] = reach(node, reaches)
         primitive = PRIMITIVES[node.op]
         conditions = _inherited(node, found) if found else []
         if primitive.outside and (outside := primitive.outside(node)) is not None:
@@ -38,7 +38,8 @@ def failures(root: Expr, step: int) -> dict[str, Expr]:
         risky = [arg for arg in node.args if arg in unbounded]
         if risky and _could_hide(node, len(risky)):
             conditions += [(OVERFLOW, ops.is_invalid(arg)) for arg in risky if not arg.width]
-        if primitive.overflows or (risky and node.kind == "number" and not _clipped(node)):
+        overflows = primitive.overflows and reaches[node] == math.inf
+        if overflows or (risky and node.kind == "number" and not is_clipped(node)):
             unbounded.add(node)
         if conditions:
             found[node] = {
@@ -50,6 +51,22 @@ def failures(root: Expr, step: int) -> dict[str, Expr]:
         infinite = ops.block_is_invalid(root) if root.width else ops.is_invalid(root)
         result[OVERFLOW] = result[OVERFLOW] | infinite if OVERFLOW in result else infinite
     return result
+
+
+def _shifts_and_scales(root: Expr, step: int) -> list[Expr]:
+    """The nodes that a step made, in order, if all that they do is shift and scale by constants."""
+    chain, node = [], root
+    while node.step == step and node.op in _AFFINE and node.args[1].value:
+        chain.append(node)
+        node = node.args[0]
+    return chain[::-1] if node.step != step else []
+
+
+def _overflows(chain: list[Expr]) -> bool:
+    reaches: dict[Expr, float] = {}
+    for node in chain:
+        reaches[node] = reach(node, reaches)
+    return reaches[chain[-1]] == math.inf
 
 
 def _inherited(node: Expr, found: dict[Expr, dict[str, Expr]]) -> list[tuple[str, Expr]]:
@@ -75,14 +92,7 @@ def _could_hide(node: Expr, infinite_args: int) -> bool:
     return node.op in ("sin", "cos", "modulo", "stack", "to_text")
 
 
-def _clipped(node: Expr) -> bool:
-    inner = node.args[0]
-    return (
-        {node.op, inner.op} == {"minimum", "maximum"} and node.args[1].op == inner.args[1].op == "const"
-    ) or node.op in ("bucket", "interpolate", "sin", "cos")
-
-
-def sufficient(conditions: list[Expr]) -> list[Expr]:
+def sufficient(conditions: Sequence[Expr]) -> list[Expr]:
     """Leave out the conditions that imply another, when it only matters whether any holds.
 
     An infinite input that is only shifted and scaled is still infinite at the end, so one test serves.

@@ -189,7 +189,10 @@ class Primitive:
         PRIMITIVES[self.name] = self
 
     def __call__(self, *operands: Operand, **given: Any) -> Expr:
-        args = self._typed(operands)
+        lone = (
+            self.takes == ("same",) and len(operands) == 1 and type(x := operands[0]) is Expr and not x.width
+        )
+        args: Any = operands if lone else self._typed(operands)
         attrs = _NO_ATTRS
         if given or self.attrs:
             if given.keys() != self.attrs.keys():

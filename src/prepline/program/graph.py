@@ -21,21 +21,31 @@ def walk(
     With `adjusting`, what a cross-fitted node has only for applying is left out.
     """
     done: dict[Expr, None] = {}
+    stack: list[Expr] = []
     for root in roots:
-        stack = [root]
+        stack.append(root)
         while stack:
-            node = stack[-1]
-            if node.args and node not in done and not (stop and stop(node)):
-                depth = len(stack)
+            node, waits = stack[-1], False
+            if node not in done and not (stop and node.args and stop(node)):
                 for arg in reversed(node.uses if adjusting else node.args):
                     if arg.op == "const":
                         done[arg] = None
                     elif arg not in done:
                         stack.append(arg)
-                if len(stack) > depth:
-                    continue
-            done[stack.pop()] = None
+                        waits = True
+            if not waits:
+                done[stack.pop()] = None
     return list(done)
+
+
+def under(roots: Iterable[Expr]) -> set[Expr]:
+    """The nodes that `walk` gives, in no order and several times as fast."""
+    seen: set[Expr] = set()
+    level = set(roots)
+    while level:
+        seen |= level
+        level = {arg for node in level for arg in node.args} - seen
+    return seen
 
 
 @contextmanager

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
 
 from prepline.program.expr import Expr
-from prepline.program.graph import fields, walk
+from prepline.program.graph import fields, under
 from prepline.program.kinds import Field
 
 CONTRACT = -1
@@ -125,6 +126,6 @@ class Program:
 def live_checks(checks: Sequence[Check], outputs: Iterable[Expr]) -> list[Check]:
     """The checks that `outputs` and the declared checks still need, in the order of their reasons."""
     declared = [expr for check in checks if check.guards is None for expr in (check.when, check.value)]
-    needed = set(walk([*outputs, *declared]))
+    needed = under([*outputs, *declared])
     live = [check for check in checks if check.guards is None or check.guards in needed]
-    return sorted(live, key=lambda check: (check.step, check.column))
+    return sorted(live, key=attrgetter("step", "column"))

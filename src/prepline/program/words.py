@@ -130,7 +130,11 @@ Measure = Literal[
 
 
 def _of_category(*prefixes: str) -> Callable[[str], int]:
-    return lambda text: sum(unicodedata.category(character).startswith(prefixes) for character in text)
+    def count(text: str) -> int:
+        return sum(unicodedata.category(character).startswith(prefixes) for character in text)
+
+    others = bytes(code for code in range(128) if not count(chr(code)))
+    return lambda text: len(text.encode().translate(None, others)) if text.isascii() else count(text)
 
 
 def _ending(marks: str) -> Callable[[str], bool]:

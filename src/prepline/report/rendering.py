@@ -49,5 +49,5 @@ def render(template: str, **values: Any) -> str:
 
 def save(html: str, path: str | os.PathLike[str]) -> None:
     """Write a page, atomically."""
-    with atomic_path(os.path.expanduser(path)) as scratch:
+    with atomic_path(path) as scratch:
         scratch.write_text(html, encoding="utf-8", errors="backslashreplace")

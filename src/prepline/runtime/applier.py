@@ -10,11 +10,13 @@ import polars as pl
 
 from prepline.errors import PreplineError, Rejected, quote
 from prepline.program import Program
+from prepline.program.graph import under
 from prepline.runtime.batch import Batch
 from prepline.runtime.contract import require_columns
 from prepline.runtime.outputs import Outputs
-from prepline.runtime.rejections import explain
+from prepline.runtime.rejections import explain, rejected
 from prepline.tables.assembly import Run, assemble
+from prepline.tables.choice import RowChoice
 from prepline.tables.frame import as_frame
 from prepline.threads import require_polars
 
@@ -42,7 +44,8 @@ class Applier:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._outputs = Outputs(program.features, [check.when for check in program.checks])
-        self._required = frozenset(field.name for field in program.contract if not field.optional)
+        fields = [node.attrs["field"] for node in under(program.roots) if node.op == "input"]
+        self._required = frozenset([field.name for field in fields if not field.optional])
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -77,7 +80,8 @@ class Applier:
         if self._carry_on(batch, failed, on_reject):
             if on_reject == "drop":
                 kept = np.flatnonzero(~failed)
-                runs = [run.take(kept) for run in runs]
+                choice = RowChoice(kept, batch.height)
+                runs = [run.take(choice) for run in runs]
             else:
                 runs = [run.blank(np.flatnonzero(failed)) for run in runs]
         program, present = self._program, batch.frame.places
@@ -99,7 +103,7 @@ class Applier:
 
     def failed(self, batch: Batch) -> np.ndarray:
         """Whether each row is rejected, without computing the features."""
-        return self._outputs.screen.failed(batch)
+        return rejected([check.when for check in self._program.checks], batch)
 
     def reasons(self, batch: Batch, rows: np.ndarray) -> pl.DataFrame:
         """Why the rows at these positions were rejected."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -42,6 +41,7 @@ class Batch:
         self.values: dict[Expr, Any] = {}
         self.kept: frozenset[Expr] = frozenset()
         self._coded: dict[str, Coded] = {}
+        self._plain: dict[str, bool] = {}
 
     def keep(self, columns: Mapping[Expr, np.ndarray]) -> None:
         """Hold these columns of plain arithmetic, in place of those that were kept before."""
@@ -65,6 +65,7 @@ class Batch:
 
         taken.values = {node: part(value) for node, value in self.values.items()}
         taken._coded = {name: part(value) for name, value in self._coded.items()}
+        taken._plain = {name: True for name, plain in self._plain.items() if plain}
         return taken
 
     def source(self, node: Expr) -> Any:
@@ -81,8 +82,9 @@ class Batch:
             self._coded[field.name] = factorize(cells)
         coded, markers = self._coded[field.name], {"", *field.markers}
         if isinstance(coded.levels, list) or len(coded.levels) <= FEW:
-            return Coded(coded.codes, [None if text in markers else text for text in as_list(coded.levels)])
-        return Coded(coded.codes, coded.levels.set(coded.levels.is_in(markers).fill_null(False), None))
+            return coded.mapped([None if text in markers else text for text in as_list(coded.levels)])
+        marked = coded.levels.is_in(markers)
+        return coded.mapped(coded.levels.set(marked.fill_null(False), None) if marked.any() else coded.levels)
 
     def numbers(self, field: Field, rows: slice) -> np.ndarray:
         """Some rows of a number, boolean or date input. An unreadable value comes as an infinity."""
@@ -96,8 +98,8 @@ class Batch:
                 else cells.slice(rows.start, rows.stop - rows.start)
             )
         if type(cells.dtype) is pl.Float64 and field.kind == NUMBER and not field.markers:
-            return as_floats(cells)  # type: ignore[arg-type]
-        values, doubtful = _cast(cells, field)
+            return as_floats(cells)
+        values, doubtful = _cast(cells, field, self._plain.get(field.name, False))
         if values is None:
             return _convert(cells, field).expand()
         if field.markers and doubtful is None:
@@ -117,12 +119,15 @@ class Batch:
             )
             if all(run_all(is_plain, parts)):
                 return set(frame.names[: matrix.shape[1]])
-        names = [name for name in names if name in frame.places]
-        threaded = self.height > _PART // 16 and self.height * len(names) > _PART
-        return set(compress(names, run_all(lambda name: is_plain(frame.column(name)), names, threaded)))
+        new = [name for name in names if name in frame.places and name not in self._plain]
+        threaded = self.height > _PART // 16 and self.height * len(new) > _PART
+        self._plain.update(
+            zip(new, run_all(lambda name: is_plain(frame.column(name)), new, threaded), strict=True)
+        )
+        return {name for name in names if self._plain.get(name)}
 
     def lanes(self, fields: Sequence[Field], plain: list[str], rows: slice) -> np.ndarray:
-        """Some rows of several inputs, with one row for each. `plain` names them, if all are unmarked numbers."""
+        """Some rows of several inputs, with one row for each. `plain` is what `plain_names` gives."""
         frame = self.frame
         if frame.matrix is not None and plain and (first := frame.places.get(plain[0])) is not None:
             last = min(first + len(plain), frame.matrix.shape[1])
@@ -133,12 +138,21 @@ class Batch:
         return np.concatenate([self.numbers(field, rows) for field in fields]).reshape(len(fields), -1)
 
 
-def _cast(cells: Cells, field: Field) -> tuple[np.ndarray | None, np.ndarray | None]:
+def plain_names(fields: Sequence[Field]) -> list[str]:
+    """The names of these inputs if all are numbers without markers, which need no conversion; else none."""
+    names = [field.name for field in fields if field.kind == NUMBER and not field.markers]
+    return names if len(names) == len(fields) else []
+
+
+def _cast(cells: Cells, field: Field, plain: bool) -> tuple[np.ndarray | None, np.ndarray | None]:
     """Convert a whole column natively where its type allows, and mark the cells that need a closer look."""
     if isinstance(cells, np.ndarray):
         if cells.dtype == object or field.kind == "date":
             return None, None
-        values, exact = np.ascontiguousarray(cells, np.float64), cells.dtype.kind in "fb" or is_plain(cells)
+        values, exact = (
+            np.ascontiguousarray(cells, np.float64),
+            cells.dtype.kind in "fb" or plain or is_plain(cells),
+        )
     else:
         dtype = cells.dtype
         if field.kind == "date":
@@ -151,7 +165,10 @@ def _cast(cells: Cells, field: Field) -> tuple[np.ndarray | None, np.ndarray | N
             counts = as_floats(cells.to_physical())
             return counts if unit == "us" else counts * _MICROSECONDS[unit], None
         if type(dtype) in DTYPES:
-            values, exact = as_floats(cells), type(dtype) not in (pl.Int64, pl.UInt64) or is_plain(cells)
+            values, exact = (
+                as_floats(cells),
+                type(dtype) not in (pl.Int64, pl.UInt64) or plain or is_plain(cells),
+            )
         elif dtype.is_numeric() or dtype == pl.Boolean:
             values, exact = as_floats(cells.cast(pl.Float64)), not dtype.is_numeric()
         elif dtype == pl.String and field.kind == "number" and not field.markers:

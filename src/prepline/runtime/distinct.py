@@ -13,7 +13,7 @@ from prepline.program.coded import Coded, as_list, as_series
 from prepline.program.expr import PRIMITIVES
 from prepline.program.kinds import FLOATS
 from prepline.runtime.factorize import FEW, combinations
-from prepline.runtime.rulebook import COLUMN_RULES
+from prepline.runtime.rulebook import COLUMN_RULES, FEW_VALUES
 from prepline.runtime.source import Source
 
 
@@ -36,7 +36,7 @@ class Whole:
             return Coded(np.zeros(height, np.uint8), self._each([[None]]))
         first = columns[0]
         if isinstance(first, Coded) and all(isinstance(c, Coded) and c.codes is first.codes for c in columns):
-            return Coded(first.codes, self._all([column.levels for column in columns]))
+            return first.mapped(self._all([column.levels for column in columns]))
         if self.textual and not any(arg.width for arg in self.varying):
             codes, levels = combinations(columns)
             return Coded(codes, self._all(levels))
@@ -47,7 +47,9 @@ class Whole:
         node = self.node
         if self.textual:
             few = not PRIMITIVES[node.op].costly and not self.varying[0].width
-            if node.op not in COLUMN_RULES or (few and len(columns[0]) <= FEW):
+            if node.op not in COLUMN_RULES or (
+                few and len(columns[0]) <= min(FEW, FEW_VALUES.get(node.op, FEW))
+            ):
                 return self._each([as_list(column) for column in columns])
         given = {
             arg: column if arg.kind in FLOATS else as_series(column, arg.kind)

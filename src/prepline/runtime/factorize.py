@@ -30,7 +30,7 @@ def factorize(texts: pl.Series) -> Coded:
         levels = texts.dtype.categories
         codes = texts.to_physical().cast(pl.UInt32).fill_null(len(levels)).to_numpy()
         return Coded(codes.astype(np.min_scalar_type(len(levels))), levels.extend_constant(None, 1))
-    hashes = texts.to_frame().hash_rows(_SEED).to_numpy()
+    hashes = texts.hash(_SEED).to_numpy()
     step = max(1, int(len(texts) ** 0.5) // 4)
     sample = np.sort(hashes[::step])
     repeats = int(np.count_nonzero(sample[1:] == sample[:-1]))

@@ -11,7 +11,7 @@ from typing import Any
 from prepline.program import NUMBER, Expr
 from prepline.program.coded import Coded
 from prepline.program.graph import walk
-from prepline.runtime.batch import Batch
+from prepline.runtime.batch import Batch, plain_names
 from prepline.runtime.lanes import Fetch, Place, fetcher, group
 from prepline.runtime.rulebook import COLUMN_RULES, IN_PLACE
 
@@ -42,7 +42,11 @@ class _Instruction:
 
 
 class Kernel:
-    """The operations for groups of at most `lanes` nodes. The batch already holds the nodes in `whole`."""
+    """The operations for groups of at most `lanes` nodes. The batch already holds the nodes in `whole`.
+
+    Args:
+        order: All the nodes under the roots, arguments first.
+    """
 
     def __init__(
         self,
@@ -51,12 +55,14 @@ class Kernel:
         route: Route,
         coded: Container[Expr],
         whole: Container[Expr],
+        order: list[Expr],
         lanes: int,
     ) -> None:
-        direct = {at for at, root in enumerate(roots) if root in whole and root in coded}
+        direct = {at for at, root in enumerate(roots) if root in coded and root in whole}
         self._direct = [(route(tags[at], [at]), roots[at]) for at in sorted(direct)]
         rest = [at for at in range(len(roots)) if at not in direct]
-        order = walk([roots[at] for at in rest], whole.__contains__ if whole else None, adjusting=True)
+        if whole:
+            order = walk([roots[at] for at in rest], whole.__contains__, adjusting=True)
         groups, places = group(order, whole, lanes)
         self._instructions = [
             _Instruction(_operation(nodes, whole, groups, places), [], []) for nodes in groups
@@ -142,8 +148,7 @@ def _operation(
         fields = [each.attrs["field"] for each in nodes]
         if len(nodes) == 1:
             return lambda batch, rows, *_: batch.numbers(fields[0], rows)
-        names = [field.name for field in fields if field.kind == NUMBER and not field.markers]
-        plain = names if len(names) == len(fields) else []
+        plain = plain_names(fields)
         return lambda batch, rows, *_: batch.lanes(fields, plain, rows)
     rule = COLUMN_RULES[node.op](node)
     fetches = [fetcher(args, groups, places) for args in zip(*[each.uses for each in nodes], strict=True)]

@@ -11,6 +11,7 @@ from prepline.program import Expr
 
 Place = tuple[int, int]
 Fetch = Callable[[list[Any]], Any]
+_NOWHERE = (-1, -1)
 
 
 def group(
@@ -24,22 +25,26 @@ def group(
     places: dict[Expr, Place] = {}
     filling: dict[Hashable, int] = {}
     for node in order:
-        key: Hashable = None
-        if node.op == "const":
+        op, args = node.op, node.uses
+        if op == "const":
             continue
+        key: Hashable = None
         if lanes > 1 and node not in whole:
-            if not node.args:
-                key = "input"
-            elif not node.attrs and not node.width and not node.args[0].width:
-                key = (node.op, *[None if arg.op == "const" else places[arg][0] for arg in node.uses])
+            if not args:
+                key = op
+            elif not node.attrs and not node.width and not args[0].width:
+                # A constant has no place, so nodes that differ only in their constants share a key.
+                key = op, places.get(args[0], _NOWHERE)[0], places.get(args[-1], _NOWHERE)[0]
+                if len(args) > 2:
+                    key = key, *[places.get(arg, _NOWHERE)[0] for arg in args[1:-1]]
         index = filling.get(key)
-        if index is None or len(groups[index]) == lanes:
-            index = len(groups)
-            groups.append([])
+        if index is None or len(members := groups[index]) == lanes:
+            index, members = len(groups), []
+            groups.append(members)
             if key is not None:
                 filling[key] = index
-        places[node] = index, len(groups[index])
-        groups[index].append(node)
+        places[node] = index, len(members)
+        members.append(node)
     return groups, places
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from prepline.errors import PreplineError, listed
 from prepline.program import Column, Expr
 from prepline.program.coded import Coded
+from prepline.program.graph import building
 from prepline.runtime.batch import Batch
 from prepline.runtime.columns import Columns
 from prepline.runtime.dense import Dense, too_large_for_float32
@@ -19,16 +20,20 @@ from prepline.runtime.plan import Plan
 from prepline.runtime.rejections import Screen
 from prepline.tables.assembly import Run
 
+_MENDS = {
+    "category": "Encode with OneHot or Ordinal",
+    "date": "Use DateParts or Elapsed",
+    "list": "Use MultiHot or ListStats",
+    "bytes": "Use Pixels or EmbedImage",
+}
+
 
 def require_numbers(features: Sequence[Column]) -> None:
     """Refuse features that a matrix cannot hold."""
-    for kind, mend in {
-        "category": "Encode with OneHot or Ordinal",
-        "date": "Use DateParts or Elapsed",
-        "list": "Use MultiHot or ListStats",
-        "bytes": "Use Pixels or EmbedImage",
-    }.items():
-        if names := [column.name for column in features if column.expr.kind == kind]:
+    kinds = {column.expr.kind for column in features}
+    for kind, mend in _MENDS.items():
+        if kind in kinds:
+            names = [column.name for column in features if column.expr.kind == kind]
             raise PreplineError(
                 f"A matrix holds only numbers, and these features are of kind {kind}: {listed(names)}. "
                 f"{mend}, Drop them, or list them in ids."
@@ -42,8 +47,7 @@ class Outputs:
         self._features, self._conditions = features, conditions
 
     @cached_property
-    def screen(self) -> Screen:
-        """Finds the rejected rows alone."""
+    def _screen(self) -> Screen:
         return Screen(self._conditions)
 
     def matrix(self, batch: Batch, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -76,7 +80,8 @@ class Outputs:
     @cached_property
     def _matrix(self) -> Dense:
         require_numbers(self._features)
-        return Dense([[column.expr for column in self._features]], self.screen)
+        with building(len(self._features)):
+            return Dense([[column.expr for column in self._features]], self._screen)
 
     @cached_property
     def _sparse(self) -> tuple[Dense, Plan, list[bool]]:
@@ -84,7 +89,7 @@ class Outputs:
         exprs = [column.expr for column in self._features]
         runs = [(is_block, list(run)) for is_block, run in groupby(exprs, lambda expr: expr.sparse)]
         order = [is_block for is_block, run in runs for _ in (run if is_block else run[:1])]
-        dense = Dense([run for is_block, run in runs if not is_block], self.screen)
+        dense = Dense([run for is_block, run in runs if not is_block], self._screen)
         return dense, Plan([expr for expr in exprs if expr.sparse]), order
 
     @cached_property

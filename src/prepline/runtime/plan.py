@@ -149,7 +149,7 @@ class Plan:
         if lanes not in self._kernels:
             with building(len(self.roots)):
                 self._kernels[lanes] = Kernel(
-                    self.roots, self._tags, self._route, self._coded, self._whole, lanes
+                    self.roots, self._tags, self._route, self._coded, self._whole, self._order, lanes
                 )
         return self._kernels[lanes]
 
@@ -197,4 +197,4 @@ class Plan:
 
 def _is_plain(node: Expr) -> bool:
     """Whether a node is common arithmetic on a column. Before any text, that needs no closer look."""
-    return node.op in IN_PLACE and node.args[0].op != "const"
+    return (node.op in IN_PLACE or node.op == "is_invalid") and node.args[0].op != "const"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prepline.program import DATE, NUMBER, Check, Expr, Program
+from prepline.program import CATEGORY, DATE, NUMBER, Check, Expr, Program
 from prepline.program.coded import Coded, as_list, gather
 from prepline.program.domain import sufficient
 from prepline.program.kinds import FLOATS, level_text
@@ -35,10 +35,15 @@ class Screen:
     """Some conditions, of which any rejects a row."""
 
     def __init__(self, conditions: Sequence[Expr]) -> None:
-        conditions = sufficient(list(conditions))
-        # A test of a text input is answered on its distinct values, which are nearly always all sound.
-        self._textual = Plan([when for when in conditions if _tests_text(when)])
-        self.numeric = [_surely(when) for when in conditions if not _tests_text(when)]
+        textual: list[Expr] = []
+        self.numeric: list[Expr] = []
+        for when in sufficient(conditions):
+            # A test of a text input is answered on its distinct values, which are nearly always all sound.
+            if when.op == "is_invalid" and (x := when.args[0]).op == "input" and x.kind == CATEGORY:
+                textual.append(when)
+            else:
+                self.numeric.append(_surely(when) if when.op in surely else when)
+        self._textual = Plan(textual)
 
     def start(self, batch: Batch) -> np.ndarray:
         """The rows that the conditions on text reject. The caller computes `numeric`, and marks the rest."""
@@ -49,21 +54,23 @@ class Screen:
                 mark(failed, slice(None), value.expand())
         return failed
 
-    def failed(self, batch: Batch) -> np.ndarray:
-        """Whether each row is rejected."""
-        failed = self.start(batch)
-        tested = [_tested_number(when) for when in self.numeric]
-        plain = batch.plain([name for name in tested if name is not None])
-        if doubtful := [when for when, name in zip(self.numeric, tested, strict=True) if name not in plain]:
-            Plan(doubtful, known=batch.kept).run(batch, lambda _, rows, value: mark(failed, rows, value))
-        return failed
+
+def rejected(conditions: Sequence[Expr], batch: Batch) -> np.ndarray:
+    """Whether any of the conditions holds in each row, for when no features are wanted."""
+    tested = list(map(_tested_number, conditions))
+    plain = batch.plain([name for name in tested if name is not None])
+    if not (doubtful := [when for when, name in zip(conditions, tested, strict=True) if name not in plain]):
+        return np.zeros(batch.height, bool)
+    screen = Screen(doubtful)
+    failed = screen.start(batch)
+    if screen.numeric:
+        Plan(screen.numeric, known=batch.kept).run(batch, lambda _, rows, value: mark(failed, rows, value))
+    return failed
 
 
 def _surely(when: Expr) -> Expr:
     """A comparison of numbers that is false where it would be missing, which a check cannot tell apart."""
-    if when.op not in ("less", "at_most", "equal") or when.args[0].kind not in FLOATS:
-        return when
-    return surely[when.op](*when.args)
+    return surely[when.op](*when.args) if when.args[0].kind in FLOATS else when
 
 
 def _tested_number(when: Expr) -> str | None:
@@ -73,32 +80,28 @@ def _tested_number(when: Expr) -> str | None:
     return None
 
 
-def _tests_text(when: Expr) -> bool:
-    return when.op == "is_invalid" and when.args[0].op == "input" and when.args[0].kind == "category"
-
-
-def first_failures(checks: Sequence[Check], rejected: Batch) -> np.ndarray:
+def first_failures(checks: Sequence[Check], refused: Batch) -> np.ndarray:
     """For each of these rejected rows, the position of the first check that it fails."""
-    first = np.full(rejected.height, len(checks) - 1)
+    first = np.full(refused.height, len(checks) - 1)
 
     def sink(positions: list[int], rows: slice, value: Any) -> None:
         found = np.where(np.atleast_2d(value) == 1, np.array(positions)[:, None], len(checks)).min(axis=0)
         first[rows] = np.minimum(first[rows], found)
 
-    Plan([check.when for check in checks]).run(rejected, sink)
+    Plan([check.when for check in checks]).run(refused, sink)
     return first
 
 
-def explain(program: Program, checks: Sequence[Check], rejected: Batch, rows: np.ndarray) -> pl.DataFrame:
+def explain(program: Program, checks: Sequence[Check], refused: Batch, rows: np.ndarray) -> pl.DataFrame:
     """The table of reasons for these rejected rows, which are numbered `rows`."""
     parts = [pl.DataFrame(schema=SCHEMA)]
-    first = first_failures(checks, rejected) if len(rows) else rows
+    first = first_failures(checks, refused) if len(rows) else rows
     for position in np.unique(first).tolist():
         check, at = checks[position], np.flatnonzero(first == position)
         if check.step == CONTRACT:
-            values = as_list(gather(rejected.frame.column(check.column), at))
+            values = as_list(gather(refused.frame.column(check.column), at))
         else:
-            column = Plan([check.value]).columns(rejected.take(at))[0]
+            column = Plan([check.value]).columns(refused.take(at))[0]
             values = column.to_list() if isinstance(column, Coded) else column.tolist()
         shown, reasons = zip(*(verdict(check, value) for value in values), strict=True)
         labels = {"step": program.label(check.step), "column": check.column}

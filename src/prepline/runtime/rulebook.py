@@ -7,7 +7,7 @@ A column is a float64 array (or a bool one, for a boolean with nothing missing),
 or a block as a 2-D array or CSR matrix with one row per row. A constant argument comes as a single value.
 
 A primitive that takes or gives text needs no column rule: its value rule is then run once for each
-distinct value. If it has one, that is used when there are many distinct values.
+distinct value. If it has one, that is used when there are many distinct values: how many is for it to say.
 """
 
 from __future__ import annotations
@@ -24,6 +24,8 @@ F = TypeVar("F", bound=Factory)
 TEMPLATES: dict[str, str | Callable[[Expr], str]] = {}
 VALUE_RULES: dict[str, Factory] = {}
 COLUMN_RULES: dict[str, Factory] = {}
+# Up to how many distinct values the value rule is quicker than the column rule, where that is not the usual number.
+FEW_VALUES: dict[str, int] = {}
 # Templates in which NaN flows through by itself, so that no test for missing is put before them.
 NAN_SAFE: set[str] = set()
 # Column rules that give a new float64 array, or write into `out=`, which may be their first argument.
@@ -54,9 +56,11 @@ def for_value(op: str) -> Callable[[F], F]:
     return lambda factory: VALUE_RULES.setdefault(op, factory)  # type: ignore[return-value]
 
 
-def for_column(op: str) -> Callable[[F], F]:
+def for_column(op: str, beyond: int | None = None) -> Callable[[F], F]:
     """Declare a column rule: given the node, it returns a function of the arguments, which it must not change.
 
-    It deals with missing values itself.
+    It deals with missing values itself. A slow value rule for text gives way to it `beyond` a few values.
     """
+    if beyond is not None:
+        FEW_VALUES[op] = beyond
     return lambda factory: COLUMN_RULES.setdefault(op, factory)  # type: ignore[return-value]

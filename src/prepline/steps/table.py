@@ -128,23 +128,22 @@ class Table:
         Returns what replaced each old column, with its final name.
         """
         step = self.training.step
-        for name, columns in (
-            [*made.items(), *((column.name, [column]) for column in added)] if checked else ()
-        ):
-            shown = self[name] if name in self and not self[name].width else None
-            for column in columns:
-                expr = column.expr.args[0] if column.expr.op == "indicators" else column.expr
-                for reason, when in failures(expr, step).items():
-                    value = shown if shown is not None else constant(None) if expr.width else expr
-                    self.training.add_check(Check(step, name, value, when, reason, expr), reason == OVERFLOW)
-        changed = [
-            name
-            for name, new in made.items()
-            if not any(c.name == name and c.expr is self[name] for c in new)
-        ]
+        if checked:
+            for name, columns in [*made.items(), *((column.name, [column]) for column in added)]:
+                for column in columns:
+                    self._check(name, column.expr, step)
+        old = self.layout.columns
+        changed = [name for name, new in made.items() if not _holds(new, old.get(name))]
         final = self.layout.replace(made, added)
         self.undone.setdefault(step, {}).update(dict.fromkeys(changed, ((), None)))
         return final
+
+    def _check(self, name: str, made: Expr, step: int) -> None:
+        expr = made.args[0] if made.op == "indicators" else made
+        for reason, when in failures(expr, step).items():
+            old = self.layout.columns.get(name)
+            shown = old.expr if old and not old.expr.width else constant(None) if expr.width else expr
+            self.training.add_check(Check(step, name, shown, when, reason, expr), reason == OVERFLOW)
 
     def drop(self, names: Iterable[str]) -> None:
         """Remove columns. What only they needed is no longer computed."""
@@ -168,3 +167,11 @@ class Table:
     def note(self, text: str) -> None:
         """Record a sentence for `describe`."""
         self.training.record.notes.append(text)
+
+
+def _holds(columns: Sequence[Column], old: Column | None) -> bool:
+    """Whether the old column is among the new ones, unchanged."""
+    for column in columns:  # noqa: SIM110
+        if old and column.expr is old.expr and column.name == old.name:
+            return True
+    return False

@@ -61,7 +61,7 @@ class Summary:
 
     def __copy__(self) -> Self:
         other = object.__new__(type(self))
-        vars(other).update(vars(self))
+        other.__dict__ = self.__dict__.copy()
         return other
 
     def copy(self) -> Self:

@@ -131,8 +131,12 @@ class Distribution(_Values):
             self.caveat = _POOLED if upper.any() else ""
             return
         ordered = np.sort(self._take_values())[: self.count]
-        starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]])[: self.count])
-        self.values, self.counts = ordered[starts] + 0.0, np.diff(starts, append=self.count)
+        ordered += 0.0
+        if (differs := ordered[1:] != ordered[:-1]).all():
+            self.values, self.counts = ordered, np.ones(self.count, np.intp)
+        else:
+            bounds = np.flatnonzero(np.concatenate([[True], differs, [True]]))
+            self.values, self.counts = ordered.take(bounds[:-1]), np.diff(bounds)
 
     def _too_coarse(self, bins: Histogram) -> np.ndarray:
         return bins.counts > self.count // 2000
@@ -156,11 +160,13 @@ def gaps_in(x: np.ndarray) -> np.ndarray:
 
     Fractions that differ only by rounding are one value, since runtimes would not agree on which is greater.
     """
-    places = np.flatnonzero(x[1:] / 2 - x[:-1] / 2 <= np.abs(x[1:]) * _ROUNDING)
+    # Neighbouring floats have neighbouring bits, which rules out nearly all places in one quick pass.
+    steps = np.diff(np.ascontiguousarray(x, np.float64).view(np.int64))
+    places = np.flatnonzero((np.abs(steps, out=steps).view(np.uint64) <= 32) | (x[1:] == 0))
     low, high = x[places], x[places + 1]
-    apart = np.ones(max(len(x) - 1, 0), bool)
-    apart[places] = (low < high) & (low == np.floor(low)) & (high == np.floor(high))
-    return np.flatnonzero(apart) + 1
+    close = high / 2 - low / 2 <= np.abs(high) * _ROUNDING
+    joined = places[close & ~((low < high) & (low == np.floor(low)) & (high == np.floor(high)))]
+    return np.delete(np.arange(1, len(x)), joined) if len(joined) else np.arange(1, len(x))
 
 
 def _neighbours(values: np.ndarray, rank: int, count: int) -> tuple[float, float]:

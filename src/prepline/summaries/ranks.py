@@ -10,6 +10,9 @@ import numpy as np
 from prepline.program import Expr
 from prepline.summaries.base import Summary
 
+# Up to this many ranks, a pass for each is quicker than sorting.
+_FEW = 10
+
 
 class Ranked(Summary):
     """The values that have given numbers of values below them.
@@ -26,7 +29,15 @@ class Ranked(Summary):
         self._ranks, self._lows, self._highs = np.array(wanted, np.float64).reshape(-1, 3).T
 
     def scan(self, *columns: Any) -> None:
-        ordered = np.sort(columns[0])
+        x = columns[0]
+        if len(self._ranks) <= _FEW:
+            below = [x < low for low in self._lows]
+            self._below = np.array(list(map(np.count_nonzero, below)))
+            self._inside = [
+                x.compress((x <= high) > less) for less, high in zip(below, self._highs, strict=True)
+            ]
+            return
+        ordered = np.sort(x)
         self._below = ordered.searchsorted(self._lows)
         ends = ordered.searchsorted(self._highs, side="right")
         self._inside = [ordered[start:end].copy() for start, end in zip(self._below, ends, strict=True)]

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from prepline.tables.buffers import with_nulls
+from prepline.tables.choice import RowChoice
 from prepline.tables.columns import to_series
 from prepline.tables.frame import Frame, is_instance, like, to_pandas
 
@@ -33,9 +34,11 @@ class Run(NamedTuple):
     flags: bool = False
     present: np.ndarray | None = None
 
-    def take(self, rows: np.ndarray) -> Run:
+    def take(self, choice: RowChoice) -> Run:
         """Only these rows."""
-        data = self.data.take(rows, axis=1) if isinstance(self.data, np.ndarray) else self.data[rows]
+        data = (
+            self.data.take(choice.rows, axis=1) if isinstance(self.data, np.ndarray) else choice.of(self.data)
+        )
         return self._replace(data=data, present=None)
 
     def blank(self, rows: np.ndarray) -> Run:

@@ -8,7 +8,9 @@ from prepline.tables.files import read_table, write_table
 TABLE = pl.DataFrame({"=name": ["=1+1", "'=x", "-5", None], "x": [-1.5, 2.0, None, 3.0], "n": [1, 2, 3, 4]})
 
 
-@pytest.mark.parametrize("suffix", ["csv", "tsv", "csv.gz", "parquet", "arrow", "json", "jsonl"])
+@pytest.mark.parametrize(
+    "suffix", ["csv", "tsv", "csv.gz", "parquet", "parquet.gz", "arrow", "arrow.gz", "json", "jsonl"]
+)
 def test_pieces_come_back_as_the_table(suffix, tmp_path):
     write_table(TABLE.iter_slices(3), tmp_path / f"out.{suffix}")
     assert_frame_equal(read_table(tmp_path / f"out.{suffix}"), TABLE)
@@ -22,7 +24,7 @@ def test_formulas_stay_text_and_negative_numbers_stay_numbers(capsys):
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_a_failure_leaves_no_file(suffix, tmp_path):
     with pytest.raises(PreplineError, match='differ in column "x"'):
-        write_table([TABLE, TABLE.drop("x")], tmp_path / f"out.{suffix}")
+        write_table([TABLE, TABLE, TABLE, TABLE.drop("x")], tmp_path / f"out.{suffix}")
     assert list(tmp_path.iterdir()) == []
 
 

@@ -21,6 +21,8 @@ def _hash(node: Expr) -> Callable[[str], float]:
 @for_column("hash")
 def _hashes(node: Expr) -> Callable[[pl.Series], np.ndarray]:
     def compute(texts: pl.Series) -> np.ndarray:
+        if not texts.has_nulls():
+            return hash_all(texts.to_list(), **node.attrs).astype(np.float64)
         buckets = hash_all(texts.fill_null("").to_list(), **node.attrs)
         return np.where(texts.is_null().to_numpy(), np.nan, buckets)
 

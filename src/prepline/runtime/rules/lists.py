@@ -33,7 +33,7 @@ def _split(node: Expr) -> Callable[[str], Items]:
     return lambda text: tuple([piece.strip(SPACE) or None for piece in text.split(separator)])
 
 
-@for_column("split_list")
+@for_column("split_list", beyond=256)
 def _splits(node: Expr) -> Callable[[pl.Series], pl.Series]:
     piece = pl.element().str.strip_chars(SPACE)
     return lambda texts: texts.str.split(node.attrs["separator"]).list.eval(pl.when(piece != "").then(piece))

@@ -35,7 +35,7 @@ def _groups(texts: pl.Series) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     binary = texts.cast(pl.Binary)
     for length in (np.flatnonzero(np.bincount(lengths)[1 : MAX_LENGTH + 1]) + 1).tolist():
         rows = np.flatnonzero(lengths == length)
-        alike = binary if len(rows) == len(binary) else binary.gather(rows)
+        alike = binary if len(rows) == len(binary) else binary[rows]
         digits = np.subtract(
             alike.bin.reinterpret(dtype=pl.Array(pl.UInt8, length)).to_numpy().T, _ZERO, order="C"
         )
@@ -64,7 +64,7 @@ def _by_groups(
 
     run_all(read_block, range(0, len(texts), _BLOCK))
     rest = np.flatnonzero(np.isnan(values) & texts.is_not_null().to_numpy())
-    values[rest] = [one(text) for text in texts.gather(rest).to_list()]
+    values[rest] = [one(text) for text in texts[rest].to_list()]
     return values
 
 
@@ -86,7 +86,7 @@ def _number(node: Expr) -> Callable[[str], float]:
     return NumberReader(**node.attrs)
 
 
-@for_column("written_number")
+@for_column("written_number", beyond=256)
 def _numbers(node: Expr) -> Callable[[pl.Series], np.ndarray]:
     reader = NumberReader(**node.attrs)
 
@@ -118,7 +118,7 @@ def _date(node: Expr) -> Callable[[str], float]:
     return DateReader(**node.attrs)
 
 
-@for_column("written_date")
+@for_column("written_date", beyond=128)
 def _dates(node: Expr) -> Callable[[pl.Series], np.ndarray]:
     reader = DateReader(**node.attrs)
     # The day on which each month starts, from the year 0.

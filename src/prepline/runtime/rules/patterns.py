@@ -29,7 +29,7 @@ def _group(node: Expr) -> Callable[[str], str | None]:
     return lambda text: ((found := search(text)) and (found[group] or "").strip(" ")) or None
 
 
-@for_column("match_group")
+@for_column("match_group", beyond=64)
 def _groups(node: Expr) -> Callable[[pl.Series], pl.Series]:
     one, pattern = _group(node), node.attrs["pattern"]
 

@@ -38,7 +38,7 @@ def _measure(node: Expr) -> Callable[[str], float]:
     return lambda text: float(measure(fold(text)))
 
 
-@for_column("text_measure")
+@for_column("text_measure", beyond=64)
 def _measures(node: Expr) -> Callable[[pl.Series], np.ndarray]:
     name, measure = node.attrs["measure"], _measure(node)
 

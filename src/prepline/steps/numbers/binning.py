@@ -35,6 +35,20 @@ class _TreeCuts(RowSample):
         self.edges, self.columns = tree_edges(x, np.array(targets), self._bins, self._significance), []
 
 
+class _EvenCuts(Distribution):
+    """Finds the edges as it finishes, which columns do side by side, and lets go of the values."""
+
+    def __init__(self, x: Expr, bins: int) -> None:
+        super().__init__(x)
+        self.key, self._wanted = (self.key, bins), bins
+
+    def finish(self) -> None:
+        super().finish()
+        self.edges = frequency_edges(self, self._wanted)
+        self.min, self.max = map(float, self.values[[0, -1]] if self.count else (0, 0))
+        del self.values, self.counts
+
+
 class Bin(ColumnStep):
     """Number the bins that a value falls in, from 0. Missing stays missing.
 
@@ -90,7 +104,7 @@ class Bin(ColumnStep):
         if self.by == "tree":
             exprs = [x, *self.table.target.numbers.values()]
             return Extent(x), _TreeCuts(exprs, self.table.training.draw(), self.bins, self.significance)
-        return Distribution(x) if self.by == "frequency" and self.edges is None else Extent(x)
+        return _EvenCuts(x, self.bins) if self.by == "frequency" and self.edges is None else Extent(x)
 
     def _edges(self, seen: Any) -> np.ndarray:
         if self.edges is not None:
@@ -99,7 +113,7 @@ class Bin(ColumnStep):
             return seen[1].edges
         if self.by == "width":
             return width_edges(seen.min, seen.max, self.bins)
-        return frequency_edges(seen, self.bins)
+        return seen.edges
 
     def build(self, x: Expr, seen: Any) -> Built:
         edges = self._edges(seen)
@@ -120,6 +134,5 @@ class Bin(ColumnStep):
         edges, whole = self._edges(seen), seen[0] if self.by == "tree" else seen
         if not whole.count:
             return None
-        low, high = whole.values[[0, -1]] if isinstance(whole, Distribution) else (whole.min, whole.max)
-        bounds = np.concatenate([[min([low, *edges[:1]])], edges, [max([high, *edges[-1:]])]])
+        bounds = np.concatenate([[min([whole.min, *edges[:1]])], edges, [max([whole.max, *edges[-1:]])]])
         return ops.element(ops.clip(y + 0.5, 0, len(edges)), values=between(bounds[:-1], bounds[1:], 0.5))

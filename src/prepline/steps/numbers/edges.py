@@ -27,14 +27,17 @@ def frequency_edges(seen: Distribution, bins: int) -> np.ndarray:
     if len(gaps) < bins:
         return gap_edges(seen.values[gaps - 1], seen.values[gaps])
     # A value that overfills a bin counts as just one bin's worth, so that the others share the bins left.
-    counts = np.add.reduceat(seen.counts, np.append(0, gaps))
+    counts = (
+        seen.counts if len(gaps) + 1 == len(seen.counts) else np.add.reduceat(seen.counts, np.append(0, gaps))
+    )
     if counts.max() * bins > seen.count:
         heaviest = np.sort(counts)[:-bins:-1]
         rest = seen.count - np.concatenate([[0], np.cumsum(heaviest)])
         counts = np.minimum(counts, (rest / np.arange(bins, 0, -1)).min())
     ends = np.cumsum(counts)
     wanted = np.arange(1, bins) * (ends[-1] / bins)
-    above = gaps[np.unique(((ends[:-2] + ends[1:-1]) / 2).searchsorted(wanted, side="right"))]
+    after = ends[:-1].searchsorted(wanted).clip(1, len(gaps) - 1)
+    above = gaps[np.unique(after - (wanted < (ends[after - 1] + ends[after]) / 2))]
     return gap_edges(seen.values[above - 1], seen.values[above])
 
 

@@ -18,6 +18,7 @@ from prepline.steps.table import Table
 from prepline.summaries.ranks import Ranked
 
 MAX_GROWTH = 100_000_000
+_AT_ONCE = 1 << 16
 # The number of rows that are held so many times, by that number of times.
 Copies = Mapping[int, int]
 
@@ -154,10 +155,16 @@ class Bootstrap(_Draw):
     def copies(self, size: int, wanted: int, rng: np.random.Generator) -> Copies:
         # Rows are exchangeable, so it is enough to know how many are drawn once, twice and so on.
         copies: Counter[int] = Counter()
-        for left in range(size, 0, -(1 << 20)):
-            some = min(left, 1 << 20)
+        for left in range(size, 0, -_AT_ONCE):
+            some = min(left, _AT_ONCE)
             drawn = int(rng.binomial(wanted, some / left))
-            times, counts = np.unique(rng.multinomial(drawn, np.full(some, 1 / some)), return_counts=True)
+            if drawn <= 16 * _AT_ONCE:
+                each = np.bincount(rng.integers(some, size=drawn), minlength=some)
+            else:
+                each = rng.multinomial(
+                    drawn, np.full(some, 1 / some)
+                )  # Slower, but needs no memory for the draws.
+            times, counts = np.unique(each, return_counts=True)
             copies.update(dict(zip(times.tolist(), counts.tolist(), strict=True)))
             wanted -= drawn
         return copies

@@ -6,13 +6,11 @@ import gzip
 import io
 import json
 import os
-import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, cast
 
 import polars as pl
@@ -22,7 +20,7 @@ from prepline.errors import PreplineError, listed, quote
 from prepline.tables.files.batches import batches_of
 from prepline.tables.files.formulas import guard
 from prepline.tables.files.options import FORMATS, option
-from prepline.tables.pieces import piece_rows
+from prepline.tables.pieces import from_pieces, piece_rows
 
 _WRITTEN = ("csv", "tsv", "parquet", "arrow", "json", "jsonl")
 _CELLS_AT_ONCE = 2_000_000
@@ -64,7 +62,6 @@ def write_table(
         if name == "-":
             sys.stdout.flush()
             file = getattr(sys.stdout, "buffer", None) or _TextOutput()
-            path = None
         else:
             path = stack.enter_context(atomic_path(destination))
             file = stack.enter_context(path.open("wb"))
@@ -73,7 +70,7 @@ def write_table(
         out = cast(IO[bytes], file)
         try:
             if format in ("parquet", "arrow"):
-                _write_columnar(pieces, out, format, path.parent if path else None)
+                _write_columnar(pieces, out, format)
             else:
                 out.writelines(_text_blocks(pieces, format))
         except pl.exceptions.PolarsError as error:
@@ -105,21 +102,14 @@ def _alike(pieces: Iterable[pl.DataFrame], destination: object) -> Iterator[pl.D
         raise PreplineError(f"Cannot write {destination}: there is no table. Give at least one frame.")
 
 
-def _write_columnar(pieces: Iterator[pl.DataFrame], file: IO[bytes], format: str, near: Path | None) -> None:
-    # Polars cannot append to these formats, so the pieces wait on disk for one streamed query.
-    with TemporaryDirectory(prefix=".prepline-", dir=near) as scratch:
-        first, second = next(pieces), next(pieces, None)
-        scan = first.lazy()
-        if second is not None:
-            parts = []
-            for position, piece in enumerate(chain([first, second], pieces)):
-                parts.append(Path(scratch, str(position)))
-                piece.write_ipc(parts[-1], compression="lz4")
-            scan = pl.scan_ipc(parts, glob=False)
-        whole = Path(scratch, "whole")
-        (scan.sink_parquet if format == "parquet" else scan.sink_ipc)(whole)
-        with whole.open("rb") as written:
-            shutil.copyfileobj(written, file)
+def _write_columnar(pieces: Iterator[pl.DataFrame], file: IO[bytes], format: str) -> None:
+    """Polars cannot append to these formats, so the pieces are the source of one streamed query."""
+    first, second = next(pieces), next(pieces, None)
+    if second is None:
+        (first.write_parquet if format == "parquet" else first.write_ipc)(file)
+        return
+    scan = from_pieces(lambda: chain([first, second], pieces), first.schema)
+    (scan.sink_parquet if format == "parquet" else scan.sink_ipc)(file)
 
 
 def _text_blocks(pieces: Iterator[pl.DataFrame], format: str) -> Iterator[bytes]:
