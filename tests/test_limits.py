@@ -43,6 +43,9 @@ def read_long_vectors():
 
 # The start of a row of the page, the limit as that row and the message write it, and a call past it.
 PAST = [
+    ("Input columns", "250,000", lambda: pp.Recipe().fit(np.zeros((1, 250_001)))),
+    ("Steps", "10,000", lambda: pp.Recipe([pp.Center()] * 10_001)),
+    ("Features", "67,108,864", lambda: fit({name: ["a"] for name in "abcdey"}, pp.Hash(buckets=2**24))),
     ("Features of one block", "20,000", lambda: fit(levels(20_001), pp.OneHot(), pp.Standardize("c"))),
     ("Classes", "1,000", lambda: fit(levels(1001), pp.TargetEncode(), task="classification")),
     ("A formula", "100,000", lambda: pp.Derive(a="x" + "+x" * 50_000)),

@@ -152,7 +152,12 @@ class Preprocessor:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.prep` file, atomically."""
-        data = storage.to_bytes(self._program)
+        try:
+            data = storage.to_bytes(self._program)
+        except PreplineError as error:
+            raise PreplineError(
+                f"Cannot save {path}: {error}. Keep fewer levels with PoolRare or Hash, or store fewer rows."
+            ) from error
         with atomic_path(path) as scratch:
             scratch.write_bytes(data)
 

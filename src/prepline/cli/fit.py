@@ -10,6 +10,7 @@ import typer
 from prepline.cli.console import progress, say
 from prepline.cli.overwriting import refuse_overwrite
 from prepline.cli.reading import reads_tables
+from prepline.cli.suggest import Model, Portable
 from prepline.errors import counted
 
 
@@ -25,9 +26,8 @@ def fit(
         list[str] | None, typer.Option("--id", help="A column that names rows. Repeatable.")
     ] = None,
     recipe: Annotated[str | None, typer.Option(help="A TOML recipe. Without one, prepline chooses.")] = None,
-    model: Annotated[
-        str, typer.Option(help="What to choose for: linear, neighbors, tree or neural.")
-    ] = "linear",
+    model: Model = "linear",
+    portable: Portable = False,
     adjusted: Annotated[str | None, typer.Option(help="Also write the table to train on.")] = None,
     in_memory: Annotated[
         bool, typer.Option("--in-memory", help="Read a large table whole, and do not stream it.")
@@ -51,7 +51,7 @@ def fit(
         table = open_table(tables, reading, dict.fromkeys(named, "any"), in_memory)
         if not recipe:
             show("Choosing a recipe")
-            chosen = auto(table, target=chosen.target, ids=chosen.ids, model=model)
+            chosen = auto(table, target=chosen.target, ids=chosen.ids, model=model, portable=portable)
         fitted = Fit(*chosen.bound(table, None), progress=lambda label: show(f"Fitting {label}"))
         if adjusted:
             write_table(_shown(Adjusted(fitted).table(), adjusted, show), adjusted)

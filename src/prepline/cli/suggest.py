@@ -11,6 +11,9 @@ from prepline.cli.overwriting import refuse_overwrite
 from prepline.cli.reading import reads_tables
 from prepline.errors import counted
 
+Model = Annotated[str, typer.Option(help="What to choose for: linear, neighbors, tree or neural.")]
+Portable = Annotated[bool, typer.Option("--portable", help="Choose only steps that export everywhere.")]
+
 
 @reads_tables
 def suggest(
@@ -19,12 +22,8 @@ def suggest(
     ids: Annotated[
         list[str] | None, typer.Option("--id", help="A column that names rows. Repeatable.")
     ] = None,
-    model: Annotated[
-        str, typer.Option(help="What to choose for: linear, neighbors, tree or neural.")
-    ] = "linear",
-    portable: Annotated[
-        bool, typer.Option("--portable", help="Keep to steps that export everywhere.")
-    ] = False,
+    model: Model = "linear",
+    portable: Portable = False,
     output: Annotated[
         str, typer.Option("--output", "-o", help='The recipe, or "-" for standard output.')
     ] = "-",

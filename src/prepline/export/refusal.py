@@ -8,7 +8,10 @@ from prepline.errors import PreplineError, listed, quote
 from prepline.program import LIST, Expr, Program
 from prepline.program.graph import fields
 
-_ELSEWHERE = "Do this step before the export, or leave it out: pp.auto(portable=True) keeps to what exports."
+_ELSEWHERE = (
+    "Do this step before the export, or leave it out: pp.auto(portable=True) and prepline fit --portable "
+    "keep to what exports."
+)
 _DEEDS = {
     "written_number": "read numbers with marks and units",
     "written_date": "read dates in these formats and this zone",

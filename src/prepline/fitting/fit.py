@@ -16,11 +16,11 @@ from prepline.fitting.inverse import inverse, recovered
 from prepline.fitting.memory import MemoryRows
 from prepline.fitting.planner import PlannedRows, Planner
 from prepline.fitting.sources import open_table
-from prepline.program import NUMBER, Check, Column, Expr, Program, StepRecord, ops
+from prepline.program import BYTES, LIST, NUMBER, Check, Column, Expr, Program, StepRecord, ops
 from prepline.program.expr import current_step
 from prepline.program.graph import WIDE, building, rewrite, walk
 from prepline.program.primitives.sources import TRAINING_ONLY
-from prepline.program.program import CONTRACT, live_checks
+from prepline.program.program import CONTRACT, MAX_FEATURES, live_checks
 from prepline.steps.base import Step
 from prepline.steps.inputs import Inputs
 from prepline.steps.layout import Layout
@@ -32,6 +32,7 @@ from prepline.tables.frame import Frame
 if TYPE_CHECKING:
     from prepline.fitting.recipe import Recipe
 
+MAX_COLUMNS = 250_000
 _NO_TARGET = "is missing"
 
 
@@ -71,6 +72,10 @@ class Fit:
         self.features = tuple(table.layout.columns.values())
         if not self.features:
             raise PreplineError("No feature is left. The table needs a column besides its target and ids.")
+        if (width := sum([column.expr.width or 1 for column in self.features])) > MAX_FEATURES:
+            raise PreplineError(
+                f"The recipe makes {width:,} features, and at most {MAX_FEATURES:,} can be saved. Use fewer buckets."
+            )
         census = self._census()
         training.facts.update(columns=list(self.rows.names), rows=self.rows.height, **census)
         if isinstance(data, np.ndarray) and data.ndim == 2:
@@ -101,6 +106,11 @@ class Fit:
                 raise PreplineError(
                     f"Column {quote(name)} is {role}, but is not in the table.{near_miss(name, names)}"
                 )
+        if len(names) > MAX_COLUMNS:
+            raise PreplineError(
+                f"The table has {len(names):,} columns, and a recipe is fitted on at most {MAX_COLUMNS:,}. "
+                "If its rows and columns are swapped, transpose it."
+            )
         if self.rows.in_memory and not self.rows.height:
             raise PreplineError("The table has no rows to fit on.")
         return reserved
@@ -136,6 +146,8 @@ class Fit:
                     raise PreplineError("a target step must map the target to one column.")
                 truth = table[name] if defining else truth
                 passed_over += [] if step.on_target == "transform" else [training.step]
+        if table[name].kind in (LIST, BYTES):
+            raise PreplineError(f"The target {quote(name)} holds lists or bytes. Give numbers or categories.")
         expr = table.read(name, NUMBER) if self.recipe.task == "regression" else table[name]
         back = recovered(table, passed_over).get(name)
         if back is None:

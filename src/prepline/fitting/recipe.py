@@ -19,6 +19,8 @@ from prepline.steps.base import Step
 from prepline.steps.target import Task
 from prepline.tables.frame import as_frame
 
+MAX_STEPS = 10_000
+
 
 @dataclass(frozen=True, repr=False)
 class Recipe:
@@ -68,6 +70,8 @@ class Recipe:
             "seed must be a whole number from 0": not hasattr(self.seed, "__index__") or self.seed < 0,
             'task must be "classification" or "regression"': self.task
             not in (None, "classification", "regression"),
+            f"it can hold at most {MAX_STEPS:,} steps, of which each can take many columns": len(self.steps)
+            > MAX_STEPS,
             "two steps have the same name": any(count > 1 for count in given_names.values()),
         }
         if any(faults.values()):

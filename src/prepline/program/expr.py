@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -125,6 +126,8 @@ def constant(value: float | str | None, kind: Kind | None = None) -> Expr:
         is_flag = isinstance(value, bool | np.bool_)
         kind = CATEGORY if isinstance(value, str) else BOOLEAN if is_flag else NUMBER
     if kind in FLOATS:
+        if isinstance(value, int) and abs(value) > sys.float_info.max:
+            raise PreplineError("a whole number is too large to compute with")
         number = math.nan if value is None else float(value)
         return Expr("const", (), {"value": number}, kind, 0, number != number)
     return Expr("const", (), {"value": value or None}, kind, 0, not value)

@@ -15,6 +15,7 @@ from prepline.program.graph import fields, under
 from prepline.program.kinds import Field
 
 CONTRACT = -1
+MAX_FEATURES = 2**26
 
 
 class Column(NamedTuple):

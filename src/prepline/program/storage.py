@@ -17,10 +17,9 @@ from prepline.program.graph import walk
 from prepline.program.kinds import BOOLEAN, FLOATS, Kind
 from prepline.program.primitives.logic import surely
 from prepline.program.primitives.sources import TRAINING_ONLY
-from prepline.program.program import CONTRACT, Check, Column, Program, StepRecord
+from prepline.program.program import CONTRACT, MAX_FEATURES, Check, Column, Program, StepRecord
 
 FORMAT = 1
-MAX_FEATURES = 2**26
 # The longest text that joining may make, counting each text that comes from the row as `_USUAL_TEXT` characters.
 MAX_JOINED, _USUAL_TEXT = 2**24, 100
 _NEVER_SAVED = TRAINING_ONLY | {primitive.name for primitive in surely.values()}

@@ -167,3 +167,12 @@ def test_synthetic_dates_are_no_finer_than_the_real_ones(tick):
     made = adjust(NUMBERS.with_columns(when=pl.Series(real)), pp.Smote())[1]["when"][660:].to_list()
     assert {(moment - first) % tick for moment in made} == {dt.timedelta()}
     assert len(set(made) - set(real)) > 300
+
+
+def test_local_midnights_stay_midnights_across_daylight_saving():
+    days = np.random.default_rng(0).choice(np.arange("2023-01-01", "2025-01-01", dtype="M8[D]"), 200, False)
+    dates = pl.Series(days).cast(pl.Datetime("us")).dt.replace_time_zone("America/New_York")
+    table = pl.DataFrame({"d": dates, "y": np.arange(200) < 12})
+    made = pp.Recipe([pp.Smote()], target="y").fit_adjust(table)[1]["d"][200:]
+    assert made.n_unique() > 50
+    assert set(made.dt.hour()) == {0}

@@ -143,6 +143,8 @@ def _literal(value: Any) -> Formula:
         value = value.isoformat()
     if isinstance(value, float) and not math.isfinite(value):
         return Formula("None" if value != value else "1e999" if value > 0 else "(-1e999)", _ATOM)
+    if isinstance(value, int) and value.bit_length() > 1024:
+        raise PreplineError("A formula cannot hold so large a whole number. Write it as text.")
     if not isinstance(value, str | int | float | None):
         raise PreplineError(f"A formula cannot hold {quote(value)}: use columns, numbers and text.")
     return Formula(repr(value), 7 if repr(value).startswith("-") else _ATOM)

@@ -11,11 +11,12 @@ from pydantic import Field
 
 from prepline.errors import counted, quote
 from prepline.program import BOOLEAN, DATE, NUMBER, Column, Expr, ops
-from prepline.program.graph import walk
+from prepline.program.graph import walk, zone_of
 from prepline.program.kinds import FLOATS
 from prepline.program.neighbors import Index, value_order
 from prepline.program.primitives.neighbors import MAX_NEIGHBORS
 from prepline.steps.coordinates import Coordinate, coordinates, measurable
+from prepline.steps.dates.calendar import transitions
 from prepline.steps.sampling.resampling import Balancer, apportion
 from prepline.steps.table import Table
 from prepline.threads import run_all
@@ -97,7 +98,7 @@ class Smote(Balancer):
         numbers = {table[name]: columns[at] for at, name in enumerate(names) if table[name] in measured}
         if not numbers:
             table.note("No column is a measured number, so rows are copied.")
-        longer = run_all(lambda x: _extended(numbers[x], x.kind == DATE, near, far, shares), list(numbers))
+        longer = run_all(lambda x: _extended(numbers[x], x, near, far, shares), list(numbers))
         positions = np.concatenate([np.arange(len(classes)), near])
         new = table.training.resample(positions, len(near), dict(zip(numbers, longer, strict=True)))
         made = {name: [Column(name, new[table[name]])] for name in names if table[name] in new}
@@ -159,7 +160,7 @@ def _measured(exprs: Iterable[Expr]) -> set[Expr]:
 
 
 def _extended(
-    column: np.ndarray, is_date: bool, near: np.ndarray, far: np.ndarray, shares: np.ndarray
+    column: np.ndarray, x: Expr, near: np.ndarray, far: np.ndarray, shares: np.ndarray
 ) -> np.ndarray:
     """A column with its synthetic values after its own."""
     longer = np.empty(len(column) + len(near))
@@ -168,10 +169,8 @@ def _extended(
     np.subtract(column.take(far), start, out=made)
     made[np.isnan(made)] = 0.0
     made *= shares
-    if is_date:
-        # A time of day in a column of days would mark the row as synthetic, and so give its class away.
-        tick = _tick(column)
-        made[:] = np.rint(made / tick) * tick
+    if x.kind == DATE:
+        made[:] = _on_grid(column, start, made, zone_of(x))
     made += start
     if (values := _few_values(column)) is not None:
         nearest = values[(values[:-1] / 2 + values[1:] / 2).searchsorted(made)]
@@ -179,6 +178,19 @@ def _extended(
     elif not any((part > np.floor(part)).any() for part in (column[:256], column)):
         np.rint(made, out=made)
     return longer
+
+
+def _on_grid(dates: np.ndarray, start: np.ndarray, moves: np.ndarray, zone: str | None) -> np.ndarray:
+    """Moves from some dates, rounded to the spacing of all. A time of day among days would give its class away."""
+    moments, offsets = transitions(zone) if zone else ([], [0.0])
+
+    def offset(at: np.ndarray) -> np.ndarray:
+        return np.take(offsets, np.searchsorted(moments, at, side="right"))
+
+    tick, on_clock = _tick(dates), _tick(dates + offset(dates))
+    moves = np.rint(moves / max(tick, on_clock)) * max(tick, on_clock)
+    # Local midnights are whole days apart only on the wall clock.
+    return moves + offset(start) - offset(start + moves) if on_clock > tick else moves
 
 
 def _tick(dates: np.ndarray) -> int:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
+from functools import reduce
+from operator import or_
 
 import polars as pl
 
@@ -31,7 +33,8 @@ def tidy_body(raw: Batches, header: Header, options: ReadOptions, known: Collect
             batch = pl.DataFrame(dict(zip(names, batch.get_columns(), strict=True)))
             # In a table of one column, an empty line is a missing value.
             if batch.width > 1 and all(column.has_nulls() for column in batch):
-                batch = batch.filter(pl.any_horizontal(pl.all().is_not_null()))
+                filled = reduce(or_, (column.is_not_null() for column in batch))
+                batch = batch if filled.all() else batch.filter(filled)
             if footer:
                 batch = batch if held is None else pl.concat([held, batch])
                 batch, held = batch.head(max(batch.height - footer, 0)), batch.tail(footer)

@@ -11,6 +11,7 @@ from prepline.program.kinds import BLANKS, EXACT
 
 Reading = Callable[[pl.Series], pl.Series | None]
 
+_WORDS = BLANKS | {"true", "false", "inf", "infinity"}
 _SPACES = r" \xa0\u202f'’"
 _EXPONENT = r"([eE][+-]?[0-9]+)?"
 # A number by its decimal mark. Thousands may be grouped, by lakhs too.
@@ -23,6 +24,12 @@ SPELLED = {
 SPELLED[","] = SPELLED[","].replace("([.][0-9]{2})*", "")
 _DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _CLOCK = r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]{1,9})?)?"
+
+
+def has_word(text: pl.Series) -> bool:
+    """Whether one of a few cells starts with a letter and is no value, which rules out every reading at once."""
+    trimmed = (cell.strip().lower() for cell in text.to_list() if cell)
+    return any(cell[:1].isalpha() and cell not in _WORDS for cell in trimmed)
 
 
 def trim(text: pl.Series) -> pl.Series:

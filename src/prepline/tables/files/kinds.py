@@ -103,6 +103,8 @@ class _Column:
     def narrow(self, batch: pl.DataFrame) -> bool:
         """Drop the readings that fail on this batch, and say whether there were any."""
         text, before = _cells(batch, self.name), len(self.readings)
+        if cells.has_word(text.head(_GLANCE)):
+            del self.readings[:-1]
         while True:
             reading = self.readings[0]
             # A glance at the first cells refutes most readings for next to nothing.

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from prepline.program.kinds import EXACT
+from prepline.tables.buffers import is_plain
 from prepline.tables.files.batches import Batches, batches_of
 from prepline.tables.files.dialect import Dialect, sample_lines, sniff
 from prepline.tables.files.header import Header, Row, find_header
@@ -82,9 +83,9 @@ def _float_columns(head: list[Row], header: Header, kinds: list[str]) -> list[st
 
 def _are_exact(batch: pl.DataFrame) -> bool:
     """Whether no float is NaN, or so large that its text may have been a long id."""
-    floats = (series.alias("") for series in batch if series.dtype == pl.Float64)
-    ends: Iterator[Any] = (end for x in floats for end in (x.nan_min(), x.nan_max()))
-    return all(abs(end or 0) < EXACT for end in ends)
+    floats = [series for series in batch if series.dtype == pl.Float64]
+    ends: Iterator[Any] = (end for series in floats for end in (series.min(), series.max()))
+    return all(map(is_plain, floats)) and all(abs(end or 0) < EXACT for end in ends)
 
 
 def _rows_are_whole(path: Path, raw: Batches, separator: str, header: Header) -> bool:
