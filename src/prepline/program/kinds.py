@@ -73,7 +73,12 @@ def level_text(value: object) -> str:
 
 def sorted_levels(levels: list[str]) -> list[str]:
     """Categories in their natural order: by value if all are numbers, else as text."""
-    levels = pl.Series(levels).sort().to_list() if len(levels) > 10_000 else sorted(levels)
+    if len(levels) > 10_000:
+        texts = pl.Series(levels).sort()
+        if texts.str.contains(f"^{PLAIN_NUMBER.pattern}$").all():
+            texts = texts[texts.cast(pl.Float64).to_numpy().argsort(kind="stable")]
+        return texts.to_list()
+    levels = sorted(levels)
     return sorted(levels, key=float) if all(map(PLAIN_NUMBER.fullmatch, levels)) else levels
 
 

@@ -199,7 +199,10 @@ def _convert(cells: Cells, field: Field) -> Coded:
         as_text = pl.element().replace_strict(items, texts, default=None, return_dtype=pl.String)
         return Coded(np.arange(len(cells)), cells.list.eval(as_text))
     elif field.kind == "list" and cells.dtype == pl.List(pl.String):
-        return Coded(np.arange(len(cells)), cells.list.eval(pl.element().replace("", None)))
+        has_empty = (cells.explode() == "").any()
+        return Coded(
+            np.arange(len(cells)), cells.list.eval(pl.element().replace("", None)) if has_empty else cells
+        )
     else:
         coded = Coded(np.arange(len(cells)), cells.to_list())
     levels = list(map(_reader(field), as_list(coded.levels)))

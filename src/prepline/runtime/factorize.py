@@ -18,6 +18,11 @@ _BLOCK = 1 << 16
 _SEED = int.from_bytes(os.urandom(8))
 
 
+def hashes_of(texts: pl.Series) -> np.ndarray:
+    """A 64-bit hash of each text, which holds for this process only."""
+    return texts.hash(_SEED).to_numpy()
+
+
 def factorize(texts: pl.Series) -> Coded:
     """Code a column of text. One whose values hardly repeat is left as its own levels.
 
@@ -30,7 +35,7 @@ def factorize(texts: pl.Series) -> Coded:
         levels = texts.dtype.categories
         codes = texts.to_physical().cast(pl.UInt32).fill_null(len(levels)).to_numpy()
         return Coded(codes.astype(np.min_scalar_type(len(levels))), levels.extend_constant(None, 1))
-    hashes = texts.hash(_SEED).to_numpy()
+    hashes = hashes_of(texts)
     step = max(1, int(len(texts) ** 0.5) // 4)
     sample = np.sort(hashes[::step])
     repeats = int(np.count_nonzero(sample[1:] == sample[:-1]))

@@ -9,7 +9,7 @@ import polars as pl
 
 from prepline.program import LIST
 from prepline.program.coded import as_series
-from prepline.program.primitives.lists import flatten
+from prepline.program.primitives.lists import distinct_pairs, flatten
 from prepline.summaries.counts import Counts
 
 
@@ -24,16 +24,11 @@ class ItemCounts(Counts):
     def scan(self, *columns: Any) -> None:
         tally = columns[0].tally()
         lists = as_series(columns[0].levels, LIST)
-        lists, tally = (
-            (lists, tally) if tally.all() else (lists.gather(np.flatnonzero(tally)), tally[tally > 0])
-        )
+        lists, tally = (lists, tally) if tally.all() else (lists[np.flatnonzero(tally)], tally[tally > 0])
         rows, items = flatten(lists)
         known = items.unique()
-        # Sorted as one number each, the pairs of a list and an item have their repeats side by side.
-        bits = len(known).bit_length()
-        pairs = np.sort(rows << bits | items.cast(pl.Enum(known)).to_physical().to_numpy())
-        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
-        totals = np.bincount(pairs & ((1 << bits) - 1), tally[pairs >> bits], len(known))
+        rows, codes = distinct_pairs(rows, items.cast(pl.Enum(known)).to_physical().to_numpy(), len(known))
+        totals = np.bincount(codes, tally[rows], len(known))
         self.counts = dict(zip(known.to_list(), totals.astype(np.intp).tolist(), strict=True))
         self.missing = int(tally[lists.is_null().to_numpy()].sum())
         self.rows, self.longest = (

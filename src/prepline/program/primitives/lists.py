@@ -68,3 +68,12 @@ def flatten(lists: pl.Series) -> tuple[np.ndarray, pl.Series]:
     items = lists.explode(empty_as_null=False, keep_nulls=False)
     rows = np.repeat(np.arange(len(lists)), lengths)
     return (rows[items.is_not_null().to_numpy()], items.drop_nulls()) if items.has_nulls() else (rows, items)
+
+
+def distinct_pairs(rows: np.ndarray, codes: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and the codes of their items, without the repeats within a row."""
+    # Sorted as one number each, the pairs have their repeats side by side.
+    bits = levels.bit_length()
+    pairs = np.sort(rows << bits | codes)
+    pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+    return pairs >> bits, pairs & ((1 << bits) - 1)

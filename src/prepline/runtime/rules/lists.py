@@ -13,10 +13,11 @@ import polars as pl
 
 from prepline.program import NUMBER, Expr, Field
 from prepline.program.coded import as_list
-from prepline.program.primitives.lists import SPACE, flatten
+from prepline.program.primitives.lists import SPACE, distinct_pairs, flatten
 from prepline.runtime.contract import reader
 from prepline.runtime.factorize import factorize
 from prepline.runtime.rulebook import for_column, for_value
+from prepline.runtime.vocabulary import Vocabulary
 
 Items = tuple[str | None, ...]
 _number = reader(Field("item", NUMBER))
@@ -60,13 +61,14 @@ def _count(node: Expr) -> Callable[[Items | None], dict[int, float]]:
 def _counts(node: Expr) -> Callable[[pl.Series], Any]:
     from scipy import sparse
 
-    known, weighting = pl.Enum(node.attrs["keys"]), node.attrs["weighting"]
+    known, weighting = Vocabulary(node.attrs["keys"]), node.attrs["weighting"]
 
     def compute(lists: pl.Series) -> Any:
         rows, items = flatten(lists)
-        places = items.cast(known, strict=False).to_physical().cast(pl.Int32)
-        starts = np.cumsum(np.bincount(rows[places.is_not_null().to_numpy()] + 1, minlength=len(lists) + 1))
-        entries = np.ones(starts[-1]), places.drop_nulls().to_numpy(writable=True), starts
+        places = known.places(items)
+        found = places >= 0
+        starts = np.cumsum(np.bincount(rows[found] + 1, minlength=len(lists) + 1))
+        entries = np.ones(starts[-1]), places[found], starts
         counts = sparse.csr_matrix(entries, shape=(len(lists), node.width))
         counts.sum_duplicates()
         if weighting == "presence":
@@ -118,10 +120,11 @@ def _statistics(node: Expr) -> Callable[[pl.Series], np.ndarray]:
     stat = node.attrs["stat"]
 
     def of_texts(lists: pl.Series) -> np.ndarray:
-        present = lists.list.drop_nulls()
-        return (
-            (present.list.len() if stat == "length" else present.list.n_unique()).cast(pl.Float64).to_numpy()
-        )
+        rows, items = flatten(lists)
+        if stat == "distinct":
+            known = items.unique()
+            rows = distinct_pairs(rows, Vocabulary(known).places(items), len(known))[0]
+        return np.where(lists.is_null().to_numpy(), np.nan, np.bincount(rows, minlength=len(lists)))
 
     def of_numbers(lists: pl.Series) -> np.ndarray:
         rows, items = flatten(lists)

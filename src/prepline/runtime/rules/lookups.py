@@ -13,6 +13,7 @@ import polars as pl
 from prepline.program import Expr
 from prepline.runtime.rulebook import for_column, for_value
 from prepline.runtime.search import Search
+from prepline.runtime.vocabulary import Vocabulary
 
 
 def places(index: np.ndarray, size: int) -> np.ndarray:
@@ -28,10 +29,10 @@ def _position(node: Expr) -> Callable[[str], float]:
 
 @for_column("position")
 def _positions(node: Expr) -> Callable[[pl.Series], np.ndarray]:
-    known = pl.Enum(node.attrs["keys"])
+    known = Vocabulary(node.attrs["keys"])
 
     def compute(texts: pl.Series) -> np.ndarray:
-        found = texts.cast(known, strict=False).to_physical().cast(pl.Float64).fill_null(-1.0).to_numpy()
+        found = known.places(texts).astype(np.float64)
         return np.where(texts.is_null().to_numpy(), np.nan, found) if texts.has_nulls() else found
 
     return compute

@@ -15,6 +15,7 @@ from prepline.program.primitives.hashing import hasher
 from prepline.program.terms import Grams
 from prepline.program.words import MEASURES, beyond_ascii, fold, split_all, splitter
 from prepline.runtime.rulebook import for_column, for_value
+from prepline.runtime.vocabulary import Vocabulary
 from prepline.threads import WORKERS, run_all
 
 Words = Sequence[str] | None
@@ -85,11 +86,6 @@ def _bucket(node: Expr) -> Callable[[str], int]:
     return lambda term: first + bucket(term)
 
 
-def _places(texts: pl.Series, known: pl.Enum) -> np.ndarray:
-    """The place of each text among the known ones, or -1."""
-    return texts.cast(known, strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
-
-
 @for_value("bag_of_terms")
 def _bag(node: Expr) -> Callable[[Words], dict[int, float]]:
     grams, bucket, scale = _grams(node), _bucket(node), _SCALES[node.attrs["scale"]]
@@ -116,11 +112,11 @@ def _bags(node: Expr) -> Callable[[pl.Series], Any]:
     from scipy import sparse
 
     grams, bucket, scale = _grams(node), _bucket(node), _SCALES[node.attrs["scale"]]
-    known, weights, norm = pl.Enum(node.attrs["keys"]), node.attrs["weights"], node.attrs["norm"]
+    known, weights, norm = Vocabulary(node.attrs["keys"]), node.attrs["weights"], node.attrs["norm"]
 
     def compute(texts: pl.Series) -> Any:
         counts, terms = grams.tally(texts)
-        places = _places(terms, known)
+        places = known.places(terms)
         if node.attrs["buckets"]:
             others = np.flatnonzero(places < 0)
             places[others] = [bucket(term) for term in terms.gather(others).to_list()]
@@ -157,13 +153,13 @@ def _ids(node: Expr) -> Callable[[Words], np.ndarray]:
 
 @for_column("token_ids")
 def _all_ids(node: Expr) -> Callable[[pl.Series], np.ndarray]:
-    known = pl.Enum(node.attrs["keys"])
+    known = Vocabulary(node.attrs["keys"])
 
     def compute(texts: pl.Series) -> np.ndarray:
         first = texts.list.head(node.width)
         out = np.zeros((len(texts), node.width))
         used = np.arange(node.width) < first.list.len().fill_null(0).to_numpy()[:, None]
-        out[used] = _places(first.explode(empty_as_null=False, keep_nulls=False), known) + 2
+        out[used] = known.places(first.explode(empty_as_null=False, keep_nulls=False)) + 2
         return out
 
     return compute
