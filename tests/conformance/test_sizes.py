@@ -25,7 +25,7 @@ LIMITS = {
     "runtime.rules.logic": {"_SHORT": 2, "_GLANCE": 2},
     "runtime.rules.parsing": {"_BLOCK": 50},
     "runtime.rules.words": {"_PIECE": 7},
-    "runtime.rules.neighbors": {"_MANY": 2},
+    "runtime.rules.neighbors": {"_MANY": 2, "_TOGETHER": 0},
     "runtime.rules.isolation": {"_PATHS": 2000},
     "fitting.passes": {"BLOCK": 16, "_KEPT_AFTER": 0},
     "tables.buffers": {"_SHORT": 1, "_LONG": 1},

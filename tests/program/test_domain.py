@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from prepline.program import Field, ops
-from prepline.program.domain import OVERFLOW, failures
+from prepline.program.domain import OVERFLOW, Failures
 from prepline.program.expr import current_step
 from prepline.runtime.batch import Batch
 from prepline.runtime.plan import Plan
@@ -48,7 +48,7 @@ def test_no_row_that_passes_is_infinite_or_lost():
         for _ in range(rng.randint(1, 4)):
             other = rng.choice([*nodes, 1e292, 1e-10, 0.5, -2.0, 1e110, LARGEST])
             nodes.append(rng.choice(OPERATIONS)(nodes[-1], other))
-        conditions = list(failures(nodes[-1], 0).values())
+        conditions = list(Failures(0).of(nodes[-1]).values())
         values, *failed = Plan([nodes[-1], *conditions]).columns(Batch(as_frame(table)))
         passes = ~np.any([np.zeros(len(values), bool), *(when == 1 for when in failed)], axis=0)
         assert np.isfinite(values[passes]).all(), nodes
@@ -68,4 +68,4 @@ def test_no_row_that_passes_is_infinite_or_lost():
     ],
 )
 def test_only_what_can_overflow_is_checked(make, checked):
-    assert (OVERFLOW in failures(make(), 0)) == checked
+    assert (OVERFLOW in Failures(0).of(make())) == checked

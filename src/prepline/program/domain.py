@@ -17,40 +17,47 @@ _AFFINE = frozenset({"add", "subtract", "multiply", "divide"})
 _SPARING = frozenset({"fill", "absolute"})
 
 
-def failures(root: Expr, step: int) -> dict[str, Expr]:
-    """The conditions, by reason, under which the nodes that `step` made under `root` have no value.
+class Failures:
+    """Finds where the nodes that one step made have no value. A node that columns share is looked at once."""
 
-    A branch that a row does not take cannot reject it.
-    """
-    found: dict[Expr, dict[str, Expr]] = {}
-    unbounded: set[Expr] = set()
-    reaches: dict[Expr, float] = {}
-    if chain := _shifts_and_scales(root, step):  # As most columns are.
-        return {OVERFLOW: ops.is_invalid(root)} if _overflows(chain) else {}
-    for node in walk([root], stop=lambda node: node.step != step):
-        if node.step != step or not node.args:
-            continue
-        reaches[node] = reach(node, reaches)
+    def __init__(self, step: int) -> None:
+        self.step = step
+        self._found: dict[Expr, dict[str, Expr]] = {}
+        self._unbounded: set[Expr] = set()
+        self._reaches: dict[Expr, float] = {}
+
+    def of(self, root: Expr) -> dict[str, Expr]:
+        """The conditions, by reason. A branch that a row does not take cannot reject it."""
+        step, reaches = self.step, self._reaches
+        if chain := _shifts_and_scales(root, step):  # As most columns are.
+            return {OVERFLOW: ops.is_invalid(root)} if _overflows(chain) else {}
+        for node in walk([root], stop=lambda node: node.step != step or node in reaches):
+            if node.step == step and node.args and node not in reaches:
+                self._look_at(node)
+        result = dict(self._found.get(root, {}))
+        if root in self._unbounded:
+            infinite = ops.block_is_invalid(root) if root.width else ops.is_invalid(root)
+            result[OVERFLOW] = result[OVERFLOW] | infinite if OVERFLOW in result else infinite
+        return result
+
+    def _look_at(self, node: Expr) -> None:
         primitive = PRIMITIVES[node.op]
-        conditions = _inherited(node, found) if found else []
+        self._reaches[node] = most = reach(node, self._reaches)
+        conditions = _inherited(node, self._found) if self._found else []
         if primitive.outside and (outside := primitive.outside(node)) is not None:
             conditions.append((primitive.domain, outside))
-        risky = [arg for arg in node.args if arg in unbounded]
+        risky = [arg for arg in node.args if arg in self._unbounded]
         if risky and _could_hide(node, len(risky)):
             conditions += [(OVERFLOW, ops.is_invalid(arg)) for arg in risky if not arg.width]
-        overflows = primitive.overflows and reaches[node] == math.inf
-        if overflows or (risky and node.kind == "number" and not is_clipped(node)):
-            unbounded.add(node)
+        if (primitive.overflows and most == math.inf) or (
+            risky and node.kind == "number" and not is_clipped(node)
+        ):
+            self._unbounded.add(node)
         if conditions:
-            found[node] = {
+            self._found[node] = {
                 reason: reduce(ops.either, [when for why, when in conditions if why == reason])
                 for reason in dict(conditions)
             }
-    result = found.get(root, {})
-    if root in unbounded:
-        infinite = ops.block_is_invalid(root) if root.width else ops.is_invalid(root)
-        result[OVERFLOW] = result[OVERFLOW] | infinite if OVERFLOW in result else infinite
-    return result
 
 
 def _shifts_and_scales(root: Expr, step: int) -> list[Expr]:

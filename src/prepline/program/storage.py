@@ -13,7 +13,7 @@ import numpy as np
 from prepline.errors import PreplineError, quote
 from prepline.program import archive
 from prepline.program.expr import PRIMITIVES, Expr, blob, constant, current_step, floats
-from prepline.program.graph import walk
+from prepline.program.graph import building, walk
 from prepline.program.kinds import BOOLEAN, FLOATS, Kind
 from prepline.program.primitives.logic import surely
 from prepline.program.primitives.sources import TRAINING_ONLY
@@ -22,6 +22,7 @@ from prepline.program.program import CONTRACT, MAX_FEATURES, Check, Column, Prog
 FORMAT = 1
 # The longest text that joining may make, counting each text that comes from the row as `_USUAL_TEXT` characters.
 MAX_JOINED, _USUAL_TEXT = 2**24, 100
+_BYTES_A_COLUMN = 500
 _NEVER_SAVED = TRAINING_ONLY | {primitive.name for primitive in surely.values()}
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 _Step = Annotated[int, msgspec.Meta(ge=-1)]
@@ -89,6 +90,11 @@ class _Arrays:
 
 def to_bytes(program: Program) -> bytes:
     """Serialize a program."""
+    with building(len(program.features)):
+        return _to_bytes(program)
+
+
+def _to_bytes(program: Program) -> bytes:
     roots = [*program.roots, *(column.expr for column in program.inverse)]
     roots += [expr for expr in (program.truth, program.target_inverse) if expr is not None]
     place = {node: index for index, node in enumerate(walk(roots))}
@@ -134,7 +140,8 @@ def from_bytes(data: bytes) -> Program:
             raise PreplineError(
                 f"it has format {version}, and this prepline reads up to format {FORMAT}. Upgrade prepline"
             )
-        return _program(msgspec.json.decode(text, type=_Document), _Arrays(arrays))
+        with building(len(text) // _BYTES_A_COLUMN):
+            return _program(msgspec.json.decode(text, type=_Document), _Arrays(arrays))
     except PreplineError:
         raise
     except RecursionError as error:

@@ -19,7 +19,7 @@ from prepline.errors import PreplineError, Rejected
 from prepline.program import CATEGORY, NUMBER, Expr, Program
 from prepline.program.domain import sufficient
 from prepline.program.expr import PRIMITIVES
-from prepline.program.graph import walk
+from prepline.program.graph import building, walk
 from prepline.program.kinds import EXACT
 from prepline.program.program import CONTRACT
 from prepline.runtime.contract import reader, require_columns
@@ -62,7 +62,8 @@ class RowRuntime:
         require_numbers(program.features)
         self._program, self._dtype = program, dtype
         self._outputs = [column.expr for column in program.features]
-        self.quick = self._generate_quick()
+        with building(len(self._outputs)):
+            self.quick = self._generate_quick()
 
     def exact(self, row: Any) -> np.ndarray:
         """The row's features, or the error that says why it has none."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from prepline.errors import PreplineError, near_miss, quote
@@ -71,9 +72,9 @@ class Layout:
         raise PreplineError(f"there is no column {quote(name)} at this step.{near_miss(name, known)}")
 
     def _block_of(self, name: str) -> Column | None:
-        stem, _, number = name.rpartition("_")
+        stem, number = _split(name)
         block = self.columns.get(stem)
-        if block and not block.labels and number.isdecimal() and int(number[:20]) < block.expr.width:
+        if block and not block.labels and number < block.expr.width:
             return block
         return next((column for column in self.columns.values() if name in column.labels), None)
 
@@ -118,26 +119,41 @@ class _Names:
     """The names in use. A numbered block stands for all of its names without listing them."""
 
     def __init__(self, names: Collection[str], columns: Sequence[Column]) -> None:
-        self._used = {*names, *(name for column in columns for name in (column.name, *column.labels))}
+        self._used: set[str] = set()
+        # For each stem, the least number that a name in use puts after it.
+        self._least: dict[str, float] = {}
+        for name in (*names, *(name for column in columns for name in (column.name, *column.labels))):
+            self._use(name)
         self._numbered = {c.name: c.expr.width for c in columns if c.expr.width and not c.labels}
 
     def claim(self, column: Column, owns_name: bool) -> Column:
         name = column.name if owns_name else self._free(column.name)
         if column.expr.width and not column.labels:
-            while any(self._in_block(used, {name: column.expr.width}) for used in self._used):
+            while self._least.get(name, math.inf) < column.expr.width:
                 name = self._free(name + "_")
             self._numbered[name] = column.expr.width
         return Column(name, column.expr, tuple(map(self._free, column.labels)))
 
+    def _use(self, name: str) -> None:
+        self._used.add(name)
+        stem, number = _split(name)
+        if number < self._least.get(stem, math.inf):
+            self._least[stem] = number
+
     def _free(self, wanted: str) -> str:
         name, copy = wanted, 1
-        while name in self._used or (self._numbered and self._in_block(name, self._numbered)):
+        while name in self._used or (self._numbered and self._in_block(name)):
             copy += 1
             name = f"{wanted}_{copy}"
-        self._used.add(name)
+        self._use(name)
         return name
 
-    @staticmethod
-    def _in_block(name: str, numbered: Mapping[str, int]) -> bool:
-        stem, _, number = name.rpartition("_")
-        return stem in numbered and number.isdecimal() and int(number[:20]) < numbered[stem]
+    def _in_block(self, name: str) -> bool:
+        stem, number = _split(name)
+        return number < self._numbered.get(stem, 0)
+
+
+def _split(name: str) -> tuple[str, float]:
+    """A name's stem, and the number after its last underscore; infinity if that is no number."""
+    stem, _, number = name.rpartition("_")
+    return stem, int(number[:20]) if number.isdecimal() else math.inf

@@ -7,7 +7,7 @@ from typing import Any
 
 from prepline.errors import PreplineError, quote
 from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Check, Column, Expr, Kind, constant, ops
-from prepline.program.domain import OVERFLOW, failures
+from prepline.program.domain import OVERFLOW, Failures
 from prepline.steps.formulas import functions
 from prepline.steps.formulas.formula import Formula
 from prepline.steps.formulas.syntax import parse
@@ -39,6 +39,7 @@ class Table:
         self.layout, self.training, self._target = layout, training, target
         self.undone: dict[int, dict[str, tuple[Sequence[Column], Undo | None]]] = {}
         self.undoes_cheaply = True
+        self._domain = Failures(training.step)
         self._converted: dict[Expr, Expr] = {}
         training.outputs = layout.exprs
 
@@ -138,9 +139,14 @@ class Table:
         self.undone.setdefault(step, {}).update(dict.fromkeys(changed, ((), None)))
         return final
 
+    def _failures(self, root: Expr) -> dict[str, Expr]:
+        if self._domain.step != self.training.step:
+            self._domain = Failures(self.training.step)
+        return self._domain.of(root)
+
     def _check(self, name: str, made: Expr, step: int) -> None:
         expr = made.args[0] if made.op == "indicators" else made
-        for reason, when in failures(expr, step).items():
+        for reason, when in self._failures(expr).items():
             old = self.layout.columns.get(name)
             shown = old.expr if old and not old.expr.width else constant(None) if expr.width else expr
             self.training.add_check(Check(step, name, shown, when, reason, expr), reason == OVERFLOW)
@@ -156,7 +162,7 @@ class Table:
     def reject(self, column: str, when: Expr, reason: str, value: Expr | None = None) -> None:
         """Declare a check, which always runs. The reason reads on from the column's name: "is below 18"."""
         value = self[column] if value is None else value
-        for why, outside in failures(when, self.training.step).items():
+        for why, outside in self._failures(when).items():
             self.training.add_check(Check(self.training.step, column, value, outside, why))
         self.training.add_check(Check(self.training.step, column, value, when, reason))
 

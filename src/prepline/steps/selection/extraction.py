@@ -39,7 +39,13 @@ def _axes(
         return np.zeros(0), np.zeros((len(size), 0))
     top = unit[size > 0].max()
     scale = np.where(size > 0, unit / top, 0.0)
-    values, vectors = np.linalg.eigh(products * scale * scale[:, None])
+    scaled = products * scale * scale[:, None]
+    if len(size) > max(500, 10 * most):
+        from scipy.linalg import eigh
+
+        values, vectors = eigh(scaled, subset_by_index=(len(size) - most, len(size) - 1))
+    else:
+        values, vectors = np.linalg.eigh(scaled)
     if values[-min(most, len(values))] > max(1e-6, noise) * values[-1]:
         return np.sqrt(values[::-1][:most]) * top, vectors[:, ::-1][:, :most]
     # A small value may be rounding, or a column in small units. Columns of equal size tell them apart.
