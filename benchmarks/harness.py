@@ -10,6 +10,8 @@ from functools import cache
 from typing import Any
 
 Job = Callable[[], Any]
+# The seconds of one turn of a quick job; and how many times its budget a job must take to be timed only once.
+_TURN, _SLOW = 0.005, 5
 
 # A script may add options of its own before it first asks for them.
 PARSER = argparse.ArgumentParser()
@@ -34,18 +36,17 @@ def wanted(job: str) -> bool:
     return options().only.lower() in job.lower()
 
 
-def medians(jobs: Mapping[str, Job], slow: float | None = None) -> dict[str, float]:
+def medians(jobs: Mapping[str, Job], turns: int = 15) -> dict[str, float]:
     """Each job's median seconds. They take turns, so that a slow spell of the machine hits all alike.
 
-    `slow` asks for haste: there are fewer turns, and a first call that takes longer than that is a sample too.
+    The first call pays for imports and fresh memory, and counts only if the job is too slow for that to matter.
     """
     first = {name: _once(job, 1) for name, job in jobs.items()}
     budget = options().seconds
-    turns, batch, quick, patience = (15, 0.005, 0.1, 5) if slow is None else (5, 0.001, 0.02, 0.02)
-    samples = {name: [took] if slow is not None and took > slow else [] for name, took in first.items()}
-    least = {name: 1 if took > patience else 3 for name, took in first.items()}
+    samples = {name: [took] if took > _SLOW * max(budget, 0.1) else [] for name, took in first.items()}
+    least = {name: 1 if own else 3 for name, own in samples.items()}
     calls = {
-        name: max(1, int(batch / _once(job, 1))) if first[name] < quick else 1 for name, job in jobs.items()
+        name: max(1, int(_TURN / _once(job, 1))) if first[name] < 0.02 else 1 for name, job in jobs.items()
     }
     for _ in range(turns):
         for name, job in jobs.items():

@@ -84,9 +84,7 @@ def timings(contest: Contest, folder: Path) -> Iterator[Timing]:
         ours, theirs = getattr(cells, interface)(inputs)
         names = _contenders(cells, cell, done)
         peers = {peer.name: theirs(peer) for peer in cells.peers if peer.name in names}
-        # A first call may pay for imports and compiling, unless the smaller size has done so.
-        warm = cell.replace("1M", "10k") in done
-        times = medians({"prepline": ours, **peers}, slow=0.02 if warm else 1)
+        times = medians({"prepline": ours, **peers}, turns=5)
         done[cell] = Timing(contest.name, cell, count, times.pop("prepline"), times, _note(contest))
         yield done[cell]
 

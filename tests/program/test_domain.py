@@ -59,9 +59,9 @@ def test_no_row_that_passes_is_infinite_or_lost():
 @pytest.mark.parametrize(
     ("make", "checked"),
     [
-        (lambda: (X - 40.0) / 12.0, False),
-        (lambda: (X - 40.0) / 0.5, True),
-        (lambda: X - 1e300, True),
+        (lambda: (abs(X) - 40.0) / 12.0, False),
+        (lambda: (abs(X) - 40.0) / 0.5, True),
+        (lambda: abs(X) + 1e300, True),
         (lambda: ops.clip(X, 0.0, 9.0) * 1e300, False),
         (lambda: ops.clip(X, 0.0, 9.0) * 1e308, True),
         (lambda: X * Y, True),

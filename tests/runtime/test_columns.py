@@ -52,3 +52,18 @@ def test_a_wide_fit_inverts_and_keeps_no_training_rows(tmp_path):
     prep.save(tmp_path / "wide.prep")
     for each in prep, pp.load(tmp_path / "wide.prep"):
         np.testing.assert_allclose(each.invert(each.apply_matrix(copy)).to_numpy(), copy, atol=1e-12)
+
+
+@pytest.mark.parametrize("convert", [pl.DataFrame.clone, pl.DataFrame.to_pandas])
+def test_a_wide_table_with_other_columns_among_its_floats_reads_as_its_columns_do(convert):
+    values = np.random.default_rng(0).normal(size=(30, 250))
+    values[values > 2] = np.nan
+    table = pl.DataFrame(values).fill_nan(None).with_row_index("id")
+    table = table.with_columns(column_7=pl.int_range(30), column_99=pl.lit("a"), y=pl.col("column_0"))
+    recipe = pp.Recipe([pp.Standardize(), pp.Ordinal()], target="y", ids=["id"])
+    table = table.drop_nulls("y")
+    prep, wanted = recipe.fit(convert(table)), recipe.fit(table.to_dict())
+    new = table.with_columns(column_3=table["column_3"].scatter(5, np.inf))[:, ::-1]
+    found = prep.apply_matrix(convert(new), on_reject="null")
+    np.testing.assert_array_equal(found, wanted.apply_matrix(new.to_dict(), on_reject="null"))
+    assert np.isnan(found).all(axis=1).nonzero()[0].tolist() == [5]

@@ -26,6 +26,7 @@ class MemoryRows:
 
     def __init__(self, frame: Frame, ids: Sequence[str]) -> None:
         frame.require_unique_names()
+        frame.expect(len(frame.names))
         self.frame = frame
         self.names, self.height = frame.names, frame.height
         self._base = self._batch = TrainingBatch(frame, ids)
@@ -34,9 +35,8 @@ class MemoryRows:
 
     def stored(self, name: str) -> Stored:
         """How a column is stored."""
-        matrix = self.frame.matrix
-        in_matrix = matrix is not None and self.frame.places[name] < matrix.shape[1]
-        return _FLOATS if in_matrix else stored(self.frame.column(name))
+        floats = self.frame.floats
+        return _FLOATS if floats and name in floats.places else stored(self.frame.column(name))
 
     def surviving(self, checks: Sequence[Check]) -> TrainingBatch:
         """The rows that pass the checks. Only the checks that are new are run."""

@@ -43,7 +43,7 @@ def whole_columns(exprs: Sequence[Expr], batch: Batch) -> list[Any]:
     """Columns in the forms that summaries scan."""
     if exprs and all(expr.op == "input" and expr.kind in FLOATS for expr in exprs):
         fields, rows = [expr.attrs["field"] for expr in exprs], slice(0, batch.height)
-        if batch.frame.matrix is not None:
+        if batch.frame.floats:
             return list(batch.lanes(fields, plain_names(fields), rows))
         return [batch.numbers(field, rows) for field in fields]
     columns = Plan(exprs, known=batch.kept).columns(batch)

@@ -29,8 +29,9 @@ class Failures:
     def of(self, root: Expr) -> dict[str, Expr]:
         """The conditions, by reason. A branch that a row does not take cannot reject it."""
         step, reaches = self.step, self._reaches
-        if chain := _shifts_and_scales(root, step):  # As most columns are.
-            return {OVERFLOW: ops.is_invalid(root)} if _overflows(chain) else {}
+        if _only_shifts_and_scales(root, step):
+            # As most columns are. The check takes the place of the contract's when rows are run, so it is free.
+            return {OVERFLOW: ops.is_invalid(root)}
         for node in walk([root], stop=lambda node: node.step != step or node in reaches):
             if node.step == step and node.args and node not in reaches:
                 self._look_at(node)
@@ -60,20 +61,11 @@ class Failures:
             }
 
 
-def _shifts_and_scales(root: Expr, step: int) -> list[Expr]:
-    """The nodes that a step made, in order, if all that they do is shift and scale by constants."""
-    chain, node = [], root
+def _only_shifts_and_scales(root: Expr, step: int) -> bool:
+    node = root
     while node.step == step and node.op in _AFFINE and node.args[1].value:
-        chain.append(node)
         node = node.args[0]
-    return chain[::-1] if node.step != step else []
-
-
-def _overflows(chain: list[Expr]) -> bool:
-    reaches: dict[Expr, float] = {}
-    for node in chain:
-        reaches[node] = reach(node, reaches)
-    return reaches[chain[-1]] == math.inf
+    return node.step != step and node is not root
 
 
 def _inherited(node: Expr, found: dict[Expr, dict[str, Expr]]) -> list[tuple[str, Expr]]:

@@ -71,6 +71,7 @@ class Applier:
             raise PreplineError(f"The array has {len(frame.names)} columns, and training had {width}.")
         if not frame.places.keys() >= self._required:
             require_columns(self._program.contract, frame.places, frame.names)
+        frame.expect(len(self._required))
         return Batch(frame)
 
     def table(self, batch: Batch, on_reject: OnReject) -> tuple[Any, np.ndarray]:

@@ -65,7 +65,7 @@ class Batch:
 
         taken.values = {node: part(value) for node, value in self.values.items()}
         taken._coded = {name: part(value) for name, value in self._coded.items()}
-        taken._plain = {name: True for name, plain in self._plain.items() if plain}
+        taken._plain = {name: True for name, plain in self._plain.items() if plain and not self.frame.floats}
         return taken
 
     def source(self, node: Expr) -> Any:
@@ -90,7 +90,11 @@ class Batch:
         """Some rows of a number, boolean or date input. An unreadable value comes as an infinity."""
         if field.name not in self.frame.places:
             return np.full(rows.stop - rows.start, np.nan)
-        cells = self.frame.column(field.name)
+        floats = self.frame.floats
+        if floats and field.name in floats.places:
+            cells: Cells = floats.array[:, floats.places[field.name]]
+        else:
+            cells = self.frame.column(field.name)
         if rows.stop - rows.start < self.height:
             cells = (
                 cells[rows]
@@ -113,12 +117,17 @@ class Batch:
     def plain(self, names: Sequence[str]) -> set[str]:
         """Those of these columns that surely keep a number's contract. It takes one pass, and no conversion."""
         frame = self.frame
-        if (matrix := frame.matrix) is not None and 2 * len(names) > matrix.shape[1]:
+        if (
+            (floats := frame.floats)
+            and 2 * len(names) > len(floats.names)
+            and floats.names[0] not in self._plain
+        ):
+            array = floats.array
             parts = np.array_split(
-                matrix, matrix.size // _PART + 1, axis=int(matrix.strides[0] < matrix.strides[1])
+                array, array.size // _PART + 1, axis=int(array.strides[0] < array.strides[1])
             )
             if all(run_all(is_plain, parts)):
-                return set(frame.names[: matrix.shape[1]])
+                self._plain.update(dict.fromkeys(floats.names, True))
         new = [name for name in names if name in frame.places and name not in self._plain]
         threaded = self.height > _PART // 16 and self.height * len(new) > _PART
         self._plain.update(
@@ -128,13 +137,13 @@ class Batch:
 
     def lanes(self, fields: Sequence[Field], plain: list[str], rows: slice) -> np.ndarray:
         """Some rows of several inputs, with one row for each. `plain` is what `plain_names` gives."""
-        frame = self.frame
-        if frame.matrix is not None and plain and (first := frame.places.get(plain[0])) is not None:
-            last = min(first + len(plain), frame.matrix.shape[1])
-            if frame.names[first:last] == plain and len(frame.places) == len(frame.names):
-                block = frame.matrix[rows, first:last].T
-                ready = block.dtype == np.float64 and block.strides[1] == 8
-                return block if ready else np.ascontiguousarray(block, np.float64)
+        if (floats := self.frame.floats) and plain and all(map(floats.places.__contains__, plain)):
+            first = floats.places[plain[0]]
+            in_order = floats.names[first : first + len(plain)] == plain
+            chosen = slice(first, first + len(plain)) if in_order else [floats.places[name] for name in plain]
+            block = floats.array[rows, chosen].T
+            ready = block.dtype == np.float64 and block.strides[1] == 8
+            return block if ready else np.ascontiguousarray(block, np.float64)
         return np.concatenate([self.numbers(field, rows) for field in fields]).reshape(len(fields), -1)
 
 

@@ -59,7 +59,7 @@ class Columns:
     def _shared(self, batch: Batch) -> frozenset[Expr]:
         """The inputs that are features as they stand. An array is not shared, since its owner may refill it."""
         frame = batch.frame
-        if frame.matrix is not None:
+        if frame.floats:
             return frozenset()
         present = [name for name in self._bare.values() if name in frame.places]
         plain = batch.plain([name for name in present if type(frame.column(name).dtype) is pl.Float64])

@@ -128,15 +128,15 @@ class Plan:
     def run(self, batch: Batch, sink: Sink, target: Target = lambda *_: None) -> None:
         """Give every root's value to `sink`, from several threads, in blocks of rows that start at multiples of 8."""
         self.prepare(batch)
-        height, matrix = batch.height, batch.frame.matrix
+        height, floats = batch.height, batch.frame.floats
         shares = WORKERS if height * len(self._order) > _THREADED else 1
         most = _WIDE_BLOCKS * BLOCK // self._widest
-        if matrix is not None and matrix.strides[0] > matrix.strides[1]:
+        if floats and floats.array.strides[0] > floats.array.strides[1]:
             most = min(most, BLOCK // 16)  # Each row's memory is then fetched once, for many lanes.
         size = min(BLOCK, max(_LEAST_ROWS, most), max(1, -(-height // shares)))
         # As many lanes as fill a block, rounded down to a power of 4 so that few kernels are built.
         kernel = self._kernel(4 ** (((BLOCK // size).bit_length() - 1) // 2))
-        if shares > 1 and matrix is None:
+        if shares > 1 and not floats:
             # Fetching a column may copy it, which each thread would otherwise do for itself.
             present = [name for name in self._inputs if name in batch.frame.places]
             run_all(batch.frame.column, present, height > BLOCK)

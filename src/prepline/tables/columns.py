@@ -41,11 +41,7 @@ def from_pandas(series: Any) -> Cells:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return series.to_numpy()
-    if (
-        dtype == np.dtype(object)
-        and len(series) > 1000
-        and isinstance(series.iloc[len(series) // 2], str | float | None)
-    ):
+    if dtype == np.dtype(object) and len(series) > 1000 and str in set(map(type, series.to_numpy()[::101])):
         # pandas finds the distinct objects without calling Python for each.
         with contextlib.suppress(TypeError, UnicodeError):
             codes, distinct = sys.modules["pandas"].factorize(series.to_numpy())
@@ -98,6 +94,8 @@ def from_sequence(values: Any, name: Any) -> Cells:
     types = set(map(type, values)) - {type(None)}
     if types == {str, float} and all(v != v for v in values if type(v) is float):
         values, types = [v if type(v) is str else None for v in values], {str}
+    if types == {float} and len(values) > 1000:
+        return np.array(values, np.float64)  # None becomes NaN.
     try:
         if types in ({str}, {float}, {bool}, {int}):
             return pl.Series(list(values), dtype=pl.DataType.from_python(types.pop()))

@@ -6,7 +6,8 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,23 @@ from prepline.errors import PreplineError, listed, quote
 from prepline.tables.choice import RowChoice
 from prepline.tables.columns import Cells, from_pandas, from_sequence, to_series
 
-_SHORT = 1 << 14
+# Fetching a column costs microseconds, so a short table with many is read sooner as a whole, if the copy is small.
+_SHORT, _CELLS = 1 << 14, 1 << 25
+_MANY_IN_POLARS, _MANY_IN_PANDAS = 200, 2
+_FLOAT = np.dtype(np.float64)
+
+
+class Floats(NamedTuple):
+    """Some columns of floats as one array, with NaN for missing, and the place of each in it."""
+
+    array: np.ndarray
+    names: list[str]
+    places: dict[str, int]
+
+    @classmethod
+    def of(cls, array: np.ndarray, names: list[str]) -> Floats:
+        """From an array and its columns' names."""
+        return cls(array, names, dict(zip(names, range(len(names)), strict=True)))
 
 
 class Frame:
@@ -23,21 +40,25 @@ class Frame:
 
     Attributes:
         native: The table that the user gave.
-        matrix: All the columns as one array of floats, where the table is held that way.
+        floats: Its columns of floats, where they are held as one array or have been gathered into one.
     """
 
     def __init__(
-        self,
-        names: Sequence[str],
-        height: int,
-        fetch: Callable[[int], Cells],
-        native: Any = None,
-        matrix: np.ndarray | None = None,
+        self, names: Sequence[str], height: int, fetch: Callable[[int], Cells], native: Any = None
     ) -> None:
-        self.names, self.height, self.native, self.matrix = list(names), height, native, matrix
+        self.names, self.height, self.native = list(names), height, native
         self.places = dict(zip(self.names, range(len(names)), strict=True))
+        self.floats: Floats | None = None
+        self._gather: Callable[[], tuple[np.ndarray, list[int]] | None] | None = None
         self._fetch = fetch
         self._columns: dict[str, Cells] = {}
+
+    def expect(self, count: int) -> None:
+        """Say how many columns will be read. If that is most of them, the floats may be gathered."""
+        if self._gather and 2 * count > len(self.names) == len(self.places):
+            gathered, self._gather = self._gather(), None
+            if gathered:
+                self.floats = Floats.of(gathered[0], [self.names[at] for at in gathered[1]])
 
     def column(self, name: str) -> Cells:
         """A Polars series, an array of numbers, or an array of Python objects."""
@@ -58,9 +79,10 @@ class Frame:
     def with_column(self, name: str, cells: Cells) -> Frame:
         """This table with one column added or replaced."""
         names = self.names if name in self.places else [*self.names, name]
-        frame = Frame(
-            names, self.height, self._fetch, self.native, None if name in self.places else self.matrix
-        )
+        frame = Frame(names, self.height, self._fetch, self.native)
+        if name not in self.places:
+            frame.floats, frame._gather = self.floats, self._gather
+        frame._columns = self._columns.copy()
         frame._columns[name] = cells
         return frame
 
@@ -127,17 +149,32 @@ def as_frame(table: Any) -> Frame:
 
 
 def _from_polars(table: pl.DataFrame, native: Any) -> Frame:
-    return Frame(table.columns, table.height, table.to_series, native)
+    frame = Frame(table.columns, table.height, table.to_series, native)
+    if table.width > _MANY_IN_POLARS and _is_short(table):
+        frame._gather = partial(_gathered, table, lambda: [type(t) is pl.Float64 for t in table.dtypes])
+    return frame
 
 
 def _from_pandas(table: Any) -> Frame:
     labels = table.columns.tolist()
-    # Fetching a pandas column is slow, so a wide or short table of floats is read as a whole.
-    few_rows = len(labels) > 2 and len(table) <= _SHORT
-    if (few_rows or len(labels) > 200) and set(table.dtypes.tolist()) == {np.dtype(np.float64)}:
-        matrix = table.to_numpy()
-        return Frame(list(map(str, labels)), len(table), lambda at: matrix[:, at], table, matrix)
-    return Frame(list(map(str, labels)), len(table), lambda at: from_pandas(table[labels[at]]), table)
+    frame = Frame(list(map(str, labels)), len(table), lambda at: from_pandas(table[labels[at]]), table)
+    if len(labels) > _MANY_IN_PANDAS and _is_short(table):
+        frame._gather = partial(_gathered, table, lambda: [t is _FLOAT for t in table.dtypes.tolist()])
+    return frame
+
+
+def _is_short(table: Any) -> bool:
+    height, width = table.shape
+    return bool(height <= _SHORT and height * width <= _CELLS)
+
+
+def _gathered(table: Any, are_floats: Callable[[], list[bool]]) -> tuple[np.ndarray, list[int]] | None:
+    """A pandas or Polars table's columns of floats, and their places; None if they are too few to be worth it."""
+    places = [at for at, is_float in enumerate(are_floats()) if is_float]
+    if len(places) == table.shape[1]:
+        return table.to_numpy(), places
+    by_place = table if isinstance(table, pl.DataFrame) else table.iloc
+    return (by_place[:, places].to_numpy(), places) if len(places) > 16 else None
 
 
 def _from_array(array: np.ndarray) -> Frame:
@@ -147,7 +184,9 @@ def _from_array(array: np.ndarray) -> Frame:
         raise PreplineError(f"Expected a 2-D array, and got {array.ndim}-D. Reshape it to rows by columns.")
     names = [f"x{index}" for index in range(array.shape[1])]
     if type(array) is np.ndarray and array.dtype.kind == "f":
-        return Frame(names, len(array), lambda at: array[:, at], array, array)
+        frame = Frame(names, len(array), lambda at: array[:, at], array)
+        frame.floats = Floats.of(array, names)
+        return frame
     cells = array if np.ma.isMaskedArray(array) else np.asarray(array)
     return Frame(names, len(array), lambda at: from_sequence(cells[:, at], names[at]), array)
 

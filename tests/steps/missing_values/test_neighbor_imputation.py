@@ -19,7 +19,9 @@ def gappy(rows, columns, share, seed=0):
     return np.where(rng.random((rows, columns)) < share, np.nan, rng.normal(size=(rows, columns)))
 
 
-@pytest.mark.parametrize(("columns", "share", "k"), [(10, 0.1, 5), (3, 0.5, 1), (4, 0.9, 8), (40, 0.2, 5), (30, 0.7, 3)])
+@pytest.mark.parametrize(
+    ("columns", "share", "k"), [(10, 0.1, 5), (3, 0.5, 1), (4, 0.9, 8), (40, 0.2, 5), (30, 0.7, 3)]
+)
 def test_it_gives_scikit_learns_values(columns, share, k):
     train, new = gappy(900, columns, share), gappy(300, columns, share, seed=1)
     found = fit(train, k=k, scale=False).apply_matrix(new)
