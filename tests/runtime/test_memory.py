@@ -37,3 +37,13 @@ def test_reused_memory_keeps_nothing_of_the_last_result(monkeypatch):
     second = PREP.apply_matrix(table(1))
     assert second.ctypes.data == address
     assert second.sum() == second[:, 1].sum() == ROWS
+
+
+def test_a_column_with_nulls_keeps_its_memory_too():
+    prep, gappy = (
+        pp.Recipe([pp.Center()]).fit({"x": [0.5, -0.5]}),
+        pl.Series("x", [1.0, None])[np.arange(2**21) % 2],
+    )
+    first = pp.Recipe([pp.Center()]).fit({"x": [0.5, 1.5]}).apply(gappy.to_frame())["x"].head(2)
+    prep.apply((gappy + 5).to_frame().cast(pl.Float32))
+    assert first.to_list() == [0.0, None]

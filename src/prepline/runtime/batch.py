@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -12,17 +11,14 @@ import polars as pl
 
 from prepline.program import NUMBER, Expr, Field
 from prepline.program.coded import Coded, as_list, gather
-from prepline.program.kinds import DAY, EXACT, FLOATS, level_text
-from prepline.runtime.contract import reader
+from prepline.program.kinds import FLOATS
+from prepline.runtime.conversion import TEXT, cast, convert
 from prepline.runtime.factorize import FEW, factorize
-from prepline.tables.buffers import DTYPES, as_floats, is_plain
+from prepline.tables.buffers import as_floats, is_plain
 from prepline.tables.columns import Cells
 from prepline.tables.frame import Frame
 from prepline.threads import run_all
 
-_reader = lru_cache(maxsize=4096)(reader)
-_TEXT = (pl.String, pl.Categorical, pl.Enum)
-_MICROSECONDS = {"day": float(DAY), "ms": 1e3}
 # Values that are worth a task on the thread pool.
 _PART = 1 << 20
 
@@ -76,8 +72,8 @@ class Batch:
         if field.name not in self.frame.places:
             return Coded(np.zeros(self.height, np.uint8), [None])
         cells = self.frame.column(field.name)
-        if field.kind != "category" or not (isinstance(cells, pl.Series) and isinstance(cells.dtype, _TEXT)):
-            return _convert(cells, field)
+        if field.kind != "category" or not (isinstance(cells, pl.Series) and isinstance(cells.dtype, TEXT)):
+            return convert(cells, field)
         if field.name not in self._coded:
             self._coded[field.name] = factorize(cells)
         coded, markers = self._coded[field.name], {"", *field.markers}
@@ -103,15 +99,15 @@ class Batch:
             )
         if type(cells.dtype) is pl.Float64 and field.kind == NUMBER and not field.markers:
             return as_floats(cells)
-        values, doubtful = _cast(cells, field, self._plain.get(field.name, False))
+        values, doubtful = cast(cells, field, self._plain.get(field.name, False))
         if values is None:
-            return _convert(cells, field).expand()
+            return convert(cells, field).expand()
         if field.markers and doubtful is None:
             doubtful = np.isinf(values)
         if doubtful is not None and doubtful.any():
             at = np.flatnonzero(doubtful)
             values = values.copy()
-            values[at] = _convert(gather(cells, at), field).expand()
+            values[at] = convert(gather(cells, at), field).expand()
         return values
 
     def plain(self, names: Sequence[str]) -> set[str]:
@@ -151,71 +147,3 @@ def plain_names(fields: Sequence[Field]) -> list[str]:
     """The names of these inputs if all are numbers without markers, which need no conversion; else none."""
     names = [field.name for field in fields if field.kind == NUMBER and not field.markers]
     return names if len(names) == len(fields) else []
-
-
-def _cast(cells: Cells, field: Field, plain: bool) -> tuple[np.ndarray | None, np.ndarray | None]:
-    """Convert a whole column natively where its type allows, and mark the cells that need a closer look."""
-    if isinstance(cells, np.ndarray):
-        if cells.dtype == object or field.kind == "date":
-            return None, None
-        values, exact = (
-            np.ascontiguousarray(cells, np.float64),
-            cells.dtype.kind in "fb" or plain or is_plain(cells),
-        )
-    else:
-        dtype = cells.dtype
-        if field.kind == "date":
-            zoned = getattr(dtype, "time_zone", None) is not None
-            if dtype not in (pl.Date, pl.Datetime) or zoned != (field.zone is not None):
-                return None, None
-            unit = getattr(dtype, "time_unit", "day")
-            if unit == "ns":
-                return as_floats(cells.dt.epoch("us")), None
-            counts = as_floats(cells.to_physical())
-            return counts if unit == "us" else counts * _MICROSECONDS[unit], None
-        if type(dtype) in DTYPES:
-            values, exact = (
-                as_floats(cells),
-                type(dtype) not in (pl.Int64, pl.UInt64) or plain or is_plain(cells),
-            )
-        elif dtype.is_numeric() or dtype == pl.Boolean:
-            values, exact = as_floats(cells.cast(pl.Float64)), not dtype.is_numeric()
-        elif dtype == pl.String and field.kind == "number" and not field.markers:
-            values = as_floats(cells.cast(pl.Float64, strict=False))
-            return values, ~(np.abs(values) < EXACT) & cells.is_not_null().to_numpy()
-        else:
-            return None, None
-    if field.kind == "boolean":
-        return values, (values != 0) & (values != 1) & (values == values)
-    return values, None if exact else np.abs(values) >= EXACT
-
-
-def _convert(cells: Cells, field: Field) -> Coded:
-    """Convert a column by the rule for single values, once for each distinct value where that is cheap."""
-    if isinstance(cells, np.ndarray):
-        coded = Coded(np.arange(len(cells)), cells.tolist())
-    elif isinstance(cells.dtype, _TEXT):
-        coded = factorize(cells)
-    elif cells.dtype.is_integer() and field.kind == "category":
-        return (
-            factorize(cells.cast(pl.String)) if not field.markers else _convert(cells.cast(pl.String), field)
-        )
-    elif (
-        field.kind == "list" and len(cells) > FEW and cells.dtype in (pl.List(pl.Int64), pl.List(pl.Float64))
-    ):
-        items = cells.explode().drop_nulls().drop_nans().unique()
-        texts = pl.Series(list(map(level_text, items.to_list())), dtype=pl.String)
-        as_text = pl.element().replace_strict(items, texts, default=None, return_dtype=pl.String)
-        return Coded(np.arange(len(cells)), cells.list.eval(as_text))
-    elif field.kind == "list" and cells.dtype == pl.List(pl.String):
-        has_empty = (cells.explode() == "").any()
-        return Coded(
-            np.arange(len(cells)), cells.list.eval(pl.element().replace("", None)) if has_empty else cells
-        )
-    else:
-        coded = Coded(np.arange(len(cells)), cells.to_list())
-    levels = list(map(_reader(field), as_list(coded.levels)))
-    if field.kind in FLOATS:
-        return Coded(coded.codes, np.array(levels, np.float64))
-    distinct = Coded.of(levels)
-    return Coded(distinct.codes.take(coded.codes), distinct.levels)

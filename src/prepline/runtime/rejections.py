@@ -16,6 +16,7 @@ from prepline.program.primitives.logic import surely
 from prepline.program.program import CONTRACT
 from prepline.runtime.batch import Batch
 from prepline.runtime.contract import MAX_BITS, fault
+from prepline.runtime.factorize import factorize_numbers
 from prepline.runtime.plan import Plan
 from prepline.tables.columns import is_missing
 
@@ -99,11 +100,13 @@ def explain(program: Program, checks: Sequence[Check], refused: Batch, rows: np.
     for position in np.unique(first).tolist():
         check, at = checks[position], np.flatnonzero(first == position)
         if check.step == CONTRACT:
-            values = as_list(gather(refused.frame.column(check.column), at))
+            values = Coded(np.arange(len(at)), gather(refused.frame.column(check.column), at))
         else:
-            column = Plan([check.value]).columns(refused.take(at))[0]
-            values = column.to_list() if isinstance(column, Coded) else column.tolist()
-        shown, reasons = zip(*(verdict(check, value) for value in values), strict=True)
+            values = Plan([check.value]).columns(refused.take(at))[0]
+            values = values if isinstance(values, Coded) else factorize_numbers(values)
+        used, codes = np.unique(values.codes, return_inverse=True)
+        verdicts = [verdict(check, value) for value in as_list(gather(values.levels, used))]
+        shown, reasons = (pl.Series(texts, dtype=pl.String)[codes] for texts in zip(*verdicts, strict=True))
         labels = {"step": program.label(check.step), "column": check.column}
         parts.append(pl.DataFrame({"row": rows[at], **labels, "value": shown, "reason": reasons}, SCHEMA))
     return pl.concat(parts).sort("row")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from prepline.tables.buffers import with_nulls
 from prepline.tables.choice import RowChoice
 from prepline.tables.columns import to_series
 from prepline.tables.frame import Frame, is_instance, like, to_pandas
+from prepline.threads import run_all
 
 # Up to this many rows, cutting one series into columns is quicker than making each.
 _SHORT = 1 << 15
@@ -70,12 +71,14 @@ def assemble(
     passes = pandas and any(isinstance(part, str) for part in parts)
     labels = {str(label): label for label in native.columns.tolist()} if passes else {}
     taken = source if rows is None else source.take(rows)
+    runs = [part for part in parts if isinstance(part, Run)] if pandas else []
+    converted = iter(run_all(partial(_pandas_run, pandas), runs, taken.height > 4 * _SHORT) if runs else ())
     pieces: list[Any] = []
     leading = True
     for part in parts:
         if isinstance(part, Run):
             leading = False
-            pieces += [_pandas_run(pandas, part)] if pandas else _polars_run(part)
+            pieces += [next(converted)] if pandas else _polars_run(part)
         elif pandas and part in labels:
             column = native[labels[part]] if rows is None else native[labels[part]].iloc[rows]
             column = column.reset_index(drop=True).rename(part)

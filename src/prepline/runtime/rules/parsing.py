@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -113,6 +113,12 @@ def _numbers(node: Expr) -> Callable[[pl.Series], np.ndarray]:
     return partial(_by_groups, reader, many)
 
 
+@cache
+def _month_starts() -> np.ndarray:
+    """The day on which each month starts, from the year 0."""
+    return np.arange("0000-01", "10000-02", dtype="datetime64[M]").astype("datetime64[D]").astype(np.int64)
+
+
 @for_value("written_date")
 def _date(node: Expr) -> Callable[[str], float]:
     return DateReader(**node.attrs)
@@ -121,8 +127,7 @@ def _date(node: Expr) -> Callable[[str], float]:
 @for_column("written_date", beyond=128)
 def _dates(node: Expr) -> Callable[[pl.Series], np.ndarray]:
     reader = DateReader(**node.attrs)
-    # The day on which each month starts, from the year 0.
-    starts = np.arange("0000-01", "10000-02", dtype="datetime64[M]").astype("datetime64[D]").astype(np.int64)
+    starts = _month_starts()
     has_own_digits = re.search("[0-9]", "".join(node.attrs["formats"]))
 
     def many(example: str, digits: np.ndarray) -> np.ndarray | None:
