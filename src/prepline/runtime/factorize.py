@@ -31,8 +31,7 @@ def factorize(texts: pl.Series) -> Coded:
     """
     if len(texts) <= FEW:
         return Coded.of(texts.to_list())
-    if isinstance(texts.dtype, pl.Enum):
-        levels = texts.dtype.categories
+    if isinstance(dtype := texts.dtype, pl.Enum) and len(levels := dtype.categories) <= len(texts):
         codes = texts.to_physical().cast(pl.UInt32).fill_null(len(levels)).to_numpy()
         return Coded(codes.astype(np.min_scalar_type(len(levels))), levels.extend_constant(None, 1))
     hashes = hashes_of(texts)

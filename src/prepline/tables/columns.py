@@ -7,6 +7,7 @@ import datetime as dt
 import numbers
 import sys
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -56,13 +57,9 @@ def from_pandas(series: Any) -> Cells:
     if isinstance(dtype, np.dtype):
         return from_sequence(series.to_numpy(), series.name)
     if dtype.name == "category":
-        categories = from_pandas(dtype.categories.to_series())
-        codes = pl.Series(series.array.codes).replace(-1, None)
-        texts = to_series(categories)
-        if texts.dtype.is_float() and (texts == texts.round()).all() and (texts.abs() < 2**63).all():
-            texts = texts.cast(pl.Int64)
-        texts = texts.cast(pl.String)
-        return texts.cast(pl.Enum(texts.unique(maintain_order=True).drop_nulls()))[codes]
+        return _levels(_Identical(dtype.categories))[
+            np.add(series.array.codes, 1, dtype=np.uint32, casting="unsafe")
+        ]
     if "pyarrow" in sys.modules and hasattr(series.array, "__arrow_array__"):
         if dtype.kind in "biufMmU" or dtype.name in ("str", "string") or dtype.name.endswith("[pyarrow]"):
             return pl.Series(series.array.__arrow_array__())
@@ -70,6 +67,33 @@ def from_pandas(series: Any) -> Cells:
         instants = pl.Series(series.to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
         return instants.dt.convert_time_zone(_zone_name(dtype.tz))
     return from_sequence(series.to_numpy(object), series.name)
+
+
+class _Identical:
+    """Makes a key of an immutable object that cannot be hashed."""
+
+    def __init__(self, held: Any) -> None:
+        self.held = held
+
+    def __hash__(self) -> int:
+        return id(self.held)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identical) and other.held is self.held
+
+
+@lru_cache(maxsize=256)
+def _levels(categories: _Identical) -> pl.Series:
+    """Missing, and then a pandas column's categories. Tables that share a type convert these once."""
+    texts = to_series(from_pandas(categories.held.to_series()))
+    if texts.dtype.is_float() and (texts == texts.round()).all() and (texts.abs() < 2**63).all():
+        texts = texts.cast(pl.Int64)
+    texts = texts.cast(pl.String)
+    return (
+        pl.concat([texts.clear(1), texts])
+        .cast(pl.Enum(texts.unique(maintain_order=True).drop_nulls()))
+        .rechunk()
+    )
 
 
 def from_sequence(values: Any, name: Any) -> Cells:
