@@ -16,7 +16,7 @@ import typer
 from benchmarks.contests import forms
 from benchmarks.contests.contest import TARGET, Contest
 from benchmarks.contests.peers import Peer
-from benchmarks.harness import Job
+from benchmarks.harness import Job, in_turn
 from prepline.cli.main import app
 from prepline.sklearn import RecipeTransformer
 
@@ -110,6 +110,13 @@ class Cells:
     def polars(self, inputs: Inputs) -> Jobs:
         ours = partial(self.prep.apply, inputs.x, on_reject=self.on_reject)
         return ours, partial(self._applied, inputs, forms.dense)
+
+    def few(self, count: int) -> Jobs:
+        """`polars`, on other rows at each call."""
+        parts = [
+            self.polars(Inputs(part)) for part in self.training.table.head(100 * count).iter_slices(count)
+        ]
+        return in_turn(ours for ours, _ in parts), lambda peer: in_turn(theirs(peer) for _, theirs in parts)
 
     def matrix(self, inputs: Inputs) -> Jobs:
         ours = partial(self.prep.apply_matrix, inputs.x, sparse=self.contest.sparse, on_reject=self.on_reject)

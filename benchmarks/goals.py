@@ -40,7 +40,8 @@ def yeo_johnson() -> None:
         lambda: recipe.fit(table),
         {"scikit-learn": lambda: PowerTransformer().fit(array)},
         10,
-        lambda ours, theirs: close(1e-5)(ours.apply_matrix(table), theirs.transform(array)),
+        # A power whose likelihood equals that of 1 to seven digits is taken as 1.
+        lambda ours, theirs: close(3e-3)(ours.apply_matrix(table), theirs.transform(array)),
     )
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import statistics
 import time
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial
 from typing import Any
 
 Job = Callable[[], Any]
@@ -34,6 +35,18 @@ def rows(count: int) -> int:
 def wanted(job: str) -> bool:
     """Whether the command line asks for this job."""
     return options().only.lower() in job.lower()
+
+
+def in_turn(jobs: Iterable[Job]) -> Job:
+    """One of these jobs at each call, so that nothing gains from seeing the same few rows again."""
+    turns = itertools.cycle(list(jobs))
+    return lambda: next(turns)()
+
+
+def on_slices(function: Callable[[Any], Any], table: Any, count: int) -> Job:
+    """A function of `count` rows of a pandas or Polars table, which are others at each call."""
+    starts = range(0, min(100 * count, len(table) - count + 1), count)
+    return in_turn(partial(function, table[start : start + count]) for start in starts)
 
 
 def medians(jobs: Mapping[str, Job], turns: int = 15) -> dict[str, float]:

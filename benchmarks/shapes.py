@@ -21,7 +21,7 @@ from benchmarks import workload
 from benchmarks.contests import CONTESTS, forms
 from benchmarks.contests.agreement import Agree, same, same_groups
 from benchmarks.contests.peers import Peer
-from benchmarks.harness import Job, duration, medians, race, rows, wanted
+from benchmarks.harness import Job, duration, in_turn, medians, on_slices, race, rows, wanted
 from benchmarks.standard import fit_polars_ds, fit_sklearn, matrix, same_features
 from benchmarks.tables import TABLES, Supervised
 from benchmarks.workload import NUMBERS, TEXTS
@@ -32,13 +32,10 @@ def storages() -> None:
     train = table.head(50_000)
     prep, peer, sklearn = workload.recipe().fit(train), fit_polars_ds(train), fit_sklearn(train.to_pandas())
     chunked = pl.concat(table.iter_slices(1000), rechunk=False)
-    parts = {
-        "1 row": table[:1],
-        "100 rows": table[:100],
-        "10,000 rows": table[:10_000],
-        "1,000 chunks": chunked,
-    }
-    parts["Polars Categorical"] = table.cast({pl.String: pl.Categorical})
+    for name, count in {"1 row": 1, "100 rows": 100, "10,000 rows": rows(10_000)}.items():
+        peers = {"polars-ds": on_slices(peer.transform, table, count)}
+        race(f"{name}, to a frame", on_slices(prep.apply, table, count), peers, 2)
+    parts = {"1,000 chunks": chunked, "Polars Categorical": table.cast({pl.String: pl.Categorical})}
     for name, part in parts.items():
         peers = {"polars-ds": partial(peer.transform, part)}
         race(f"{name}, to a frame", partial(prep.apply, part), peers, 2, same_features)
@@ -160,15 +157,17 @@ def automatic(name: str, load: Callable[[], Supervised]) -> None:
 
     race(jobs[0], fit, {"skrub": lambda: TableVectorizer().fit(x)}, 2)
     prep, peer = fit(), TableVectorizer().fit(x)
-    for job, part in zip(jobs[1:], (x, x.head(100)), strict=False):
-        race(job, partial(prep.apply, part, on_reject="null"), {"skrub": partial(peer.transform, part)}, 2)
-    row, schema = x.row(0, named=True), x.schema
-    race(
-        jobs[3],
-        lambda: prep.apply_row(row),
-        {"skrub": lambda: peer.transform(pl.DataFrame([row], schema)).to_numpy()},
-        2,
+    ours = partial(prep.apply, on_reject="null")
+    race(jobs[1], partial(ours, x), {"skrub": partial(peer.transform, x)}, 2)
+    race(jobs[2], on_slices(ours, x, 100), {"skrub": on_slices(peer.transform, x, 100)}, 2)
+    records, schema = (
+        x.head(100).filter(~prep.applier.failed(prep.applier.batch(x.head(100)))).to_dicts(),
+        x.schema,
     )
+    theirs = in_turn(
+        lambda row=row: peer.transform(pl.DataFrame([row], schema)).to_numpy() for row in records
+    )
+    race(jobs[3], in_turn(partial(prep.apply_row, row) for row in records), {"skrub": theirs}, 2)
 
 
 def real_tables() -> None:

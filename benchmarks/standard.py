@@ -6,6 +6,7 @@ import itertools
 import json
 import subprocess
 import sys
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks import workload
-from benchmarks.harness import race, rows, wanted
+from benchmarks.harness import on_slices, race, rows, wanted
 from benchmarks.workload import NUMBERS, TEXTS
 
 _MEMORY = """
@@ -85,17 +86,16 @@ def standard() -> None:
     race("Fit", lambda: recipe.fit(table), fits, 2)
     prep = recipe.fit(table)
     sklearn, gators, polars_ds = (fit() for fit in fits.values())
-    for name, count, goal in [
-        ("Apply, to a float32 matrix", table.height, 4),
-        ("100 rows, to a matrix", 100, 4),
-    ]:
-        part, pandas_part = table.head(count), frame.head(count)
-        peers = {
-            "scikit-learn": lambda part=pandas_part: sklearn.transform(part).astype(np.float32),
-            "gators": lambda part=part: matrix(gators.transform(part)),
-            "polars-ds": lambda part=part: matrix(polars_ds.transform(part)),
-        }
-        race(name, lambda part=part: prep.apply_matrix(part, dtype="float32"), peers, goal, same_features)
+    ours = partial(prep.apply_matrix, dtype="float32")
+    to_matrix = {
+        "scikit-learn": (lambda part: sklearn.transform(part).astype(np.float32), frame),
+        "gators": (lambda part: matrix(gators.transform(part)), table),
+        "polars-ds": (lambda part: matrix(polars_ds.transform(part)), table),
+    }
+    peers = {name: partial(*peer) for name, peer in to_matrix.items()}
+    race("Apply, to a float32 matrix", partial(ours, table), peers, 4, same_features)
+    peers = {name: on_slices(*peer, 100) for name, peer in to_matrix.items()}
+    race("100 rows, to a matrix", on_slices(ours, table, 100), peers, 4)
     peers = {"gators": lambda: gators.transform(table), "polars-ds": lambda: polars_ds.transform(table)}
     race("Apply, to a frame", lambda: prep.apply(table), peers, 2, same_features)
     one_row(table)

@@ -77,11 +77,10 @@ def timings(contest: Contest, folder: Path) -> Iterator[Timing]:
         repeats = count == medium if size == "1M" else count > medium
         if repeats or options().cells.lower() not in cell.lower() or not cells.offers(interface):
             continue
-        if count < medium:
-            inputs = training if interface == "row" else Inputs(training.table.head(count))
+        if interface == "polars" and count < medium:
+            ours, theirs = cells.few(count)
         else:
-            inputs = _inputs(contest.table, count)
-        ours, theirs = getattr(cells, interface)(inputs)
+            ours, theirs = getattr(cells, interface)(_inputs(contest.table, max(count, medium)))
         names = _contenders(cells, cell, done)
         peers = {peer.name: theirs(peer) for peer in cells.peers if peer.name in names}
         times = medians({"prepline": ours, **peers}, turns=5)

@@ -19,6 +19,7 @@ LIMITS = {
     "runtime.factorize": {"FEW": 4, "_BLOCK": 50},
     "runtime.batch": {"FEW": 4, "_PART": 64},
     "runtime.conversion": {"FEW": 4},
+    "runtime.remembered": {"FEW": 4},
     "runtime.distinct": {"FEW": 4},
     "runtime.search": {"_FEW_EDGES": 2, "_FEW_VALUES": 2},
     "runtime.memory": {"_WORTH_KEEPING": 1},

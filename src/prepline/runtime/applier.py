@@ -15,6 +15,7 @@ from prepline.runtime.batch import Batch
 from prepline.runtime.contract import require_columns
 from prepline.runtime.outputs import Outputs
 from prepline.runtime.rejections import explain, rejected
+from prepline.runtime.remembered import Remembered
 from prepline.tables.assembly import Run, assemble
 from prepline.tables.choice import RowChoice
 from prepline.tables.frame import as_frame
@@ -44,7 +45,9 @@ class Applier:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._outputs = Outputs(program.features, [check.when for check in program.checks])
-        fields = [node.attrs["field"] for node in under(program.roots) if node.op == "input"]
+        nodes = under(program.roots)
+        self._remembered = Remembered(nodes)
+        fields = [node.attrs["field"] for node in nodes if node.op == "input"]
         self._required = frozenset([field.name for field in fields if not field.optional])
 
     @property
@@ -72,7 +75,8 @@ class Applier:
         if not frame.places.keys() >= self._required:
             require_columns(self._program.contract, frame.places, frame.names)
         frame.expect(len(self._required))
-        return Batch(frame)
+        self._remembered.code(batch := Batch(frame))
+        return batch
 
     def table(self, batch: Batch, on_reject: OnReject) -> tuple[Any, np.ndarray]:
         """Ids, features and the target where they are present; and whether each row was rejected."""

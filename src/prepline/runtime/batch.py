@@ -12,7 +12,7 @@ import polars as pl
 from prepline.program import NUMBER, Expr, Field
 from prepline.program.coded import Coded, as_list, gather
 from prepline.program.kinds import FLOATS
-from prepline.runtime.conversion import TEXT, cast, convert
+from prepline.runtime.conversion import TEXT, cast, convert, unmarked
 from prepline.runtime.factorize import FEW, factorize
 from prepline.tables.buffers import as_floats, is_plain
 from prepline.tables.columns import Cells
@@ -76,10 +76,10 @@ class Batch:
             return convert(cells, field)
         if field.name not in self._coded:
             self._coded[field.name] = factorize(cells)
-        coded, markers = self._coded[field.name], {"", *field.markers}
+        coded = self._coded[field.name]
         if isinstance(coded.levels, list) or len(coded.levels) <= FEW:
-            return coded.mapped([None if text in markers else text for text in as_list(coded.levels)])
-        marked = coded.levels.is_in(markers)
+            return coded.mapped(unmarked(as_list(coded.levels), field))
+        marked = coded.levels.is_in(["", *field.markers])
         return coded.mapped(coded.levels.set(marked.fill_null(False), None) if marked.any() else coded.levels)
 
     def numbers(self, field: Field, rows: slice) -> np.ndarray:

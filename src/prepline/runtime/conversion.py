@@ -20,6 +20,12 @@ TEXT = (pl.String, pl.Categorical, pl.Enum)
 _MICROSECONDS = {"day": float(DAY), "ms": 1e3}
 
 
+def unmarked(texts: list[str | None], field: Field) -> list[str | None]:
+    """Some texts of a category, with None for those that mean missing."""
+    markers = {"", *field.markers}
+    return [None if text in markers else text for text in texts]
+
+
 def cast(cells: Cells, field: Field, plain: bool) -> tuple[np.ndarray | None, np.ndarray | None]:
     """Convert a whole column natively where its type allows, and mark the cells that need a closer look."""
     if isinstance(cells, np.ndarray):

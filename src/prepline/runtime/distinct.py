@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ from prepline.program.coded import Coded, as_list, as_series
 from prepline.program.expr import PRIMITIVES
 from prepline.program.kinds import FLOATS
 from prepline.runtime.factorize import FEW, combinations
+from prepline.runtime.remembered import MOST_LEVELS
 from prepline.runtime.rulebook import COLUMN_RULES, FEW_VALUES
 from prepline.runtime.source import Source
 
@@ -29,19 +31,32 @@ class Whole:
         self.node = node
         self.textual = involves_text(node)
         self.varying = list(dict.fromkeys(arg for arg in node.uses if arg.op != "const"))
+        self._repeats = not PRIMITIVES[node.op].costly and not any(arg.width for arg in self.varying)
+        self._last: tuple[list[Any], Any] = [], None
 
     def __call__(self, columns: Sequence[Any], height: int) -> Any:
         """The node's column, from those of its varying arguments."""
         if not columns:
             return Coded(np.zeros(height, np.uint8), self._each([[None]]))
         first = columns[0]
+        if len(columns) == 1 and isinstance(first, Coded):
+            return first.mapped(self._again([first.levels]))
         if isinstance(first, Coded) and all(isinstance(c, Coded) and c.codes is first.codes for c in columns):
-            return first.mapped(self._all([column.levels for column in columns]))
+            return first.mapped(self._again([column.levels for column in columns]))
         if self.textual and not any(arg.width for arg in self.varying):
             codes, levels = combinations(columns)
             return Coded(codes, self._all(levels))
         result = self._all([column.expand() if isinstance(column, Coded) else column for column in columns])
         return result if self.node.kind in FLOATS else Coded(np.arange(height), result)
+
+    def _again(self, levels: list[Any]) -> Any:
+        """The result for some levels. If they are few and the very same as last time, so is the result."""
+        given, result = self._last
+        if len(given) != len(levels) or not all(map(operator.is_, given, levels)):
+            result = self._all(levels)
+            if self._repeats and len(levels[0]) <= MOST_LEVELS:
+                self._last = levels, result
+        return result
 
     def _all(self, columns: list[Any]) -> Any:
         node = self.node

@@ -37,7 +37,7 @@ _THREADED = 1 << 22
 
 
 class Plan:
-    """How to compute some expressions. It holds no data, and threads may share it.
+    """How to compute some expressions. It holds no rows, and threads may share it.
 
     Args:
         roots: The expressions.
