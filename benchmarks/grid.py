@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from statistics import median
 from typing import NamedTuple
 
 from benchmarks.harness import duration
@@ -56,13 +57,16 @@ def grid(timings: Sequence[Timing], cells: Sequence[str]) -> str:
     return _table(["Contest", *cells, "Fastest peer on the most rows (fit / apply)", "Note"], lines)
 
 
-def counts(timings: Sequence[Timing]) -> str:
-    ratios = [timing.ratio for timing in timings if timing.peers]
-    ahead, behind = sum(ratio >= 2 for ratio in ratios), sum(ratio < 1 for ratio in ratios)
-    return (
-        f"Cells at 2x or more: {ahead}. From 1x to 2x: {len(ratios) - ahead - behind}. Under 1x: {behind}. "
-        f"With no peer: {len(timings) - len(ratios)}."
-    )
+def counts(timings: Sequence[Timing], cells: Sequence[str]) -> str:
+    """For each cell, and then for all, how the contests that have a peer came out."""
+    raced = [timing for timing in timings if timing.peers]
+    lines = []
+    for cell, own in [*((cell, [t for t in raced if t.cell == cell]) for cell in cells), ("All", raced)]:
+        if ratios := [timing.ratio for timing in own]:
+            ahead, behind = sum(ratio >= 2 for ratio in ratios), sum(ratio < 1 for ratio in ratios)
+            middle = duration(median(timing.seconds for timing in own)), f"{median(ratios):.2g}x"
+            lines.append([cell, *middle, *map(str, (ahead, len(ratios) - ahead - behind, behind))])
+    return _table(["Cell", "Median time", "Median ratio", "2x or more", "1x to 2x", "Under 1x"], lines)
 
 
 def worst(timings: Sequence[Timing], count: int) -> str:

@@ -122,7 +122,7 @@ def main() -> None:
             for timing in _run(contests, failed):
                 results.append(timing)
                 print(json.dumps(timing._asdict()), file=file, flush=True)
-    print(grid.grid(results, CELLS), grid.counts(results), sep="\n\n")
+    print(grid.grid(results, CELLS), grid.counts(results, CELLS), sep="\n\n")
     if asked.worst:
         print("", grid.worst(results, asked.worst), sep="\n")
     if failed:

@@ -58,7 +58,10 @@ def test_the_report_puts_the_worst_first():
         "| Ahead |  | 2.0x | quick |  |",
         "| Alone |  | 500 ms |  | No peer. |",
     ]
-    assert grid.counts(timings) == "Cells at 2x or more: 1. From 1x to 2x: 1. Under 1x: 1. With no peer: 1."
+    assert grid.counts(timings, ["fit 1M", "row 1"]).splitlines()[2:] == [
+        "| fit 1M | 2.5 s | 1.1x | 1 | 0 | 1 |",
+        "| All | 1 s | 2x | 1 | 1 | 1 |",
+    ]
     assert grid.worst(timings, 1).splitlines()[2:] == [
         "| Behind | fit 1M | 1,000,000 | 4 s | quick 1 s | 0.25x |"
     ]
