@@ -12,7 +12,7 @@ from pyspark.ml.feature import Imputer, OneHotEncoder, StandardScaler, StringInd
 from pyspark.sql import functions
 
 from benchmarks import workload
-from benchmarks.harness import race, rows
+from benchmarks.harness import PARSER, race, rows
 from benchmarks.workload import NUMBERS, TEXTS
 from tests.spark_session import start_cluster
 
@@ -43,6 +43,7 @@ def compute(table: Any) -> None:
 
 
 def main() -> None:
+    PARSER.set_defaults(seconds=4)  # The JVM takes several runs to warm up, so no first one may count.
     spark = start_cluster(quick_start=False)
     with tempfile.TemporaryDirectory() as folder:
         data = workload.table(rows(1_000_000))
