@@ -36,6 +36,11 @@ def value_order(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.argsort(_as_bytes(rows), kind="stable")[rng.permutation(len(rows))]
 
 
+def in_pieces(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    """An array cut into stretches of at most this many rows."""
+    return np.split(rows, range(size, len(rows), size))
+
+
 class Index:
     """Finds each query's `k` nearest points. Of equally near points, the earlier wins.
 
@@ -145,7 +150,7 @@ class Index:
         buffer = np.empty(places * size, np.float32)
         pending: list[np.ndarray] = []
         count = 0
-        for stretch in np.split(rows, range(16 * size, len(rows), 16 * size)):
+        for stretch in in_pieces(rows, 16 * size):
             own = queries[stretch]
             terms, lengths = self._query_terms(own)
             for start in range(0, len(own), size):

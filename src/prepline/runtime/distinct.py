@@ -39,8 +39,6 @@ class Whole:
         if not columns:
             return Coded(np.zeros(height, np.uint8), self._each([[None]]))
         first = columns[0]
-        if len(columns) == 1 and isinstance(first, Coded):
-            return first.mapped(self._again([first.levels]))
         if isinstance(first, Coded) and all(isinstance(c, Coded) and c.codes is first.codes for c in columns):
             return first.mapped(self._again([column.levels for column in columns]))
         if self.textual and not any(arg.width for arg in self.varying):

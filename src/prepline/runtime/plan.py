@@ -142,6 +142,7 @@ class Plan:
             run_all(batch.frame.column, present, height > BLOCK)
         # Each thread has its own stretch of rows, so that two seldom fault in the same page of the output.
         ends = [*dict.fromkeys((height * at // shares) & ~7 for at in range(shares)), height]
+        # Rounding the ends down can add 7 rows to a stretch. The blocks allow for that, to leave none over.
         stretches = [range(start, end, (size + 15) & ~7) for start, end in pairwise(ends)]
         run_all(lambda rows: kernel.run(batch, rows, sink, target), stretches)
 
@@ -178,14 +179,17 @@ class Plan:
         scalars = np.empty((len(self.roots), batch.height))
         blocks: dict[int, dict[int, Any]] = {at: {} for at, root in enumerate(self.roots) if root.width}
 
+        def lanes_of(positions: list[int]) -> Any:
+            return compact(positions) if len(positions) > 1 else positions[0]
+
         def sink(positions: list[int], rows: slice, value: Any) -> None:
             if positions[0] in blocks:
                 blocks[positions[0]][rows.start] = value
             else:
-                scalars[compact(positions) if len(positions) > 1 else positions[0], rows] = value
+                scalars[lanes_of(positions), rows] = value
 
         def target(positions: list[int], rows: slice) -> np.ndarray | None:
-            lanes = compact(positions) if len(positions) > 1 else positions[0]
+            lanes = lanes_of(positions)
             return None if isinstance(lanes, list) else scalars[lanes, rows]
 
         self.run(batch, sink, target)

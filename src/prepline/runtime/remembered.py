@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 import numpy as np
-import polars as pl
 
 from prepline.program import CATEGORY, Expr
 from prepline.program.coded import Coded
 from prepline.program.expr import PRIMITIVES
 from prepline.program.graph import under
 from prepline.runtime.batch import Batch
-from prepline.runtime.conversion import unmarked
+from prepline.runtime.conversion import TEXT, unmarked
 from prepline.runtime.factorize import FEW
 
 # A column with more distinct texts than this, or a longer one, is not remembered from then on.
@@ -40,7 +39,7 @@ class Remembered:
             if state is None or name not in frame.places:
                 continue
             cells = frame.column(name)
-            if type(cells.dtype) not in (pl.String, pl.Categorical, pl.Enum):
+            if type(cells.dtype) not in TEXT:
                 continue
             texts = cells.to_list()  # type: ignore[union-attr]
             if not state[0].keys() >= set(texts):

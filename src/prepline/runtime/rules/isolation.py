@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from prepline.program import Expr
+from prepline.program.neighbors import in_pieces
 from prepline.runtime.rulebook import for_column, for_value
 from prepline.runtime.rules.neighbors import as_rows
 from prepline.threads import run_all
@@ -40,7 +41,7 @@ def _lengths(node: Expr) -> Callable[..., np.ndarray]:
 
     def compute(*columns: Any) -> np.ndarray:
         rows = as_rows(columns)
-        return np.concatenate(run_all(walk, np.split(rows, range(size, len(rows), size))))
+        return np.concatenate(run_all(walk, in_pieces(rows, size)))
 
     return compute
 

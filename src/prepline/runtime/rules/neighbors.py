@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from prepline.program import Expr
-from prepline.program.neighbors import Index
+from prepline.program.neighbors import Index, in_pieces
 from prepline.program.primitives.neighbors import MAX_NEIGHBORS
 from prepline.runtime.rulebook import for_column, for_value
 
@@ -69,10 +69,10 @@ def _values(node: Expr) -> Callable[..., np.ndarray]:
         result = np.full((len(given), len(wanted)), np.nan)
         gaps = np.isnan(given)[:, wanted]
         if gaps.sum() > _TOGETHER * len(gappy := np.flatnonzero(gaps.any(axis=1))):
-            for some in _pieces(gappy, _HELD // plenty):
+            for some in in_pieces(gappy, _HELD // plenty):
                 fill_together(result, given, gaps, some)
         for at in np.flatnonzero(gaps.any(axis=0)).tolist():
-            for some in _pieces(np.flatnonzero(gaps[:, at]), _HELD // k):
+            for some in in_pieces(np.flatnonzero(gaps[:, at]), _HELD // k):
                 fill(result, some, at, near(given[some], int(wanted[at])))
         return result
 
@@ -84,10 +84,6 @@ def _held(rows: np.ndarray, found: np.ndarray, column: int) -> np.ndarray:
     values = np.full(found.shape, np.nan)
     values[found >= 0] = rows[found[found >= 0], column]
     return values
-
-
-def _pieces(positions: np.ndarray, size: int) -> list[np.ndarray]:
-    return np.split(positions, range(size, len(positions), size))
 
 
 def _mean(near: np.ndarray) -> np.ndarray:
