@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from prepline.fitting import sources, streamed
+from prepline.fitting.sources import opening as sources, streamed
 
 
 @pytest.fixture

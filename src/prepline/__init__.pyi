@@ -1,11 +1,11 @@
 # The public names. The package reads this file to know where each one lives.
-from .analysis.ablation import Ablation as Ablation, ablate as ablate
-from .analysis.automatic import auto as auto
-from .analysis.comparison import Comparison as Comparison, compare as compare
-from .analysis.drift import Balance as Balance, balance as balance
-from .analysis.integration import integrate as integrate
-from .analysis.splitting import split as split
+from .automatic import auto as auto
 from .errors import PreplineError as PreplineError, PreplineWarning as PreplineWarning, Rejected as Rejected
+from .evaluation.ablation import Ablation as Ablation, ablate as ablate
+from .evaluation.comparison import Comparison as Comparison, compare as compare
+from .evaluation.drift import Balance as Balance, balance as balance
+from .evaluation.integration import integrate as integrate
+from .evaluation.splitting import split as split
 from .fitting.recipe import Recipe as Recipe
 from .preprocessor import Preprocessor as Preprocessor, load as load
 from .program import Expr as Expr

@@ -14,10 +14,10 @@ import polars as pl
 from prepline.atomic import atomic_path
 from prepline.errors import PreplineError
 from prepline.program import Program, archive, storage
-from prepline.runtime import inversion, priors
-from prepline.runtime.applier import Applier, OnReject, float_dtype
-from prepline.runtime.lazy import apply_lazily, screen_lazily
-from prepline.runtime.row import RowRuntime
+from prepline.runtime.batch import inversion, priors
+from prepline.runtime.batch.applier import Applier, OnReject, float_dtype
+from prepline.runtime.batch.lazy import apply_lazily, screen_lazily
+from prepline.runtime.row.function import RowRuntime
 from prepline.runtime.spark import apply_on_spark, screen_on_spark
 from prepline.tables.frame import is_instance, like
 

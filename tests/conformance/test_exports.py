@@ -12,7 +12,7 @@ from psycopg.errors import NumericValueOutOfRange
 import prepline as pp
 from prepline.program import Field
 from prepline.program.graph import walk
-from prepline.runtime.contract import reader
+from prepline.runtime.contract.values import reader
 from tests.conformance.cases import CASES
 from tests.conformance.export_support import PAGE, TITLES, exported, page, support
 from tests.export.engines import assert_faithful, engine, postgres  # noqa: F401

@@ -12,9 +12,9 @@ from hypothesis import given, settings, strategies as st
 import prepline as pp
 from prepline.program.graph import walk
 from prepline.program.kinds import FLOATS
-from prepline.runtime import distinct
-from prepline.runtime.contract import reader
-from prepline.runtime.source import Source
+from prepline.runtime.batch import distinct
+from prepline.runtime.contract.values import reader
+from prepline.runtime.rules.source import Source
 from tests.conformance.cases import CASES, UNTESTED
 
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

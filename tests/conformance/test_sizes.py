@@ -13,16 +13,16 @@ from prepline.tables.frame import as_frame
 from tests.conformance.test_rules import assert_close, assert_same, columns_of, each_case, is_numeric, outcome
 
 LIMITS = {
-    "runtime.plan": {"LONG": 2, "_THREADED": 0, "_LEAST_ROWS": 5, "_WIDE_BLOCKS": 1, "WORKERS": 3},
-    "runtime.columns": {"LONG": 2, "BLOCK": 2},
-    "runtime.dense": {"_SHORT": 2},
-    "runtime.factorize": {"FEW": 4, "_BLOCK": 50},
-    "runtime.batch": {"FEW": 4, "_PART": 64},
-    "runtime.conversion": {"FEW": 4},
-    "runtime.remembered": {"FEW": 4},
-    "runtime.distinct": {"FEW": 4},
-    "runtime.search": {"_FEW_EDGES": 2, "_FEW_VALUES": 2},
-    "runtime.memory": {"_WORTH_KEEPING": 1},
+    "runtime.batch.plan": {"LONG": 2, "_THREADED": 0, "_LEAST_ROWS": 5, "_WIDE_BLOCKS": 1, "WORKERS": 3},
+    "runtime.batch.columns": {"LONG": 2, "BLOCK": 2},
+    "runtime.batch.dense": {"_SHORT": 2},
+    "algorithms.factorize": {"FEW": 4, "_BLOCK": 50},
+    "runtime.batch.inputs": {"FEW": 4, "_PART": 64},
+    "runtime.contract.columns": {"FEW": 4},
+    "runtime.batch.remembered": {"FEW": 4},
+    "runtime.batch.distinct": {"FEW": 4},
+    "algorithms.search": {"_FEW_EDGES": 2, "_FEW_VALUES": 2},
+    "runtime.batch.memory": {"_WORTH_KEEPING": 1},
     "runtime.rules.arithmetic": {"_SHORT": 2},
     "runtime.rules.logic": {"_SHORT": 2, "_GLANCE": 2},
     "runtime.rules.parsing": {"_BLOCK": 50},
@@ -44,8 +44,8 @@ def shrink(monkeypatch):
         return np.full((width, height), 7, dtype), False
 
     def apply(block):
-        monkeypatch.setattr("prepline.runtime.plan.BLOCK", block)
-        monkeypatch.setattr("prepline.runtime.dense.allocate", used)
+        monkeypatch.setattr("prepline.runtime.batch.plan.BLOCK", block)
+        monkeypatch.setattr("prepline.runtime.batch.dense.allocate", used)
         monkeypatch.setattr(threads, "_pool", pool)
         for module, limits in LIMITS.items():
             for name, value in limits.items():

@@ -7,8 +7,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import prepline as pp
-from prepline.fitting import jobs, streamed
-from prepline.fitting.parcel import Courier
+from prepline.fitting.sources import jobs, streamed
+from prepline.fitting.sources.parcel import Courier
 from prepline.tables.frame import as_frame
 from tests.conformance.cases import CASES
 from tests.streaming import stream  # noqa: F401

@@ -27,7 +27,7 @@ from prepline.export.onnx import to_onnx
 from prepline.export.sql import to_sql
 from prepline.export.sql.limits import ONLY_PYTHON
 from prepline.program.kinds import FLOATS
-from prepline.runtime.contract import reader
+from prepline.runtime.contract.values import reader
 
 ROW = "row number"
 DATABASES = ["duckdb", "sqlite", "postgres", "spark"]

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 import pytest
 
+from prepline.algorithms.coded import Coded
+from prepline.algorithms.values import number_text
 from prepline.program import Column, Field, Program, ops
-from prepline.program.coded import Coded
 from prepline.program.expr import PRIMITIVES
-from prepline.program.kinds import number_text
 from prepline.program.primitives.parsing import written_date
-from prepline.runtime.batch import Batch
-from prepline.runtime.plan import Plan
+from prepline.runtime.batch.inputs import Batch
+from prepline.runtime.batch.plan import Plan
 from prepline.tables.frame import as_frame
 from tests.export.engines import engine, postgres  # noqa: F401
 from tests.runtime.test_primitives import SPECIAL, TABLE, TABLES

@@ -5,7 +5,7 @@ from polars.testing import assert_frame_equal
 
 import prepline as pp
 from benchmarks import workload
-from prepline.fitting import planner, streamed
+from prepline.fitting.sources import planner, streamed
 from prepline.program import storage
 from prepline.steps.column import ColumnStep
 from prepline.summaries import Moments, Summary

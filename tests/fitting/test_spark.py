@@ -10,8 +10,8 @@ from polars.testing import assert_frame_equal
 
 import prepline as pp
 from benchmarks import workload
-from prepline.fitting.parcel import Courier
-from prepline.fitting.sources import sample_frame
+from prepline.fitting.sources.opening import sample_frame
+from prepline.fitting.sources.parcel import Courier
 from prepline.program import Field, ops
 from prepline.program.graph import walk
 from prepline.steps.column import ColumnStep

@@ -13,7 +13,7 @@ import prepline as pp
 from benchmarks import scale, workload
 from prepline.cli.main import main
 from prepline.fitting.fit import Fit
-from prepline.fitting.sources import sample_frame
+from prepline.fitting.sources.opening import sample_frame
 from tests.streaming import stream  # noqa: F401
 
 # ruff: noqa: F811
@@ -158,7 +158,8 @@ def test_the_command_streams_several_files_unless_told_not_to(tmp_path, stream, 
 
 _KILLED = """
 import os, signal, sys, polars as pl, prepline as pp
-from prepline.fitting import sources, streamed
+from prepline.fitting.sources import opening as sources
+from prepline.fitting.sources import streamed
 from prepline.fitting.adjusted import Outputs
 sources.MEMORY_LIMIT, streamed.piece_rows = 0, lambda _: 100
 adjusted = pp.Recipe([pp.Center()]).fit_adjust(pl.LazyFrame({"x": range(5000)}))[1]
@@ -181,7 +182,8 @@ def test_memory_stays_flat_as_rows_grow(tmp_path):
     files = [tmp_path / name for name in ("in.parquet", "it.prep", "out.parquet")]
     workload.table(25_000).write_parquet(files[0])
     job = """
-from prepline.fitting import sources, streamed
+from prepline.fitting.sources import opening as sources
+from prepline.fitting.sources import streamed
 sources.MEMORY_LIMIT, streamed.piece_rows = 0, lambda _: 25_000
 for piece in workload.recipe().fit_adjust([table] * {})[1].collect_batches(chunk_size=25_000): pass
 """

@@ -10,8 +10,8 @@ import pytest
 from prepline.program import Field, ops
 from prepline.program.domain import OVERFLOW, Failures
 from prepline.program.expr import current_step
-from prepline.runtime.batch import Batch
-from prepline.runtime.plan import Plan
+from prepline.runtime.batch.inputs import Batch
+from prepline.runtime.batch.plan import Plan
 from prepline.tables.frame import as_frame
 
 LARGEST = sys.float_info.max

@@ -3,7 +3,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import prepline as pp
-from prepline.runtime import lazy
+from prepline.runtime.batch import lazy
 from prepline.tables.pieces import from_pieces
 
 

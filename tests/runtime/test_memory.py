@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import prepline as pp
-from prepline.runtime import memory
+from prepline.runtime.batch import memory
 
 ROWS = 30_000
 PREP = pp.Recipe([pp.OneHot()]).fit({"c": [str(level) for level in range(300)]})

@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 
 import prepline as pp
+from prepline.algorithms.factorize import factorize
 from prepline.program import Check, Column, Field, Program, StepRecord
 from prepline.program.expr import PRIMITIVES
 from prepline.program.primitives.sources import read
-from prepline.runtime.factorize import factorize
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,9 @@ import pytest
 
 from prepline.program import Field, constant, ops
 from prepline.program.expr import PRIMITIVES
-from prepline.runtime.batch import Batch
-from prepline.runtime.plan import Plan
-from prepline.runtime.source import Source
+from prepline.runtime.batch.inputs import Batch
+from prepline.runtime.batch.plan import Plan
+from prepline.runtime.rules.source import Source
 from prepline.tables.frame import as_frame
 
 nan, inf = math.nan, math.inf

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 import prepline as pp
-from prepline.program.coded import as_list
+from prepline.algorithms.coded import as_list
 
 
 def fitted():

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
+from prepline.algorithms.coded import Coded
 from prepline.program import Field, ops
-from prepline.program.coded import Coded
 from prepline.summaries import Counts, Moments, Total
 
 X, C = ops.read(Field("x", "number")), ops.read(Field("c", "category"))

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from prepline.algorithms.coded import Coded
 from prepline.program import constant
-from prepline.program.coded import Coded
 from prepline.summaries import GroupSums, Spellings
 from prepline.summaries.items import ItemCounts
 from prepline.summaries.texts import SomeTexts

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from prepline.algorithms.coded import Coded
 from prepline.program import Field, ops
-from prepline.program.coded import Coded
 from prepline.summaries.covariance import Covariance, Side
 from prepline.summaries.digests import DigestCounts
 from prepline.summaries.groups import GroupMoments, GroupSums

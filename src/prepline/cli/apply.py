@@ -41,8 +41,8 @@ def apply(
     import polars as pl
 
     from prepline.preprocessor import load
-    from prepline.runtime.respelling import Respeller
-    from prepline.runtime.unseen import Unseen
+    from prepline.runtime.batch.unseen import Unseen
+    from prepline.runtime.contract.respelling import Respeller
     from prepline.tables.files import read_pieces, write_table
 
     if rejected is None and output != "-":

@@ -38,7 +38,7 @@ def compare(
     reading: Any = None,
 ) -> None:
     """Test whether recipes predict better than a control."""
-    from prepline.analysis import comparison
+    from prepline.evaluation import comparison
     from prepline.fitting.recipe import Recipe
 
     if len(set(recipes)) < max(len(recipes), 2):
@@ -72,7 +72,7 @@ def ablate(
     reading: Any = None,
 ) -> None:
     """Show what each step of a recipe adds or costs."""
-    from prepline.analysis import ablation
+    from prepline.evaluation import ablation
     from prepline.fitting.recipe import Recipe
 
     refuse_overwrite([html], [table, holdout, recipe])

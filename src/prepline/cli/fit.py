@@ -35,11 +35,11 @@ def fit(
     reading: Any = None,
 ) -> None:
     """Fit a recipe on a table, and save the preprocessor."""
-    from prepline.analysis.automatic import auto
+    from prepline.automatic import auto
     from prepline.fitting.adjusted import Adjusted
     from prepline.fitting.fit import Fit
     from prepline.fitting.recipe import Recipe
-    from prepline.fitting.sources import open_table
+    from prepline.fitting.sources.opening import open_table
     from prepline.preprocessor import Preprocessor
     from prepline.tables.files import write_table
 
@@ -65,7 +65,7 @@ def fit(
 
 def _shown(table: Any, name: str, show: Callable[[str], None]) -> Iterator[Any]:
     """The pieces of a lazy frame, with progress."""
-    from prepline.fitting.streamed import pieces_of
+    from prepline.fitting.sources.streamed import pieces_of
 
     done = 0
     for piece in pieces_of(table):

@@ -31,8 +31,8 @@ def split(
     reading: Any = None,
 ) -> None:
     """Split a table into parts that each resemble the whole."""
-    from prepline.analysis import splitting
-    from prepline.analysis.differences import measure, pool
+    from prepline.evaluation import splitting
+    from prepline.evaluation.differences import measure, pool
     from prepline.tables.files import read_table, write_table
 
     try:
@@ -60,7 +60,7 @@ def split(
 
 
 def _listing(parts: list[dict[str, Any]], rows: int) -> str:
-    from prepline.analysis.printing import aligned
+    from prepline.evaluation.printing import aligned
 
     cells = [["file", "most unlike the first in", "rows", "share", "standardized difference"]]
     for part in parts:
@@ -81,7 +81,7 @@ def balance(
     reading: Any = None,
 ) -> None:
     """Show how two tables differ: the parts of a split, or training data and new data."""
-    from prepline.analysis import drift
+    from prepline.evaluation import drift
 
     refuse_overwrite([html], [a, b])
     with progress("Comparing the tables"):

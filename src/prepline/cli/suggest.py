@@ -30,9 +30,9 @@ def suggest(
     reading: Any = None,
 ) -> None:
     """Write the recipe that `fit` would choose, as TOML to edit, with the reason for each step."""
-    from prepline.analysis.automatic import auto
+    from prepline.automatic import auto
     from prepline.fitting import recipe_file
-    from prepline.fitting.sources import open_table
+    from prepline.fitting.sources.opening import open_table
 
     refuse_overwrite([output], [table])
     with progress(f"Reading {table}") as show:

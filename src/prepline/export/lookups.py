@@ -11,10 +11,11 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from prepline.algorithms.values import EXACT, number_text
 from prepline.export.lowering import Rewrite, operation, with_args
 from prepline.program import BOOLEAN, CATEGORY, NUMBER, Expr, Kind, constant, ops
 from prepline.program.graph import walk
-from prepline.program.kinds import EXACT, FLOATS, number_text
+from prepline.program.kinds import FLOATS
 
 # These pass text along, or join it, without looking at it.
 _CARRIERS = frozenset({"where", "fill", "concat"})

@@ -10,12 +10,12 @@ import numpy as np
 
 from prepline.errors import PreplineError
 from prepline.fitting.fit import Fit
-from prepline.fitting.jobs import Needs, Selection
 from prepline.fitting.keys import TrainingBatch
-from prepline.fitting.planner import PlannedRows
+from prepline.fitting.sources.jobs import Needs, Selection
+from prepline.fitting.sources.planner import PlannedRows
 from prepline.program import Column
-from prepline.runtime.inversion import column_values
-from prepline.runtime.outputs import Outputs
+from prepline.runtime.batch.inversion import column_values
+from prepline.runtime.batch.outputs import Outputs
 from prepline.tables.assembly import Run, assemble
 from prepline.tables.columns import to_series
 from prepline.tables.frame import Frame

@@ -13,9 +13,9 @@ import numpy as np
 
 from prepline.errors import PreplineError, PreplineWarning, counted, near_miss, quote
 from prepline.fitting.inverse import inverse, recovered
-from prepline.fitting.memory import MemoryRows
-from prepline.fitting.planner import PlannedRows, Planner
-from prepline.fitting.sources import open_table
+from prepline.fitting.sources.memory import MemoryRows
+from prepline.fitting.sources.opening import open_table
+from prepline.fitting.sources.planner import PlannedRows, Planner
 from prepline.program import BYTES, LIST, NUMBER, Check, Column, Expr, Program, StepRecord, ops
 from prepline.program.expr import current_step
 from prepline.program.graph import WIDE, building, rewrite, walk

@@ -10,9 +10,9 @@ import farmhash
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.coded import as_list
 from prepline.program import CATEGORY, Expr, Field, ops
-from prepline.program.coded import as_list
-from prepline.runtime.batch import Batch
+from prepline.runtime.batch.inputs import Batch
 from prepline.tables.columns import to_series
 from prepline.tables.frame import Frame
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from prepline.algorithms.coded import Coded
 from prepline.fitting.keys import TrainingBatch
 from prepline.program import NUMBER, Check, Expr
-from prepline.program.coded import Coded
 from prepline.program.kinds import FLOATS
-from prepline.runtime.batch import Batch, plain_names
-from prepline.runtime.plan import BLOCK, Plan
-from prepline.runtime.rejections import first_failures, rejected
+from prepline.runtime.batch.inputs import Batch, plain_names
+from prepline.runtime.batch.plan import BLOCK, Plan
+from prepline.runtime.batch.rejections import first_failures, rejected
 from prepline.summaries import Summary
 from prepline.threads import run_all
 

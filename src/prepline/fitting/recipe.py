@@ -13,7 +13,7 @@ from prepline.errors import PreplineError, near_miss, quote
 from prepline.fitting import recipe_file
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
-from prepline.fitting.sources import with_target
+from prepline.fitting.sources.opening import with_target
 from prepline.preprocessor import Preprocessor
 from prepline.steps.base import Step
 from prepline.steps.target import Task

@@ -11,9 +11,9 @@ from typing import Any
 
 import tomlkit
 
+from prepline.algorithms.values import level_text
 from prepline.atomic import atomic_path
 from prepline.errors import PreplineError, near_miss, quote
-from prepline.program.kinds import level_text
 from prepline.steps import registry
 from prepline.steps.base import Step
 from prepline.steps.formulas.formula import Formula

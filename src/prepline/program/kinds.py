@@ -6,13 +6,9 @@ Categories are text, lists are tuples of text, and both are None when missing.
 
 from __future__ import annotations
 
-import datetime as dt
-import re
 from typing import Final, Literal
-from zoneinfo import ZoneInfo
 
 import msgspec
-import polars as pl
 
 Kind = Literal["number", "boolean", "date", "category", "list", "bytes"]
 NUMBER: Final = "number"
@@ -22,19 +18,6 @@ CATEGORY: Final = "category"
 LIST: Final = "list"
 BYTES: Final = "bytes"
 FLOATS = frozenset({NUMBER, BOOLEAN, DATE})
-# Up to here, a float64 holds every whole number.
-EXACT = 2**53
-# As date values count them.
-SECOND = 1_000_000
-DAY = 86_400 * SECOND
-
-# Among numbers, booleans and dates these are missing in any case, with any surrounding space.
-BLANKS = frozenset({"", "na", "n/a", "nan", "null"})
-# Among categories these are missing unless training held them.
-SPELLINGS = ("N/A", "NA", "NULL", "NaN", "Null", "n/a", "nan", "null")
-PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
-_EPOCH = dt.datetime(1970, 1, 1)
-_MICROSECOND = dt.timedelta(microseconds=1)
 
 
 class Field(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -56,40 +39,3 @@ class Field(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     order: tuple[str, ...] = ()
     optional: bool = False
     exponent: bool = False
-
-
-def number_text(value: float) -> str:
-    """The category that a number stands for, so that 20, 20.0 and "20" are one."""
-    value = float(value)
-    return str(int(value)) if value.is_integer() and abs(value) < 1e21 else repr(value)
-
-
-def level_text(value: object) -> str:
-    """The category that a text, number or boolean stands for."""
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    return number_text(value) if isinstance(value, float) else str(value)
-
-
-def sorted_levels(levels: list[str]) -> list[str]:
-    """Categories in their natural order: by value if all are numbers, else as text."""
-    if len(levels) > 10_000:
-        texts = pl.Series(levels).sort()
-        if texts.str.contains(f"^{PLAIN_NUMBER.pattern}$").all():
-            texts = texts[texts.cast(pl.Float64).to_numpy().argsort(kind="stable")]
-        return texts.to_list()
-    levels = sorted(levels)
-    return sorted(levels, key=float) if all(map(PLAIN_NUMBER.fullmatch, levels)) else levels
-
-
-def microseconds(moment: dt.datetime, zone: str | None) -> float:
-    """A moment as a date value. One without a zone of its own is wall-clock time in `zone`."""
-    offset = ZoneInfo(zone).utcoffset(moment) if zone and moment.tzinfo is None else moment.utcoffset()
-    since = dt.datetime.__sub__(moment.replace(tzinfo=None), _EPOCH)
-    return float((since - (offset or dt.timedelta())) // _MICROSECOND)
-
-
-def offset_zone(offset: dt.timedelta | None) -> str:
-    """The IANA name of a fixed offset of whole hours. Any other is held as UTC."""
-    hours = offset.total_seconds() / 3600 if offset else 0.0
-    return f"Etc/GMT{-int(hours):+}" if hours and hours.is_integer() and -12 <= hours <= 14 else "UTC"

@@ -11,8 +11,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from prepline.algorithms.values import EXACT
 from prepline.program.expr import PRIMITIVES, Expr
-from prepline.program.kinds import BOOLEAN, DATE, EXACT, NUMBER
+from prepline.program.kinds import BOOLEAN, DATE, NUMBER
 
 _LARGEST = sys.float_info.max
 # Beyond 2^63 milliseconds, in microseconds: the most that a column of dates can hold.

@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from prepline.analysis.columns import as_text
+from prepline.algorithms.values import BLANKS
 from prepline.errors import counted, quote
+from prepline.evaluation.columns import as_text
 from prepline.program import Program
-from prepline.program.kinds import BLANKS
 from prepline.report.correlations import STRONG, Correlations
 from prepline.report.description import notes_of
 from prepline.report.profiles import Profile

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from prepline.analysis.columns import Floats
+from prepline.evaluation.columns import Floats
 from prepline.report.profiles import scaled
 from prepline.report.survey import Survey
 

@@ -8,8 +8,8 @@ from statistics import NormalDist
 import numpy as np
 import polars as pl
 
-from prepline.analysis.columns import Floats, is_ordered
-from prepline.analysis.printing import figure
+from prepline.evaluation.columns import Floats, is_ordered
+from prepline.evaluation.printing import figure
 
 LEVELS_SHOWN = 6
 _BINS = 24

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prepline.analysis.columns import Floats, Integers, as_text, is_ordered, levels, ranks
-from prepline.analysis.evidence import gives_away
-from prepline.analysis.printing import figure
-from prepline.analysis.significance import LEVEL, holm
+from prepline.evaluation.columns import Floats, Integers, as_text, is_ordered, levels, ranks
+from prepline.evaluation.evidence import gives_away
+from prepline.evaluation.printing import figure
+from prepline.evaluation.significance import LEVEL, holm
 from prepline.report.profiles import numbers_of, scaled
 from prepline.report.survey import Survey
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from prepline.analysis.comparison import Comparison
-from prepline.analysis.drift import Balance
+from prepline.evaluation.comparison import Comparison
+from prepline.evaluation.drift import Balance
 from prepline.report.rendering import render, save
 
 _COLUMNS = 40

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prepline.analysis.columns import Floats, is_ordered, plain
 from prepline.errors import PreplineError, near_miss, quote
+from prepline.evaluation.columns import Floats, is_ordered, plain
 from prepline.preprocessor import Preprocessor
 from prepline.program import BOOLEAN, DATE, NUMBER, Column, Program
 from prepline.report.attribution import made_from
 from prepline.report.profiles import LEVELS_SHOWN, Profile, numbers_of, profile_of
-from prepline.runtime.batch import Batch
-from prepline.runtime.inversion import column_values
-from prepline.runtime.outputs import Outputs
-from prepline.runtime.unseen import Unseen
+from prepline.runtime.batch.inputs import Batch
+from prepline.runtime.batch.inversion import column_values
+from prepline.runtime.batch.outputs import Outputs
+from prepline.runtime.batch.unseen import Unseen
 from prepline.tables.frame import as_frame
 
 MOST_COLUMNS = 5000

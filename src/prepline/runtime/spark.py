@@ -11,7 +11,7 @@ import polars as pl
 
 from prepline.errors import PreplineError, Rejected, require
 from prepline.program import Program, storage
-from prepline.runtime.applier import Applier, OnReject
+from prepline.runtime.batch.applier import Applier, OnReject
 from prepline.tables.pieces import piece_rows
 
 Work = Callable[[Iterator[pl.DataFrame]], Iterable[pl.DataFrame]]

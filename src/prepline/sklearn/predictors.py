@@ -12,15 +12,15 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from prepline.analysis.automatic import auto
-from prepline.analysis.calibration import calibrate, corrected
-from prepline.analysis.estimators import goes_sparse, trained
+from prepline.automatic import auto
 from prepline.errors import PreplineError, counted
+from prepline.evaluation.calibration import calibrate, corrected
+from prepline.evaluation.estimators import goes_sparse, trained
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
 from prepline.fitting.recipe import Recipe
 from prepline.preprocessor import Preprocessor
-from prepline.runtime.applier import Applier
+from prepline.runtime.batch.applier import Applier
 from prepline.sklearn.base import WithRecipe
 from prepline.tables.frame import as_frame, take_rows
 

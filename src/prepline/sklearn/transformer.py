@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from prepline.analysis.automatic import auto
-from prepline.analysis.automatic.draft import View
+from prepline.automatic import auto
+from prepline.automatic.draft import View
 from prepline.errors import PreplineError, counted
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.recipe import Recipe

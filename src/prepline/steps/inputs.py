@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 
 from msgspec.structs import replace
 
+from prepline.algorithms.values import EXACT, SPELLINGS
 from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER, Expr, Field, Kind, ops
-from prepline.program.kinds import EXACT, SPELLINGS
 from prepline.summaries import Extent, Spellings, Summary
 
 _KINDS: dict[str, Kind] = {

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from prepline.algorithms.values import BLANKS, PLAIN_NUMBER
 from prepline.errors import PreplineError, counted, quote
 from prepline.program import CATEGORY, Check, Expr, Kind, StepRecord, ops
-from prepline.program.kinds import BLANKS, PLAIN_NUMBER
 from prepline.program.primitives import sources
 from prepline.program.program import CONTRACT, live_checks
 from prepline.steps.inputs import Inputs

@@ -8,9 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from prepline.algorithms.coded import Coded, as_list, gather
+from prepline.algorithms.values import BLANKS, PLAIN_NUMBER, SPELLINGS, sorted_levels
 from prepline.program import Expr, ops
-from prepline.program.coded import Coded, as_list, gather
-from prepline.program.kinds import BLANKS, FLOATS, PLAIN_NUMBER, SPELLINGS, sorted_levels
+from prepline.program.kinds import FLOATS
 from prepline.summaries.base import Summary
 
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from prepline.algorithms.coded import Coded, as_list, gather
 from prepline.errors import PreplineError
 from prepline.program import Expr, constant
-from prepline.program.coded import Coded, as_list, gather
 from prepline.summaries.base import Summary
 from prepline.summaries.quantiles import between
 

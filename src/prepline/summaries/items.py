@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.coded import as_series
 from prepline.program import LIST
-from prepline.program.coded import as_series
 from prepline.program.primitives.lists import distinct_pairs, flatten
 from prepline.summaries.counts import Counts
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from prepline.algorithms.coded import concatenate, gather
 from prepline.program import Expr
-from prepline.program.coded import concatenate, gather
 from prepline.summaries.base import Summary
 
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.coded import as_series
+from prepline.algorithms.terms import Grams
 from prepline.program import LIST, Expr
-from prepline.program.coded import as_series
-from prepline.program.terms import Grams
 from prepline.summaries.base import Summary
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from prepline.program.coded import as_series
+from prepline.algorithms.coded import as_series
 from prepline.summaries.base import Summary
 
 _SIZE = 500

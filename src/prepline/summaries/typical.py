@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.coded import Coded, as_series
+from prepline.algorithms.values import sorted_levels
 from prepline.program import Expr
-from prepline.program.coded import Coded, as_series
-from prepline.program.kinds import sorted_levels
 from prepline.summaries.base import Summary
 
 

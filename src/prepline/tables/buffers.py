@@ -12,7 +12,7 @@ import nanoarrow
 import numpy as np
 import polars as pl
 
-from prepline.program.kinds import EXACT
+from prepline.algorithms.values import EXACT
 
 DTYPES: dict[object, np.dtype[np.generic]] = {
     getattr(pl, name): np.dtype(name.lower())

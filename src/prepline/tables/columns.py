@@ -13,8 +13,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.values import EXACT, offset_zone
 from prepline.errors import PreplineError, quote
-from prepline.program.kinds import EXACT, offset_zone
 
 Cells = pl.Series | np.ndarray
 Storage = Literal["float", "integer", "boolean", "date", "text", "categorical", "list", "bytes", "empty"]

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import prepline as pp
-from prepline.runtime import distinct
+from prepline.runtime.batch import distinct
 from tests.steps.cleaning.test_parsing import REJECTED, read
 
 

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import prepline as pp
-from prepline.runtime import distinct
+from prepline.runtime.batch import distinct
 from prepline.steps.cleaning.date_formats import survey_dates
 from prepline.steps.cleaning.number_formats import survey_numbers
 

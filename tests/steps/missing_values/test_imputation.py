@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 import prepline as pp
+from prepline.algorithms.coded import Coded
 from prepline.program import constant
-from prepline.program.coded import Coded
 from prepline.summaries.typical import Typical
 
 

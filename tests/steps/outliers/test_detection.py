@@ -7,7 +7,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import pairwise_distances
 
 import prepline as pp
-from prepline.program.neighbors import value_order
+from prepline.algorithms.neighbors import value_order
 
 METHODS = ["iqr", "zscore", "mad", "dbscan", "isolation_forest"]
 _rng = np.random.default_rng(0)

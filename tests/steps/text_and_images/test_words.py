@@ -8,9 +8,9 @@ from hypothesis import given, settings, strategies as st
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 import prepline as pp
-from prepline.program.terms import Grams
-from prepline.program.words import split_all, splitter
-from prepline.runtime import distinct
+from prepline.algorithms.terms import Grams
+from prepline.algorithms.words import split_all, splitter
+from prepline.runtime.batch import distinct
 from prepline.runtime.rules import words as rules
 from prepline.summaries.terms import TermCounts
 

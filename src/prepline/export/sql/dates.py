@@ -7,14 +7,14 @@ import re
 from itertools import accumulate
 from zoneinfo import ZoneInfo
 
+from prepline.algorithms.notation import FOREIGN, MAX_LENGTH, UNREADABLE
+from prepline.algorithms.notation.dates import ISO, MONTHS, pattern
+from prepline.algorithms.values import SECOND
 from prepline.export.lookups import lookup
 from prepline.export.lowering import operation
 from prepline.export.sql.limits import limited
 from prepline.export.sql.texts import group
 from prepline.program import CATEGORY, NUMBER, Expr, constant, ops
-from prepline.program.kinds import SECOND
-from prepline.program.notation import FOREIGN, MAX_LENGTH, UNREADABLE
-from prepline.program.notation.dates import ISO, MONTHS, pattern
 
 _SPACE = r"[ \t\n\r\f\x0b]*"
 _MONTH_DAYS = (31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)

@@ -6,12 +6,12 @@ that cannot ask for a column's type takes the column to be of the type that suit
 
 from __future__ import annotations
 
+from prepline.algorithms.values import BLANKS
 from prepline.errors import PreplineError, quote
 from prepline.export.lookups import numbers_among
 from prepline.export.sql.dialect import Dialect
 from prepline.export.sql.query import Query, Value
 from prepline.program import BOOLEAN, CATEGORY, LIST, NUMBER, Field
-from prepline.program.kinds import BLANKS
 
 _TEXT = "CAST({0} AS {text})"
 _DOUBLE = "CAST({0} AS {double})"

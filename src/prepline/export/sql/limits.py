@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from prepline.algorithms.values import EXACT
 from prepline.errors import listed
 from prepline.export.arithmetic import modulo_by_division
 from prepline.export.lowering import Lowered, operation
 from prepline.program import Expr, Program, ops
 from prepline.program.graph import fields, walk
-from prepline.program.kinds import EXACT
 
 ONLY_PYTHON = "which only Python can handle"
 

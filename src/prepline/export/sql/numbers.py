@@ -11,14 +11,8 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
-from prepline.export.lookups import lookup
-from prepline.export.lowering import operation
-from prepline.export.sql.limits import limited
-from prepline.export.sql.texts import group, matches, replaced
-from prepline.program import CATEGORY, NUMBER, Expr, constant, ops
-from prepline.program.kinds import BLANKS
-from prepline.program.notation import FOREIGN, UNREADABLE
-from prepline.program.notation.numbers import (
+from prepline.algorithms.notation import FOREIGN, UNREADABLE
+from prepline.algorithms.notation.numbers import (
     DURATION,
     MAGNITUDES,
     SECONDS,
@@ -28,6 +22,12 @@ from prepline.program.notation.numbers import (
     is_currency,
     split,
 )
+from prepline.algorithms.values import BLANKS
+from prepline.export.lookups import lookup
+from prepline.export.lowering import operation
+from prepline.export.sql.limits import limited
+from prepline.export.sql.texts import group, matches, replaced
+from prepline.program import CATEGORY, NUMBER, Expr, constant, ops
 
 # No text this short, with an exponent of two digits, overflows or vanishes.
 _LONGEST = 60

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cache
 
+from prepline.algorithms.notation.spelling import tidy
 from prepline.export.lowering import operation
 from prepline.export.sql.limits import limited
 from prepline.export.sql.texts import matches, replaced, stripped
 from prepline.program import CATEGORY, Expr, constant, ops
-from prepline.program.notation.spelling import tidy
 
 # Latin, Greek, Cyrillic, Vietnamese, punctuation and currencies. None combines with the character before it.
 _TABLED = (

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import re
 
+from prepline.algorithms.notation.patterns import compiled
 from prepline.export.lowering import Rewrite, operation
 from prepline.program import CATEGORY, LIST, NUMBER, Expr, constant, ops
-from prepline.program.notation.patterns import compiled
 from prepline.program.primitives.lists import SPACE
 
 

@@ -9,8 +9,9 @@ from typing import Literal
 import farmhash
 import numpy as np
 
+from prepline.algorithms.values import EXACT
 from prepline.program.expr import Primitive
-from prepline.program.kinds import CATEGORY, EXACT, NUMBER
+from prepline.program.kinds import CATEGORY, NUMBER
 
 HashFunction = Literal["farm", "md5"]
 # Up to here, a float holds every bucket's number exactly.

@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from prepline.algorithms.notation.dates import DateReader
 from prepline.program.expr import Expr, Primitive, floats, texts
 from prepline.program.kinds import CATEGORY, DATE, NUMBER
-from prepline.program.notation.dates import DateReader
 
 
 def is_zone(name: str) -> bool:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from prepline.algorithms.notation.patterns import compiled
 from prepline.program.expr import Primitive
 from prepline.program.kinds import CATEGORY
-from prepline.program.notation.patterns import compiled
 
 MAX_PARTS = 100
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from prepline.algorithms.terms import MAX_GRAM
+from prepline.algorithms.words import MAX_SHORTEST, MEASURES
 from prepline.program.expr import Expr, Primitive, floats, texts
 from prepline.program.kinds import BOOLEAN, CATEGORY, LIST, NUMBER
-from prepline.program.terms import MAX_GRAM
-from prepline.program.words import MAX_SHORTEST, MEASURES
 
 MAX_SEQUENCE = 20_000
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from prepline.program import Expr
-from prepline.runtime.rulebook import IN_PLACE, NAMES, inline
+from prepline.runtime.rules.registry import IN_PLACE, NAMES, inline
 
 _LARGEST_EXPONENT = math.log(sys.float_info.max)
 # Up to this many values, the plainest call is the quickest.

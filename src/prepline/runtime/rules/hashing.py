@@ -9,7 +9,7 @@ import polars as pl
 
 from prepline.program import Expr
 from prepline.program.primitives.hashing import hash_all, hasher
-from prepline.runtime.rulebook import for_column, for_value
+from prepline.runtime.rules.registry import for_column, for_value
 
 
 @for_value("hash")

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from prepline.algorithms.neighbors import in_pieces
 from prepline.program import Expr
-from prepline.program.neighbors import in_pieces
-from prepline.runtime.rulebook import for_column, for_value
 from prepline.runtime.rules.neighbors import as_rows
+from prepline.runtime.rules.registry import for_column, for_value
 from prepline.threads import run_all
 
 # Paths walked together: few enough to stay in cache.

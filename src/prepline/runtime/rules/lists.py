@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.coded import as_list
+from prepline.algorithms.factorize import factorize
+from prepline.algorithms.vocabulary import Vocabulary
 from prepline.program import NUMBER, Expr, Field
-from prepline.program.coded import as_list
 from prepline.program.primitives.lists import SPACE, distinct_pairs, flatten
-from prepline.runtime.contract import reader
-from prepline.runtime.factorize import factorize
-from prepline.runtime.rulebook import for_column, for_value
-from prepline.runtime.vocabulary import Vocabulary
+from prepline.runtime.contract.values import reader
+from prepline.runtime.rules.registry import for_column, for_value
 
 Items = tuple[str | None, ...]
 _number = reader(Field("item", NUMBER))

@@ -10,8 +10,8 @@ import polars as pl
 
 from prepline.program import Expr
 from prepline.program.kinds import FLOATS
-from prepline.runtime.contract import UNREADABLE
-from prepline.runtime.rulebook import NAMES, for_column, inline
+from prepline.runtime.contract.values import UNREADABLE
+from prepline.runtime.rules.registry import NAMES, for_column, inline
 
 NAMES["unreadable"] = UNREADABLE
 # Below this many values, one call fills the gaps sooner than three quicker ones.

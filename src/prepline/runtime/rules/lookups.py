@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.search import Search
+from prepline.algorithms.vocabulary import Vocabulary
 from prepline.program import Expr
-from prepline.runtime.rulebook import for_column, for_value
-from prepline.runtime.search import Search
-from prepline.runtime.vocabulary import Vocabulary
+from prepline.runtime.rules.registry import for_column, for_value
 
 
 def places(index: np.ndarray, size: int) -> np.ndarray:

@@ -15,7 +15,7 @@ from prepline.models.network import network
 from prepline.models.sentences import TextModel, text_encoder
 from prepline.program import Expr
 from prepline.program.primitives.models import view_of
-from prepline.runtime.rulebook import for_column, for_value
+from prepline.runtime.rules.registry import for_column, for_value
 from prepline.threads import WORKERS
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from prepline.algorithms.neighbors import Index, in_pieces
 from prepline.program import Expr
-from prepline.program.neighbors import Index, in_pieces
 from prepline.program.primitives.neighbors import MAX_NEIGHBORS
-from prepline.runtime.rulebook import for_column, for_value
+from prepline.runtime.rules.registry import for_column, for_value
 
 # From this many gaps in one column, it pays to index that column's donors by themselves.
 _MANY = 512

@@ -14,12 +14,12 @@ from functools import cache, partial
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.notation import FOREIGN, MAX_LENGTH
+from prepline.algorithms.notation.dates import MONTHS, DateReader
+from prepline.algorithms.notation.numbers import NumberReader, split
+from prepline.algorithms.values import SECOND
 from prepline.program import Expr
-from prepline.program.kinds import SECOND
-from prepline.program.notation import FOREIGN, MAX_LENGTH
-from prepline.program.notation.dates import MONTHS, DateReader
-from prepline.program.notation.numbers import NumberReader, split
-from prepline.runtime.rulebook import for_column, for_value, inline
+from prepline.runtime.rules.registry import for_column, for_value, inline
 from prepline.threads import run_all
 
 _BLOCK = 1 << 16

@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import polars as pl
 
+from prepline.algorithms.notation.patterns import compiled
 from prepline.program import Expr
-from prepline.program.notation.patterns import compiled
-from prepline.runtime.rulebook import for_column, for_value
+from prepline.runtime.rules.registry import for_column, for_value
 
 # Syntax that Polars' engine may read otherwise than RE2: set operations, nested classes, flags, rare
 # escapes, repeated groups and loose braces. Without it the two agree on printable ASCII.

@@ -7,9 +7,9 @@ from functools import partial
 
 import polars as pl
 
+from prepline.algorithms.notation.spelling import Matcher, tidy
 from prepline.program import Expr
-from prepline.program.notation.spelling import Matcher, tidy
-from prepline.runtime.rulebook import for_column, for_value
+from prepline.runtime.rules.registry import for_column, for_value
 
 
 @for_value("tidy_text")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from prepline.program import Expr
-from prepline.runtime.rulebook import for_column, for_value
+from prepline.runtime.rules.registry import for_column, for_value
 
 
 @for_value("take_columns")

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
+from prepline.algorithms.values import number_text
 from prepline.program import Expr
-from prepline.program.kinds import number_text
-from prepline.runtime.rulebook import for_column, for_value
+from prepline.runtime.rules.registry import for_column, for_value
 
 
 @for_value("to_text")

@@ -2,6 +2,6 @@
 
 from __future__ import annotations
 
-from prepline.runtime.rulebook import inline
+from prepline.runtime.rules.registry import inline
 
 inline("cross_fitted", "{0}", lambda adjusting: adjusting)

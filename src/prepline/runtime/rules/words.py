@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.terms import Grams
+from prepline.algorithms.vocabulary import Vocabulary
+from prepline.algorithms.words import MEASURES, beyond_ascii, fold, split_all, splitter
 from prepline.program import Expr
 from prepline.program.primitives.hashing import hasher
-from prepline.program.terms import Grams
-from prepline.program.words import MEASURES, beyond_ascii, fold, split_all, splitter
-from prepline.runtime.rulebook import for_column, for_value
-from prepline.runtime.vocabulary import Vocabulary
+from prepline.runtime.rules.registry import for_column, for_value
 from prepline.threads import WORKERS, run_all
 
 Words = Sequence[str] | None

@@ -10,9 +10,9 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from prepline.algorithms.values import EXACT
 from prepline.errors import PreplineError, listed
 from prepline.program import CATEGORY, NUMBER, Column, Expr, ops
-from prepline.program.kinds import EXACT
 from prepline.program.primitives.hashing import HashFunction, hash_bucket
 from prepline.program.primitives.subsets import renumber
 from prepline.steps.base import Columns, Count, Step

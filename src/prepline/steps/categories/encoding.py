@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+from prepline.algorithms.values import level_text
 from prepline.errors import PreplineError, listed, near_miss, quote
 from prepline.program import CATEGORY, Expr, ops
-from prepline.program.kinds import level_text
 from prepline.steps.base import Count, Level, Share
 from prepline.steps.column import Block, Built, ColumnStep
 from prepline.steps.selectors import categorical

@@ -7,9 +7,9 @@ from typing import Annotated, Any, get_args
 
 from pydantic import Field
 
+from prepline.algorithms.values import BLANKS, PLAIN_NUMBER
 from prepline.errors import PreplineError
 from prepline.program import CATEGORY, LIST, Expr
-from prepline.program.kinds import BLANKS, PLAIN_NUMBER
 from prepline.program.primitives import lists as primitives
 from prepline.program.primitives.lists import OF_TEXT, ListStatistic, Weighting
 from prepline.steps.base import Count, Share

@@ -6,9 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
+from prepline.algorithms.values import BLANKS, level_text
 from prepline.errors import PreplineError, listed
 from prepline.program import BOOLEAN, CATEGORY, NUMBER, Expr, ops
-from prepline.program.kinds import BLANKS, level_text
 from prepline.steps.base import Level
 from prepline.steps.cleaning.reading import ReadingStep, number_reading
 from prepline.steps.selectors import numeric

@@ -7,10 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from prepline.algorithms.notation import MAX_LENGTH
+from prepline.algorithms.notation.dates import ISO, DateReader, pattern
+from prepline.algorithms.values import BLANKS, offset_zone
 from prepline.errors import PreplineError, quote
-from prepline.program.kinds import BLANKS, offset_zone
-from prepline.program.notation import MAX_LENGTH
-from prepline.program.notation.dates import ISO, DateReader, pattern
 
 EARLIEST_YEAR = 1969
 SOME_OFFSETS = (

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.coded import Coded
 from prepline.errors import PreplineError, counted
-from prepline.program.coded import Coded
 from prepline.steps.column import SelectingStep
 from prepline.steps.keys import id_columns
 from prepline.steps.table import Table

@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 from pydantic import PlainValidator
 
+from prepline.algorithms.values import EXACT, level_text
 from prepline.errors import PreplineError, counted, listed, near_miss, quote
 from prepline.program import CATEGORY, DATE, NUMBER, Column, Expr, ops
 from prepline.program.graph import zone_of
-from prepline.program.kinds import EXACT, level_text
 from prepline.program.primitives.parsing import to_date
 from prepline.steps.base import Step
 from prepline.steps.keys import id_columns

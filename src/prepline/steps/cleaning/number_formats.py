@@ -6,9 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
-from prepline.errors import PreplineError, listed, quote
-from prepline.program.kinds import BLANKS
-from prepline.program.notation.numbers import (
+from prepline.algorithms.notation.numbers import (
     DURATION,
     MAGNITUDES,
     SECONDS,
@@ -18,6 +16,8 @@ from prepline.program.notation.numbers import (
     split,
     usual_name,
 )
+from prepline.algorithms.values import BLANKS
+from prepline.errors import PreplineError, listed, quote
 
 Sort = Literal["plain", "money", "percent", "unit", "duration", "clock"]
 Clock = Literal["h:m", "m:s"]

@@ -8,12 +8,12 @@ from typing import Annotated
 
 from pydantic import Field
 
+from prepline.algorithms.notation import FOREIGN, UNREADABLE
+from prepline.algorithms.notation.dates import ISO, pattern
+from prepline.algorithms.values import DAY, SECOND
 from prepline.errors import PreplineError, quote
 from prepline.program import CATEGORY, DATE, NUMBER, Expr, ops
 from prepline.program.graph import zone_of
-from prepline.program.kinds import DAY, SECOND
-from prepline.program.notation import FOREIGN, UNREADABLE
-from prepline.program.notation.dates import ISO, pattern
 from prepline.program.primitives.parsing import is_zone, to_date, written_date
 from prepline.steps.cleaning.date_formats import EARLIEST_YEAR, SOME_OFFSETS, survey_dates
 from prepline.steps.cleaning.number_formats import Clock, survey_numbers

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from prepline.algorithms.notation.patterns import compiled
 from prepline.errors import PreplineError, counted
 from prepline.program import CATEGORY, Expr, ops
-from prepline.program.notation.patterns import compiled
 from prepline.program.primitives.patterns import MAX_PARTS, match_group, split_part
 from prepline.steps.cleaning.reading import ReadingStep
 from prepline.summaries import Counts

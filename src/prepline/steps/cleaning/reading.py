@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Literal
 
 from msgspec.structs import replace
 
+from prepline.algorithms.notation import FOREIGN, UNREADABLE
+from prepline.algorithms.values import BLANKS
 from prepline.errors import PreplineError, quote
 from prepline.program import CATEGORY, NUMBER, Check, Expr, Kind, ops
-from prepline.program.kinds import BLANKS
-from prepline.program.notation import FOREIGN, UNREADABLE
 from prepline.program.primitives.parsing import written_number
 from prepline.steps.column import ColumnStep
 from prepline.steps.selectors import categorical

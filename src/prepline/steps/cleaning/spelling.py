@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from prepline.algorithms.notation.spelling import Matcher, letters, tidy
+from prepline.algorithms.values import level_text
 from prepline.errors import PreplineError, counted, quote
 from prepline.program import CATEGORY, Expr, ops
-from prepline.program.kinds import level_text
-from prepline.program.notation.spelling import Matcher, letters, tidy
 from prepline.program.primitives.spelling import MAX_NAMES, closest_name, tidy_text
 from prepline.steps.base import Level
 from prepline.steps.column import ColumnStep

@@ -9,10 +9,10 @@ from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Any
 
+from prepline.algorithms.notation.numbers import DURATION, usual_name
+from prepline.algorithms.values import level_text
 from prepline.errors import PreplineError, listed, quote
 from prepline.program import CATEGORY, Expr, ops
-from prepline.program.kinds import level_text
-from prepline.program.notation.numbers import DURATION, usual_name
 from prepline.steps.base import Finite, Level
 from prepline.steps.cleaning.number_formats import survey_numbers
 from prepline.steps.cleaning.reading import Mark, ReadingStep, number_reading

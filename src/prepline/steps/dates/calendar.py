@@ -8,8 +8,8 @@ from functools import cache, cached_property
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
+from prepline.algorithms.values import DAY, SECOND
 from prepline.program import Expr, ops
-from prepline.program.kinds import DAY, SECOND
 
 # Offsets are looked up in this span, in seconds from 1970: the years 1840 to 2100, at every third day.
 _SCANNED = range(-4_102_444_800, 4_134_240_000, 3 * 86_400)

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from prepline.algorithms.values import DAY, SECOND
 from prepline.errors import PreplineError, near_miss, quote
 from prepline.program import DATE, NUMBER, Expr, ops
 from prepline.program.graph import zone_of
-from prepline.program.kinds import DAY, SECOND
 from prepline.program.primitives.parsing import is_zone
 from prepline.steps.base import Finite
 from prepline.steps.column import Built, ColumnStep

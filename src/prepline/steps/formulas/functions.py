@@ -12,10 +12,10 @@ from functools import reduce
 from itertools import pairwise
 from typing import Any
 
+from prepline.algorithms.values import DAY, EXACT, level_text, microseconds
 from prepline.errors import PreplineError, near_miss, quote
 from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Expr, Kind, constant, ops
 from prepline.program.graph import zone_of
-from prepline.program.kinds import DAY, EXACT, level_text, microseconds
 
 # Gives a column by name: as it stands, or as the kind that is asked for.
 Columns = Callable[[str, Kind | None], Expr]

@@ -10,9 +10,9 @@ from typing import Literal
 
 import numpy as np
 
+from prepline.algorithms.values import EXACT, PLAIN_NUMBER, level_text
 from prepline.errors import PreplineError
 from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Column, Expr, ops
-from prepline.program.kinds import EXACT, PLAIN_NUMBER, level_text
 from prepline.steps.base import Level, Share
 from prepline.steps.column import SelectingStep
 from prepline.steps.formulas.functions import literal_like

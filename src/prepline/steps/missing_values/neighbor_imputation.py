@@ -7,9 +7,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from prepline.algorithms.neighbors import value_order
 from prepline.errors import PreplineError, quote
 from prepline.program import BOOLEAN, CATEGORY, NUMBER, Column, Expr, ops
-from prepline.program.neighbors import value_order
 from prepline.program.primitives.neighbors import MAX_NEIGHBORS, neighbor_values
 from prepline.steps.base import Columns, Count
 from prepline.steps.column import SelectingStep

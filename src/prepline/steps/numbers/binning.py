@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
+from prepline.algorithms.values import level_text
 from prepline.errors import PreplineError, counted
 from prepline.program import Expr, ops
-from prepline.program.kinds import level_text
 from prepline.steps.base import Finite, Level, Share
 from prepline.steps.column import Block, Built, ColumnStep
 from prepline.steps.numbers.edges import frequency_edges, tree_edges, width_edges

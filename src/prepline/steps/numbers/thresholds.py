@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Literal
 
+from prepline.algorithms.values import level_text
 from prepline.errors import PreplineError
 from prepline.program import DATE, Expr, ops
-from prepline.program.kinds import level_text
 from prepline.steps.base import Finite
 from prepline.steps.column import ColumnStep
 from prepline.steps.dates.parts import Moment

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from prepline.algorithms.neighbors import Index, value_order
 from prepline.errors import PreplineError, counted
 from prepline.program import Expr, constant, ops
-from prepline.program.neighbors import Index, value_order
 from prepline.program.primitives.isolation import path_length
 from prepline.program.primitives.neighbors import neighbor_distance
 from prepline.steps.table import Table

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from prepline.algorithms.values import level_text
 from prepline.errors import PreplineError, counted, listed, quote
 from prepline.program import CATEGORY, ops
-from prepline.program.kinds import level_text
 from prepline.steps.base import Count, Level, Step
 from prepline.steps.table import Table
 from prepline.summaries.ranks import Ranked

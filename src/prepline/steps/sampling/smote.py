@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from prepline.algorithms.neighbors import Index, value_order
 from prepline.errors import counted, quote
 from prepline.program import BOOLEAN, DATE, NUMBER, Column, Expr, ops
 from prepline.program.graph import walk, zone_of
 from prepline.program.kinds import FLOATS
-from prepline.program.neighbors import Index, value_order
 from prepline.program.primitives.neighbors import MAX_NEIGHBORS
 from prepline.steps.coordinates import Coordinate, coordinates, measurable
 from prepline.steps.dates.calendar import transitions

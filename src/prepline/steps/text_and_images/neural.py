@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
+from prepline.algorithms.coded import Coded, as_series
 from prepline.errors import PreplineError, quote
 from prepline.models.autoencoders import PIXEL_MEAN, PIXEL_STD, SHRINKAGE, learn_convolutional, learn_dense
 from prepline.models.embeddings import learn_embeddings
 from prepline.models.images import View
 from prepline.models.learning import Outcome, Trainer
 from prepline.program import BYTES, CATEGORY, LIST, NUMBER, Column, Expr, ops
-from prepline.program.coded import Coded, as_series
 from prepline.program.primitives.sources import draw
 from prepline.program.primitives.words import word_shares
 from prepline.steps.base import Count

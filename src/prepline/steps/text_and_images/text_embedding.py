@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from prepline.algorithms.words import fold, splitter
 from prepline.errors import PreplineError, quote
 from prepline.models import pretrained
 from prepline.models.sentences import TextModel, read_files, text_encoder
@@ -15,7 +16,6 @@ from prepline.models.vectors import read_vectors
 from prepline.program import CATEGORY, Expr, ops
 from prepline.program.primitives.models import MAX_TOKENS, embed_text
 from prepline.program.primitives.words import word_shares
-from prepline.program.words import fold, splitter
 from prepline.steps.base import Count
 from prepline.steps.column import Block, Built, ColumnStep
 from prepline.steps.selectors import categorical

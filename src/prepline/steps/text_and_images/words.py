@@ -8,12 +8,12 @@ from typing import Annotated, Literal, get_args
 import numpy as np
 from pydantic import Field
 
+from prepline.algorithms.terms import MAX_GRAM, Grams
+from prepline.algorithms.words import MAX_SHORTEST, Measure, fold
 from prepline.errors import PreplineError
 from prepline.program import CATEGORY, Expr
 from prepline.program.expr import MAX_WIDTH
 from prepline.program.primitives.words import MAX_SEQUENCE, bag_of_terms, text_measure, token_ids, words
-from prepline.program.terms import MAX_GRAM, Grams
-from prepline.program.words import MAX_SHORTEST, Measure, fold
 from prepline.steps.base import Count, Share
 from prepline.steps.column import Block, Built, ColumnStep
 from prepline.steps.selectors import categorical

@@ -7,7 +7,7 @@ from functools import partial
 
 import polars as pl
 
-from prepline.program.kinds import BLANKS, EXACT
+from prepline.algorithms.values import BLANKS, EXACT
 
 Reading = Callable[[pl.Series], pl.Series | None]
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from prepline.algorithms.values import BLANKS
 from prepline.errors import PreplineError, counted, listed
-from prepline.program.kinds import BLANKS
 from prepline.tables.files.formulas import unguard
 from prepline.tables.files.names import fold, join_header
 from prepline.tables.files.options import ReadOptions, option

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prepline.program.kinds import EXACT
+from prepline.algorithms.values import EXACT
 from prepline.tables.buffers import is_plain
 from prepline.tables.files.batches import Batches, batches_of
 from prepline.tables.files.dialect import Dialect, sample_lines, sniff

@@ -1,1 +1,0 @@
-"""Questions about tables and recipes: what to do, how to split, and whether it helped."""

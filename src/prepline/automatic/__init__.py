@@ -1,0 +1,138 @@
+"""Choose a recipe for a table, as a careful person would on a first day with it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from prepline.automatic import screening, tuning
+from prepline.automatic.draft import Draft, View
+from prepline.automatic.features import Features
+from prepline.automatic.reading import read_text
+from prepline.automatic.texts import all_levels
+from prepline.errors import PreplineError, quote
+from prepline.evaluation.evidence import skewness
+from prepline.fitting.recipe import Recipe
+from prepline.fitting.sources.opening import open_table, sample_frame
+from prepline.fitting.sources.spark import SparkTable
+from prepline.program import CATEGORY
+from prepline.steps.missing_values.marking import DropMissingRows, MarkMissing
+from prepline.steps.numbers.powers import Log
+from prepline.steps.selectors import everything
+from prepline.steps.target import Task
+
+MODELS = ("linear", "neighbors", "tree", "neural")
+# Spellings and codes are looked for in this many rows, and the choices that read the target use this many.
+_READ_ROWS, _JUDGED_ROWS = 500_000, 20_000
+# From this share of training up, rows with no value are part of the data, and too many to lose.
+_ORDINARY = 0.01
+
+
+def auto(
+    table: Any,
+    target: str | None = None,
+    ids: Sequence[str] = (),
+    model: Any = "linear",
+    *,
+    task: Task | None = None,
+    portable: bool = False,
+    seed: int = 0,
+) -> Recipe:
+    """An ordinary recipe for this table, with the reason for each step in its `why`.
+
+    Args:
+        table: The training rows. Choices that read the target are validated inside them.
+        target: The column to predict.
+        ids: Columns that name a row.
+        model: "linear", "neighbors", "tree" or "neural", or an estimator of one of those kinds.
+        task: "classification" or "regression", where the target's values do not say.
+        portable: Keep to steps that export to every SQL dialect and to ONNX.
+        seed: For the rows that are looked at, and for the recipe.
+
+    Example:
+        >>> table = {"price": ["$1,200.50", "$80", "$950"], "town": ["Ely", "ely ", "Rye"]}
+        >>> pp.auto(table, model="tree").fit(table).features
+        ['price', 'town_ely', 'town_rye']
+    """
+    recipe = Recipe(target=target, ids=ids, task=task, seed=seed)
+    kind, opened = model_kind(model), open_table(table)
+    # A Spark row has no position, so only its ids can give it a fold.
+    cross_fits = bool(recipe.ids) or not isinstance(opened, SparkTable)
+    draft = Draft(recipe, sample_frame(opened, _READ_ROWS, seed), kind, portable, cross_fits)
+    screening.drop_objects(draft, opened)
+    levels = _clean(draft)
+    draft.table = sample_frame(draft.table, _JUDGED_ROWS, seed)
+    view = draft.view()
+    if screening.drop_leaks(draft, view):
+        view = draft.view()
+    if _empty_rows_are_faults(view):
+        draft.add(DropMissingRows, everything(), "A row with no value at all is rejected.", how="all")
+    return (_with_log_target(draft, view, levels) or Features(draft, view, levels)).finish()
+
+
+def model_kind(model: Any) -> str:
+    """The kind of a model that is given by kind, or as an estimator."""
+    if isinstance(model, str):
+        if model not in MODELS:
+            raise PreplineError(f"model must be one of {', '.join(MODELS)}, not {quote(model)}.")
+        return model
+    if hasattr(model, "steps"):
+        return model_kind(model.steps[-1][1])
+    path = f"{type(model).__module__}.{type(model).__name__}".lower()
+    if getattr(model, "estimator", None) is not None:
+        return model_kind(model.estimator)
+    if "neighbors" in path or getattr(model, "kernel", "linear") != "linear":
+        return "neighbors"
+    if any(word in path for word in ("tree", "forest", "boost", "lightgbm", "bagging")):
+        return "tree"
+    return "neural" if any(word in path for word in ("neural", "torch", "keras")) else "linear"
+
+
+def _empty_rows_are_faults(view: View) -> bool:
+    gaps = np.array([view[name].is_null().to_numpy() for name in view.kinds])
+    return bool(gaps.all(axis=0).mean() < _ORDINARY)
+
+
+def _clean(draft: Draft) -> dict[str, list[str]]:
+    """Make each column what it really is, and drop the useless. Returns the levels of short categories."""
+    target = draft.recipe.target
+    view = View(draft.recipe.replace(task=None), draft.table)  # A regression's target may still be text.
+    if target is not None and view[target].dtype == pl.String:
+        # Declared classes keep their spelling, so that predictions can be compared with the labels.
+        steps = read_text(target, view[target], parse=draft.recipe.task != "classification", is_target=True)
+        draft.recipe = draft.recipe.replace(target_steps=steps)
+    found = [read_text(name, view[name], parse=not draft.portable) for name in view.of(CATEGORY)]
+    # Marks come first, and like steps come together, where they are joined.
+    draft.extend(
+        sorted((s for steps in found for s in steps), key=lambda s: (type(s) is not MarkMissing, str(s.why)))
+    )
+    view = draft.view() if any(found) or draft.recipe.task else view
+    dropped = screening.drop_useless(draft, view)
+    screening.mark_sentinels(draft, view, dropped)
+    return {name: all_levels(view[name]) for name in view.of(CATEGORY)} if draft.rows < _READ_ROWS else {}
+
+
+def _with_log_target(draft: Draft, view: View, levels: dict[str, list[str]]) -> Features | None:
+    """The features for a logged target, if the target is skewed and that predicts it no worse."""
+    y = view.target
+    if y is None or view.classes or view.height < 100 or y.min() < 0:
+        return None
+    offset = 0.0 if y.min() > 0 else 1.0
+    if skewness(y) < 0.75 or abs(skewness(np.log(y + offset))) > skewness(y) / 2:
+        return None
+    step = Log(offset=offset, why="The target is skewed. Predictions come back in its own units.")
+    logged = copy.deepcopy(draft)
+    logged.recipe = draft.recipe.replace(target_steps=[*draft.recipe.target_steps, step])
+    view = logged.view()
+    if draft.model != "tree":
+        features = Features(logged, view, levels)
+        return features if tuning.log_target_gain(features.scaled, offset) > -0.01 else None
+    # The judge is a linear model, which a tree's features do not suit.
+    trial = copy.deepcopy(logged)
+    trial.model = "neural"
+    gain = tuning.log_target_gain(Features(trial, view, levels).scaled, offset)
+    return Features(logged, view, levels) if gain > 0.05 else None

@@ -1,0 +1,117 @@
+"""Tame long tails, unless a linear model then fits the target clearly worse."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from prepline.automatic.draft import Draft, View
+from prepline.automatic.numbers import present, short
+from prepline.automatic.ridge import Ridge
+from prepline.automatic.tuning import design
+from prepline.evaluation.evidence import correlation, skewness
+from prepline.program import CATEGORY, NUMBER
+from prepline.steps.cleaning.shaping import Derive
+from prepline.steps.formulas.formula import Formula, col, where
+from prepline.steps.outliers.clipping import Winsorize
+
+_TAILS = (0.02, 0.01, 0.002)
+_CLEARLY = 1.5  # Standard errors.
+
+
+@dataclass
+class _Shape:
+    """A column's values after its logarithm, if it takes one, and with its tails held, if they are."""
+
+    values: np.ndarray
+    log: Formula | None = None
+    tail: float = 0.0
+
+
+def add_shapes(draft: Draft, view: View) -> None:
+    """Add has-none indicators, logarithms and winsorizing."""
+    zeros, forms = {}, {}
+    for name in view.of(NUMBER):
+        x = present(view, name)
+        if len(x) >= 20 and len(np.unique(x)) >= 4:
+            forms[name] = _forms(view, name, x)
+            if x.min() == 0 and 0.1 <= np.mean(x == 0) <= 0.99:
+                zeros[draft.name(f"{name}_any")] = col(name) > 0
+    shapes = _beside_the_others(view, forms)
+    draft.add(Derive, zeros, "Often 0, which means having none.")
+    logs = {name: shape.log for name, shape in shapes.items() if shape.log is not None}
+    draft.add(Derive, logs, "Skewed: their logarithms suit the model better.")
+    for tail in _TAILS:
+        held = [name for name, shape in shapes.items() if shape.tail == tail]
+        draft.add(
+            Winsorize, held, "Their extremes say little, and would sway the model.", low=tail, high=1 - tail
+        )
+
+
+def _forms(view: View, name: str, x: np.ndarray) -> list[_Shape]:
+    """The column as it is, and then ever tamer, as far as the column by itself allows."""
+    forms, log = [_Shape(view.numbers(name))], _logarithm(name, x)
+    if log and abs(skewness(log[1](x))) < abs(skewness(x)) - 0.3:
+        logged = _Shape(log[1](forms[0].values), log[0])
+        if _no_worse(view, logged.values, forms[0].values):
+            forms, x = [*forms, logged], log[1](x)
+    last = forms[-1]
+    for tail in _TAILS:
+        low, high = np.quantile(x, [tail, 1 - tail])
+        # An even spread, as of years, has no tail to hold, and new values may rightly go beyond it.
+        has_tail = max(x.max() - high, low - x.min()) > (high - low) * 4 * tail
+        if low < high and has_tail and _no_worse(view, np.clip(last.values, low, high), last.values):
+            return [*forms, _Shape(np.clip(last.values, low, high), last.log, tail)]
+    return forms
+
+
+def _beside_the_others(view: View, forms: dict[str, list[_Shape]]) -> dict[str, _Shape]:
+    """The tamest forms, but for those that fit clearly worse in a model of all the columns.
+
+    By itself a column may explain too little for the harm to show.
+    """
+    shapes = {name: own[-1] for name, own in forms.items()}
+    names, matrix = design(view)
+    places = {name: at for at, name in enumerate(names) if view.kinds.get(name, CATEGORY) != CATEGORY}
+    if view.target is None or not any(len(forms.get(name, ())) > 1 for name in places):
+        return shapes
+    for name, at in places.items():
+        matrix[:, at] = _standard(shapes[name].values if name in shapes else matrix[:, at])
+    model = Ridge(matrix, view.target, logistic=view.classes == 2)
+    for name in places.keys() & forms.keys():
+        gains = [model.gain_in_place_of(places[name], _standard(form.values)) for form in forms[name][:-1]]
+        if gains and max(gains) > _CLEARLY:
+            shapes[name] = forms[name][int(np.argmax(gains))]
+    return shapes
+
+
+def _standard(x: np.ndarray) -> np.ndarray:
+    known = x[~np.isnan(x)]
+    x = np.where(np.isnan(x), np.median(known) if len(known) else 0.0, x) / (
+        np.abs(known).max(initial=0) or 1.0
+    )
+    return (x - x.mean()) / (x.std() or 1.0)
+
+
+def _no_worse(view: View, tamed: np.ndarray, x: np.ndarray) -> bool:
+    """Whether a line fits as well on the tamed values, but for what chance explains."""
+    if view.target is None:
+        return True
+    before = correlation(x, view.target)
+    return before - correlation(tamed, view.target) < max(0.02 * (1 - before) * before**0.5, 5 / view.height)
+
+
+def _logarithm(name: str, x: np.ndarray) -> tuple[Formula, Callable[[np.ndarray], np.ndarray]] | None:
+    """A logarithm that is defined for any new value, as a formula and as a function."""
+    if abs(skewness(x)) < 0.75:
+        return None
+    if x.min() > 0:
+        floor = short(x.min() / 2)
+        return col(name).clip(floor, None).log(), np.log
+    unit = short(float(np.quantile(np.abs(x[x != 0]), 0.25)))
+    if x.min() == 0:
+        return (col(name).clip(0, None) / unit).log1p(), lambda values: np.log1p(values / unit)
+    signed = where(col(name) < 0, -1, 1) * (abs(col(name)) / unit).log1p()
+    return signed, lambda values: np.sign(values) * np.log1p(np.abs(values) / unit)

@@ -1,0 +1,161 @@
+"""Choose features for categories, lists and free text."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from prepline.algorithms.values import sorted_levels
+from prepline.automatic.draft import Draft, View
+from prepline.automatic.scales import scale_order
+from prepline.errors import listed
+from prepline.evaluation.evidence import codes_of, explained, is_thin
+from prepline.program import CATEGORY, LIST
+from prepline.steps.categories.encoding import OneHot, Ordinal
+from prepline.steps.categories.frequency import CountEncode
+from prepline.steps.categories.lists import ListStats, MultiHot
+from prepline.steps.categories.target_encoding import TargetEncode
+from prepline.steps.cleaning.shaping import Drop
+from prepline.steps.selection.extraction import Svd
+from prepline.steps.text_and_images.words import BagOfWords, TextStats
+
+# Up to this many levels, one indicator for each says all there is to say.
+_FEW = 30
+
+
+class Texts:
+    """The text columns, by what they hold. `encode` adds the steps that make numbers, and `expand` the rest.
+
+    Args:
+        complete: All the levels of each column that has few, if all the rows were seen.
+    """
+
+    def __init__(self, draft: Draft, view: View, complete: dict[str, list[str]]) -> None:
+        self._draft, self._view = draft, view
+        self.lists = dict.fromkeys(view.of(LIST), ",")
+        self.levels: dict[str, int] = {}
+        self.prose: list[str] = []
+        self.phrases: list[str] = []
+        self.scales: dict[str, list[str]] = {}
+        for name in view.of(CATEGORY):
+            distinct = view[name].drop_nulls().unique().sort()
+            some = distinct.gather_every(len(distinct) // 2000 + 1).to_list()
+            words = np.mean([len(text.split()) for text in some] or [0])
+            unique = len(distinct) > max(_FEW, view[name].count() / 2)
+            if not draft.portable and (separator := _separator(some)):
+                self.lists[name] = separator
+            elif not draft.portable and unique and words >= 7 and _share_words(some):
+                self.prose.append(name)
+            else:
+                self.levels[name] = len(distinct)
+                self.phrases += [name] if not draft.portable and len(distinct) > _FEW and words >= 1.5 else []
+                declared = list(view.orders.get(name, ()))
+                if len(declared) > _FEW:  # A slice of a larger table still declares all of its levels.
+                    held = set(distinct.to_list())
+                    declared = [level for level in declared if level in held]
+                if declared != sorted_levels(declared):
+                    self.scales[name] = declared
+                elif order := scale_order(complete.get(name, [])):
+                    self.scales[name] = order
+        self._singular = {name for name, count in self.levels.items() if count > max(_FEW, 0.9 * view.height)}
+        if len(self._singular) == len(view.kinds):
+            self._singular = set()  # They are all there is.
+        supervised = draft.can_average(view) and view.height >= 30
+        least = {"tree": 6, "neighbors": 1}.get(draft.model, _FEW)
+        self.averaged = [
+            name
+            for name, count in self.levels.items()
+            if supervised and count > least and name not in self._singular and self._may_help(name)
+        ]
+
+    def _may_help(self, name: str) -> bool:
+        assert self._view.target is not None
+        codes = codes_of(self._view[name])
+        # A mean of pure noise would be scaled up to look like a feature.
+        return self._draft.model != "linear" or explained(codes, self._view.target, 10) > 0
+
+    def encode(self) -> None:
+        """Add the features that are single numbers, and are then scaled like any other."""
+        draft = self._draft
+        for name, order in sorted(self.scales.items(), key=lambda item: item[1]):
+            why = f"An ordered scale: {' < '.join(order)}."
+            draft.add(Ordinal, name, why, order=order, unseen=len(order) // 2, keep=True)
+        many = [name for name, count in self.levels.items() if count > _FEW and name not in self._singular]
+        if draft.model == "tree" or self._view.target is None or not draft.cross_fits:
+            draft.add(CountEncode, many, "How common a level is.", keep=True)
+        if draft.model == "tree":
+            unranked = [
+                name for name in many if name not in self.scales and not is_thin(codes_of(self._view[name]))
+            ]
+            draft.add(Ordinal, unranked, "A code, so that one split can part many levels.", keep=True)
+        draft.add(TargetEncode, self.averaged, "Each level's mean target, cross-fitted.", keep=True)
+        for name, separator in self.lists.items():
+            draft.add(ListStats, name, "Lists.", separator=separator, stats=["length"], keep=True)
+        stats: list[Literal["words", "question", "exclamation"]] = ["words", "question", "exclamation"]
+        draft.add(TextStats, self.prose, "Free text.", stats=stats, keep=True)
+
+    def expand(self) -> None:
+        """Add the indicators and the wide features, which are left unscaled, and drop the text."""
+        draft, model = self._draft, self._draft.model
+        narrow = model in ("tree", "neighbors")
+        # A dense matrix of this many features for each column stays well within memory.
+        most = int(np.clip(2e7 / draft.rows, 40, 100 if narrow else 500))
+        least = 1 if draft.rows < 100 else 2 if draft.rows < 5000 else 5
+        for name, separator in self.lists.items():
+            why = "An indicator for each common item."
+            draft.add(MultiHot, name, why, separator=separator, min_count=max(least, 3), max_levels=most)
+        for name in self.prose:
+            terms = {"ngrams": (1, 2), "min_count": 2, "sublinear": True, "max_terms": 10_000}
+            draft.add(BagOfWords, name, "The words of free text.", **terms)
+            why = "Their main directions."
+            draft.add(Svd, name, why, components=50 if narrow else 300, prefix=draft.name(f"{name}_topic"))
+        for name in self.phrases if model != "neighbors" else ():
+            why = "The words that many levels share."
+            terms = {
+                "min_count": 5,
+                "min_length": 1,
+                "max_terms": most,
+                "weighting": "presence" if narrow else "tfidf",
+            }
+            draft.add(BagOfWords, name, why, keep=True, **terms)
+        done = {*self._singular, *(name for name in self.averaged if model == "neighbors")}
+        done |= {name for name in self.averaged if model == "tree" and self.levels[name] > _FEW}
+        few = [name for name, count in self.levels.items() if name not in done and count <= _FEW]
+        many = [name for name, count in self.levels.items() if name not in done and count > _FEW]
+        why = "An indicator for each level, and for missing. Levels too rare to learn from are pooled."
+        draft.add(OneHot, few, why, min_count=5 if draft.rows >= 1000 else 1)
+        why = "An indicator for each common level."
+        draft.add(OneHot, many, why, min_count=least, max_levels=most, unseen="other")
+        done_in_order = [name for name in self.levels if name in done]
+        draft.add(Drop, done_in_order, f"No indicators for {listed(done_in_order)}: they would not help.")
+
+
+def _share_words(texts: list[str]) -> bool:
+    """Whether some word is in enough texts for every fold to learn it."""
+    counts = Counter(word for text in texts for word in set(re.findall(r"\w\w+", text.lower())))
+    return max(counts.values(), default=0) >= 5
+
+
+def _separator(texts: list[str]) -> str | None:
+    """The mark between the items of lists: short items that recur in other company and other places."""
+    for mark in "|;,":
+        cells = [[item.strip() for item in text.split(mark)] for text in texts]
+        items = Counter(item for cell in cells for item in cell)
+        several = [cell for cell in cells if len(cell) > 1]
+        if len(several) < max(4, 0.3 * len(cells)) or len(items) > 0.7 * items.total():
+            continue
+        firsts, laters = {cell[0] for cell in several}, {item for cell in several for item in cell[1:]}
+        short = np.mean([len(re.findall(r"\S+", item)) for item in items]) <= 3.5
+        if short and len(firsts & laters) >= 0.25 * len(firsts):
+            return mark
+    return None
+
+
+def all_levels(texts: pl.Series) -> list[str]:
+    """A column's levels, if it has few enough to be a scale."""
+    levels = texts.drop_nulls().unique()
+    return sorted(levels.to_list()) if len(levels) <= _FEW else []

@@ -1,0 +1,1 @@
+"""Where training rows come from: memory, streamed files or Spark."""

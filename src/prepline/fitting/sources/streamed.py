@@ -1,0 +1,133 @@
+"""A table on this machine that is read a piece at a time."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from prepline.errors import PreplineError
+from prepline.fitting.keys import TrainingBatch, occurrence_on_disk, uniform
+from prepline.fitting.sources.jobs import Job, Needs, Tally, merged, scanned
+from prepline.tables.frame import as_frame
+from prepline.tables.pieces import from_pieces, only, piece_rows
+
+
+class Scratch:
+    """A temporary folder, which is made when it is first used and goes when this object does."""
+
+    @cached_property
+    def _root(self) -> str:
+        root = tempfile.mkdtemp(prefix="prepline-")
+        weakref.finalize(self, shutil.rmtree, root, ignore_errors=True)
+        return root
+
+    def folder(self) -> Path:
+        """A new, empty folder in it."""
+        return Path(tempfile.mkdtemp(dir=self._root))
+
+    def copy(self, pieces: Iterable[pl.DataFrame]) -> pl.LazyFrame:
+        """One or more pieces, in a form that is quick to read again and keeps their order."""
+        folder, parts = self.folder(), []
+        for number, piece in enumerate(pieces):
+            parts.append(folder / str(number))
+            try:
+                piece.write_ipc(parts[-1], compression="lz4")
+            except OSError as error:
+                raise PreplineError(
+                    f"Cannot keep a working copy of the table in {self._root}: {error}. "
+                    "Set TMPDIR to a folder with more room."
+                ) from error
+        return pl.scan_ipc(parts, glob=False)
+
+
+def pieces_of(scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """Run a query, with bounded memory."""
+    try:
+        yield from scan.collect_batches(chunk_size=piece_rows(len(scan.collect_schema())))
+    except (pl.exceptions.PolarsError, OSError) as error:
+        raise PreplineError(f"Cannot read the table: {str(error).strip().splitlines()[0]}") from error
+
+
+def sample_of(pieces: Iterable[pl.DataFrame], rows: int, seed: int) -> pl.DataFrame:
+    """The rows with the smallest draws, in the table's order, wherever it was cut."""
+    kept, draws, start = pl.DataFrame(), np.empty(0), 0
+    for piece in pieces:
+        new = sample_draws(start, piece.height, seed)
+        hopeful = np.flatnonzero(new < (draws.max() if 0 < rows <= len(draws) else 1))
+        draws = np.concatenate([draws, new[hopeful]])
+        best = smallest(draws, rows)
+        kept = (pl.concat([kept, piece[hopeful]]) if start else piece[hopeful])[best]
+        draws, start = draws[best], start + piece.height
+    return kept
+
+
+def sample_draws(start: int, count: int, seed: int) -> np.ndarray:
+    """The draws that choose a sample, for the rows from this position on."""
+    return uniform(np.arange(start, start + count, dtype=np.uint64), seed)
+
+
+def smallest(draws: np.ndarray, count: int) -> np.ndarray:
+    """The positions, rising, of this many of the smallest draws."""
+    return np.sort(np.argpartition(draws, count)[:count]) if len(draws) > count else np.arange(len(draws))
+
+
+class Stream:
+    """A `Source` that runs a Polars query for each pass.
+
+    Args:
+        scratch: Holds the files that the query reads, if they are temporary.
+        ordered: Whether the query is sure to give its rows in the same order each time.
+    """
+
+    mend = (
+        "This table is large, so it is streamed. If memory allows, fit on pp.read_table(path) or "
+        "table.collect(), or give the command --in-memory. If not, fit on fewer rows or leave the step out."
+    )
+
+    def __init__(self, scan: pl.LazyFrame, head: pl.DataFrame, scratch: Scratch, ordered: bool) -> None:
+        self._scan, self.head, self._scratch, self._ordered = scan, head, scratch, ordered
+        self._earlier: dict[tuple[str, ...], np.ndarray] = {}
+
+    def run(self, jobs: Sequence[Job], ids: Sequence[str], tell: Callable[[int], object]) -> list[Tally]:
+        def results() -> Iterator[list[Tally]]:
+            done = 0
+            for batch in self._batches(Needs.of_jobs(jobs), ids):
+                yield scanned(jobs, batch)
+                tell(done := done + batch.height)
+
+        return merged(results())
+
+    def mapped(
+        self, make: Callable[[TrainingBatch], pl.DataFrame], needs: Needs, ids: Sequence[str]
+    ) -> pl.LazyFrame:
+        schema = make(TrainingBatch(as_frame(self.head.clear()), ids)).schema
+        self._prepare(needs, ids)
+        return from_pieces(lambda: map(make, self._batches(needs, ids, len(schema))), schema)
+
+    def sample(self, rows: int, seed: int) -> pl.DataFrame:
+        return sample_of(pieces_of(self._scan), rows, seed)
+
+    def _prepare(self, needs: Needs, ids: Sequence[str]) -> None:
+        """Draws hang on positions, which must be the same in every pass. A join's or a grouping's are not."""
+        if (needs.shared_draws or needs.distinct_draws) and not self._ordered:
+            self._scan, self._ordered = self._scratch.copy(pieces_of(self._scan)), True
+        if needs.distinct_draws and ids and tuple(ids) not in self._earlier:
+            keys = (batch.keys() for batch in self._batches(Needs(frozenset(ids)), ids))
+            self._earlier[tuple(ids)] = occurrence_on_disk(keys, self._scratch.folder())
+
+    def _batches(self, needs: Needs, ids: Sequence[str], width: int = 1) -> Iterator[TrainingBatch]:
+        """The pieces, each small enough to be made into this many columns."""
+        self._prepare(needs, ids)
+        earlier, start = self._earlier.get(tuple(ids)), 0
+        for whole in pieces_of(only(self._scan, needs.names(self.head.columns, ids))):
+            for piece in whole.iter_slices(piece_rows(width)):
+                own = None if earlier is None else earlier[start : start + piece.height]
+                yield TrainingBatch(as_frame(piece), ids, start, own)
+                start += piece.height

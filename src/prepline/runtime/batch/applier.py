@@ -1,0 +1,136 @@
+"""Apply a program to a whole table, and deal with the rows that it rejects."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Literal, get_args
+
+import numpy as np
+import polars as pl
+
+from prepline.errors import PreplineError, Rejected, quote
+from prepline.program import Program
+from prepline.program.graph import under
+from prepline.runtime.batch.inputs import Batch
+from prepline.runtime.batch.outputs import Outputs
+from prepline.runtime.batch.rejections import explain, rejected
+from prepline.runtime.batch.remembered import Remembered
+from prepline.runtime.contract.values import require_columns
+from prepline.tables.assembly import Run, assemble
+from prepline.tables.choice import RowChoice
+from prepline.tables.frame import as_frame
+from prepline.threads import require_polars
+
+OnReject = Literal["raise", "null", "drop"]
+_DTYPES: dict[Any, np.dtype[Any]] = {
+    spelling: np.dtype(spelling)
+    for kind in (np.float64, np.float32)
+    for spelling in (kind, kind.__name__, np.dtype(kind), float)
+}
+# The most NaNs that blanked rows may add to a sparse matrix.
+_MAX_BLANKS = 2**28
+
+
+def float_dtype(dtype: Any) -> np.dtype[Any]:
+    """The dtype of a matrix or row."""
+    try:
+        return _DTYPES[dtype]
+    except (KeyError, TypeError):
+        raise PreplineError(f'dtype must be "float64" or "float32", not {quote(dtype)}.') from None
+
+
+class Applier:
+    """The batch runtime for one program."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._outputs = Outputs(program.features, [check.when for check in program.checks])
+        nodes = under(program.roots)
+        self._remembered = Remembered(nodes)
+        fields = [node.attrs["field"] for node in nodes if node.op == "input"]
+        self._required = frozenset([field.name for field in fields if not field.optional])
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """How to read each column of a file, by the trained contract. One read as two kinds stays text."""
+        program = self._program
+        kinds = dict.fromkeys([*program.ids, *([program.target] if program.target else [])], "any")
+        for field in program.contract:
+            kinds[field.name] = (
+                "category" if field.name in kinds else "any" if field.kind == "bytes" else field.kind
+            )
+        return kinds
+
+    def batch(self, table: Any) -> Batch:
+        """The table, if it has the columns that the contract needs."""
+        require_polars()
+        if isinstance(table, str | os.PathLike):
+            from prepline.tables.files import read_table
+
+            table = read_table(table, kinds=self.kinds)
+        frame = as_frame(table)
+        width = self._program.facts.get("array_width")
+        if width and isinstance(table, np.ndarray) and len(frame.names) != width:
+            raise PreplineError(f"The array has {len(frame.names)} columns, and training had {width}.")
+        if not frame.places.keys() >= self._required:
+            require_columns(self._program.contract, frame.places, frame.names)
+        frame.expect(len(self._required))
+        self._remembered.code(batch := Batch(frame))
+        return batch
+
+    def table(self, batch: Batch, on_reject: OnReject) -> tuple[Any, np.ndarray]:
+        """Ids, features and the target where they are present; and whether each row was rejected."""
+        runs, failed = self._outputs.columns(batch)
+        kept = None
+        if self._carry_on(batch, failed, on_reject):
+            if on_reject == "drop":
+                kept = np.flatnonzero(~failed)
+                choice = RowChoice(kept, batch.height)
+                runs = [run.take(choice) for run in runs]
+            else:
+                runs = [run.blank(np.flatnonzero(failed)) for run in runs]
+        program, present = self._program, batch.frame.places
+        parts: list[str | Run] = [*(name for name in program.ids if name in present), *runs]
+        parts += [program.target] if program.target is not None and program.target in present else []
+        return assemble(batch.frame, parts, kept), failed
+
+    def matrix(self, batch: Batch, dtype: Any, sparse: bool, on_reject: OnReject) -> tuple[Any, np.ndarray]:
+        """The features alone; and whether each row was rejected."""
+        out, failed = (self._outputs.sparse if sparse else self._outputs.matrix)(batch, float_dtype(dtype))
+        if not self._carry_on(batch, failed, on_reject):
+            return out, failed
+        if on_reject == "drop":
+            return out[~failed] if sparse else out.T.compress(~failed, axis=1).T, failed
+        if sparse:
+            return _with_missing_rows(out, failed), failed
+        out[failed] = np.nan
+        return out, failed
+
+    def failed(self, batch: Batch) -> np.ndarray:
+        """Whether each row is rejected, without computing the features."""
+        return rejected([check.when for check in self._program.checks], batch)
+
+    def reasons(self, batch: Batch, rows: np.ndarray) -> pl.DataFrame:
+        """Why the rows at these positions were rejected."""
+        return explain(self._program, self._program.checks, batch.take(rows), rows)
+
+    def _carry_on(self, batch: Batch, failed: np.ndarray, on_reject: OnReject) -> bool:
+        """Whether there are rejected rows to blank or drop."""
+        if on_reject not in get_args(OnReject):
+            raise PreplineError(f'on_reject must be "raise", "null" or "drop", not {quote(on_reject)}.')
+        if not failed.any():
+            return False
+        if on_reject == "raise":
+            rows = np.flatnonzero(failed)
+            raise Rejected(*self.reasons(batch, rows[:1]).row(0), count=len(rows))  # type: ignore[misc]
+        return True
+
+
+def _with_missing_rows(matrix: Any, failed: np.ndarray) -> Any:
+    from scipy import sparse
+
+    if int(failed.sum()) * matrix.shape[1] > _MAX_BLANKS:
+        raise PreplineError('Rows of NaN would fill this wide sparse matrix. Use on_reject="drop".')
+    blank = sparse.csr_matrix(np.full((1, matrix.shape[1]), np.nan, matrix.dtype))
+    rows = np.where(failed, len(failed), np.arange(len(failed)))
+    return sparse.vstack([matrix, blank], format="csr")[rows]

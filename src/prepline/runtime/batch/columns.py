@@ -1,0 +1,129 @@
+"""Compute features as the columns of a table. A column of floats that no step changed is passed on uncopied."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from prepline.algorithms.coded import Coded, as_series
+from prepline.program import BOOLEAN, DATE, NUMBER, Column, Expr
+from prepline.program.graph import building, zone_of
+from prepline.program.kinds import FLOATS
+from prepline.runtime.batch.dense import Dense
+from prepline.runtime.batch.inputs import Batch
+from prepline.runtime.batch.plan import BLOCK, LONG, Plan
+from prepline.runtime.batch.rejections import Screen
+from prepline.tables.assembly import Run
+from prepline.tables.frame import is_instance
+from prepline.threads import run_all
+
+# Where a column's values come from: one of two matrices, a series that is made, or the input itself.
+_NUMBERS, _FLAGS, _MADE, _SHARED = range(4)
+_KEPT_LAYOUTS = 8
+
+
+class _Part(NamedTuple):
+    """Neighbouring features of one form, and their rows in its matrix."""
+
+    source: int
+    nullable: bool
+    flags: bool
+    names: tuple[str, ...]
+    exprs: list[Expr]
+    lanes: slice
+
+
+class Columns:
+    """Computes some features, and says which rows `conditions` reject."""
+
+    def __init__(self, features: Sequence[Column], conditions: Sequence[Expr]) -> None:
+        self._features, self._conditions = features, conditions
+        bare = [c.expr for c in features if c.expr.op == "input" and c.expr.kind == NUMBER]
+        self._bare = {x: x.attrs["field"].name for x in bare if not x.attrs["field"].markers}
+        self._layouts: dict[frozenset[Expr], _Layout] = {}
+
+    def run(self, batch: Batch) -> tuple[list[Run], np.ndarray]:
+        """The columns, and whether each row is rejected."""
+        shared = self._shared(batch) if self._bare else frozenset()
+        if (layout := self._layouts.get(shared)) is None:
+            if len(self._layouts) >= _KEPT_LAYOUTS:
+                self._layouts.clear()
+            with building(len(self._features)):
+                layout = self._layouts[shared] = _Layout(self._features, self._conditions, shared)
+        return layout.run(batch)
+
+    def _shared(self, batch: Batch) -> frozenset[Expr]:
+        """The inputs that are features as they stand. An array is not shared, since its owner may refill it."""
+        frame = batch.frame
+        if frame.floats:
+            return frozenset()
+        present = [name for name in self._bare.values() if name in frame.places]
+        plain = batch.plain([name for name in present if type(frame.column(name).dtype) is pl.Float64])
+        return frozenset(x for x, name in self._bare.items() if name in plain)
+
+
+class _Layout:
+    """How to make the columns when these inputs are shared, and known to keep their contracts."""
+
+    def __init__(
+        self, features: Sequence[Column], conditions: Sequence[Expr], shared: frozenset[Expr]
+    ) -> None:
+        exprs: list[list[Expr]] = [[], [], [], []]
+        self._parts, ends = [], [0] * len(exprs)
+        for (source, nullable, flags), members in groupby(features, lambda c: _form(c.expr, shared)):
+            columns = list(members)
+            names = tuple([name for column in columns for name in column.names])
+            lanes = slice(ends[source], ends[source] + len(names))
+            self._parts.append(_Part(source, nullable, flags, names, [c.expr for c in columns], lanes))
+            exprs[source] += self._parts[-1].exprs
+            ends[source] = lanes.stop
+        open_ = [when for when in conditions if when.op != "is_invalid" or when.args[0] not in shared]
+        self._dense = Dense(exprs[:_MADE], Screen(open_))
+        self._made = Plan(exprs[_MADE])
+        self._has_gaps = any(part.nullable for part in self._parts if part.source == _NUMBERS)
+
+    def run(self, batch: Batch) -> tuple[list[Run], np.ndarray]:
+        marks = (
+            self._has_gaps
+            and batch.height > LONG
+            and not is_instance(batch.frame.native, "pandas", "DataFrame")
+        )
+        present = (
+            np.empty((self._dense.widths[_NUMBERS], (batch.height + 7) // 8), np.uint8) if marks else None
+        )
+        matrices, failed = self._dense.run(batch, [np.float64, np.int8], present)
+        made = []
+        if self._made.roots:
+            pairs = list(zip(self._made.roots, self._made.columns(batch), strict=True))
+            made = run_all(lambda pair: _series(*pair), pairs, batch.height > BLOCK)
+        runs = []
+        for source, nullable, flags, names, exprs, lanes in self._parts:
+            if source == _MADE:
+                runs += [Run((name,), series) for name, series in zip(names, made[lanes], strict=True)]
+            elif source == _SHARED:
+                given = [batch.frame.column(x.attrs["field"].name) for x in exprs]
+                runs += [Run((name,), series) for name, series in zip(names, given, strict=True)]
+            else:
+                bits = present[lanes] if present is not None and nullable else None
+                runs.append(Run(names, matrices[source][lanes], nullable, flags, bits))
+        return runs, failed
+
+
+def _form(expr: Expr, shared: frozenset[Expr]) -> tuple[int, bool, bool]:
+    """Where a feature comes from, whether it may be missing, and whether it is an indicator."""
+    if expr.kind not in FLOATS or expr.kind == DATE:
+        return _MADE, True, False
+    if expr.kind == BOOLEAN:
+        return _NUMBERS if expr.nullable else _FLAGS, expr.nullable, True
+    return _SHARED if expr in shared else _NUMBERS, expr.nullable, False
+
+
+def _series(expr: Expr, value: Any) -> pl.Series:
+    if expr.kind != DATE:
+        return as_series(value.levels, expr.kind)[value.codes]
+    counts = pl.Series(value.expand() if isinstance(value, Coded) else value).cast(pl.Int64, strict=False)
+    return counts.cast(pl.Datetime("us", zone_of(expr)))

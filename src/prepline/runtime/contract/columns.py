@@ -1,0 +1,95 @@
+"""Convert a whole column as its contract says. The results are those of `contract`, for each value."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+
+from prepline.algorithms.coded import Coded, as_list
+from prepline.algorithms.factorize import FEW, factorize
+from prepline.algorithms.values import DAY, EXACT, level_text
+from prepline.program import Field
+from prepline.program.kinds import FLOATS
+from prepline.runtime.contract.values import reader
+from prepline.tables.buffers import DTYPES, as_floats, is_plain
+from prepline.tables.columns import Cells
+
+_reader = lru_cache(maxsize=4096)(reader)
+TEXT = (pl.String, pl.Categorical, pl.Enum)
+_MICROSECONDS = {"day": float(DAY), "ms": 1e3}
+
+
+def unmarked(texts: list[str | None], field: Field) -> list[str | None]:
+    """Some texts of a category, with None for those that mean missing."""
+    markers = {"", *field.markers}
+    return [None if text in markers else text for text in texts]
+
+
+def cast(cells: Cells, field: Field, plain: bool) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """Convert a whole column natively where its type allows, and mark the cells that need a closer look."""
+    if isinstance(cells, np.ndarray):
+        if cells.dtype == object or field.kind == "date":
+            return None, None
+        values, exact = (
+            np.ascontiguousarray(cells, np.float64),
+            cells.dtype.kind in "fb" or plain or is_plain(cells),
+        )
+    else:
+        dtype = cells.dtype
+        if field.kind == "date":
+            zoned = getattr(dtype, "time_zone", None) is not None
+            if dtype not in (pl.Date, pl.Datetime) or zoned != (field.zone is not None):
+                return None, None
+            unit = getattr(dtype, "time_unit", "day")
+            if unit == "ns":
+                return as_floats(cells.dt.epoch("us")), None
+            counts = as_floats(cells.cast(pl.Int64))
+            return counts if unit == "us" else counts * _MICROSECONDS[unit], None
+        if type(dtype) in DTYPES:
+            values, exact = (
+                as_floats(cells),
+                type(dtype) not in (pl.Int64, pl.UInt64) or plain or is_plain(cells),
+            )
+        elif dtype.is_numeric() or dtype == pl.Boolean:
+            values, exact = as_floats(cells.cast(pl.Float64)), not dtype.is_numeric()
+        elif dtype == pl.String and field.kind == "number" and not field.markers:
+            values = as_floats(cells.cast(pl.Float64, strict=False))
+            return values, ~(np.abs(values) < EXACT) & cells.is_not_null().to_numpy()
+        else:
+            return None, None
+    if field.kind == "boolean":
+        return values, (values != 0) & (values != 1) & (values == values)
+    return values, None if exact else np.abs(values) >= EXACT
+
+
+def convert(cells: Cells, field: Field) -> Coded:
+    """Convert a column by the rule for single values, once for each distinct value where that is cheap."""
+    if isinstance(cells, np.ndarray):
+        coded = Coded(np.arange(len(cells)), cells.tolist())
+    elif isinstance(cells.dtype, TEXT):
+        coded = factorize(cells)
+    elif cells.dtype.is_integer() and field.kind == "category":
+        return (
+            factorize(cells.cast(pl.String)) if not field.markers else convert(cells.cast(pl.String), field)
+        )
+    elif (
+        field.kind == "list" and len(cells) > FEW and cells.dtype in (pl.List(pl.Int64), pl.List(pl.Float64))
+    ):
+        items = cells.explode().drop_nulls().drop_nans().unique()
+        texts = pl.Series(list(map(level_text, items.to_list())), dtype=pl.String)
+        as_text = pl.element().replace_strict(items, texts, default=None, return_dtype=pl.String)
+        return Coded(np.arange(len(cells)), cells.list.eval(as_text))
+    elif field.kind == "list" and cells.dtype == pl.List(pl.String):
+        has_empty = (cells.explode() == "").any()
+        return Coded(
+            np.arange(len(cells)), cells.list.eval(pl.element().replace("", None)) if has_empty else cells
+        )
+    else:
+        coded = Coded(np.arange(len(cells)), cells.to_list())
+    levels = list(map(_reader(field), as_list(coded.levels)))
+    if field.kind in FLOATS:
+        return Coded(coded.codes, np.array(levels, np.float64))
+    distinct = Coded.of(levels)
+    return Coded(distinct.codes.take(coded.codes), distinct.levels)

@@ -1,0 +1,176 @@
+"""Convert one value as its column's contract says. This defines what every runtime must read."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+import numbers
+import re
+import sys
+from collections.abc import Callable, Container, Iterable, Sequence
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+
+import numpy as np
+
+from prepline.algorithms.values import BLANKS, EXACT, PLAIN_NUMBER, level_text, microseconds
+from prepline.errors import PreplineError, listed, near_miss, quote
+from prepline.program import Field
+from prepline.tables.columns import is_missing
+
+# What a value that cannot be converted is read as, until its check rejects the row.
+# U+FFFF is set aside by Unicode for such use, and is in no real text.
+UNREADABLE: dict[str, Any] = {"category": "\uffff", "list": ("\uffff",), "bytes": "\uffff".encode()}
+_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
+_LARGEST = sys.float_info.max
+# A number with more bits is no category. Python is slow to write such digits, and soon refuses.
+MAX_BITS = 10_000
+_TRUTH = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0, "1.0": 1.0, "0.0": 0.0}
+
+
+class _Unreadable(Exception):
+    """Its argument is the reason, which reads on from the column's name."""
+
+
+def reader(field: Field) -> Callable[[Any], Any]:
+    """The function that converts a value of any Python type. It never raises."""
+    convert, failed = _converter(field), UNREADABLE.get(field.kind, math.inf)
+
+    def read(value: Any) -> Any:
+        try:
+            return convert(value)
+        except _Unreadable:
+            return failed
+
+    return read
+
+
+def fault(field: Field, value: Any) -> str:
+    """Why a value broke its contract."""
+    try:
+        _converter(field)(value)
+    except _Unreadable as error:
+        return str(error)
+    return f"is not a {field.kind}"
+
+
+def require_columns(contract: Iterable[Field], present: Container[str], others: Sequence[Any]) -> None:
+    """Refuse a table or row that lacks a column which is not optional."""
+    absent = list(dict.fromkeys(f.name for f in contract if not f.optional and f.name not in present))
+    if absent:
+        needed = {field.name for field in contract}
+        hint = near_miss(absent[0], [name for name in others if name not in needed])
+        what = f"Column {quote(absent[0])} is" if len(absent) == 1 else f"Columns {listed(absent)} are"
+        raise PreplineError(f"{what} absent.{hint} A column may be left out only if in Recipe(optional=[…]).")
+
+
+def _converter(field: Field) -> Callable[[Any], Any]:
+    markers = frozenset(field.markers)
+    convert = _CONVERTERS[field.kind]
+    missing = None if field.kind in UNREADABLE else math.nan
+    blanks = BLANKS if missing is not None else ()
+
+    def run(value: Any) -> Any:
+        if isinstance(value, str):
+            if not value or value in markers:
+                return missing
+            if blanks and ((value := value.strip()).lower() in blanks or value in markers):
+                return missing
+        elif is_missing(value):
+            return missing
+        elif isinstance(value, np.floating):
+            value = float(value)
+        elif isinstance(value, np.generic):
+            value = (
+                value.astype(f"{value.dtype.kind}8[us]").item() if value.dtype.kind in "Mm" else value.item()
+            )
+        if markers and isinstance(value, int | float) and _category(value, field) in markers:
+            return missing
+        return convert(value, field)
+
+    return run
+
+
+def _number(value: Any, field: Field) -> float:
+    if isinstance(value, str):
+        if not PLAIN_NUMBER.fullmatch(value):
+            raise _Unreadable("is infinite" if _INFINITY.fullmatch(value) else "is not a number")
+        value = Decimal(value) if len(value) > 15 and value.lstrip("+-").isdigit() else float(value)
+    elif isinstance(value, dt.timedelta):
+        value = value.total_seconds()
+    elif not isinstance(value, numbers.Real | Decimal):
+        raise _Unreadable("is not a number")
+    if not -_LARGEST <= value <= _LARGEST:
+        raise _Unreadable("is infinite")
+    number = float(value)
+    if abs(number) >= EXACT and number != value:
+        raise _Unreadable("is a whole number too large to hold exactly")
+    return number
+
+
+def _boolean(value: Any, field: Field) -> float:
+    if isinstance(value, str) and value.lower() in _TRUTH:
+        return _TRUTH[value.lower()]
+    if isinstance(value, numbers.Real | Decimal) and value in (0, 1):
+        return float(value)
+    raise _Unreadable("is not true or false")
+
+
+def _date(value: Any, field: Field) -> float:
+    if isinstance(value, str):
+        try:
+            value = dt.datetime.fromisoformat(value if _ISO_DATE.match(value) else "")
+        except ValueError:
+            raise _Unreadable("is not an ISO date, such as 2024-01-31") from None
+    elif not isinstance(value, dt.date):
+        raise _Unreadable("is not a date")
+    elif not isinstance(value, dt.datetime):
+        value = dt.datetime(value.year, value.month, value.day)
+    if value.tzinfo is not None and field.zone is None:
+        raise _Unreadable("has a time zone, and the training dates had none")
+    return microseconds(value, field.zone)
+
+
+def _category(value: Any, field: Field) -> str:
+    if isinstance(value, str):
+        if not value.isascii() and value.encode(errors="replace").decode() != value:
+            raise _Unreadable("is not valid Unicode text")
+        return str.__str__(value)
+    if isinstance(value, Decimal):
+        if value and value.adjusted() > MAX_BITS:
+            raise _Unreadable("is too long a number")
+        value = int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
+    if isinstance(value, int) and value.bit_length() > MAX_BITS:
+        raise _Unreadable("is too long a number")
+    if hasattr(value, "__len__") and not isinstance(value, Enum):
+        raise _Unreadable("is not a single category")
+    text = level_text(value)
+    marked = field.exponent and isinstance(value, float) and "." in text and "e" not in text
+    return text + "e0" if marked and text not in field.markers else text
+
+
+def _list(value: Any, field: Field) -> tuple[str | None, ...]:
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    elif not isinstance(value, list | tuple | np.ndarray):
+        raise _Unreadable("is not a list")
+    return tuple(map(_ITEM, value))
+
+
+def _bytes(value: Any, field: Field) -> bytes | None:
+    if not isinstance(value, bytes | bytearray | memoryview):
+        raise _Unreadable("is not bytes")
+    return bytes(value) or None
+
+
+_CONVERTERS: dict[str, Callable[[Any, Field], Any]] = {
+    "number": _number,
+    "boolean": _boolean,
+    "date": _date,
+    "category": _category,
+    "list": _list,
+    "bytes": _bytes,
+}
+_ITEM = _converter(Field("item", "category"))
