@@ -65,6 +65,16 @@ def open_table(
     return Frame(whole.columns, whole.height, whole.to_series, whole.lazy())
 
 
+def file_facts(opened: Any) -> dict[str, Any]:
+    """What a program keeps of the files behind a table that `open_table` gave. Other tables have no such facts."""
+    return getattr(opened, "file_facts", {})
+
+
+def open_frame(table: Any, ids: Sequence[str] = ()) -> Frame:
+    """A whole table in memory. Files keep their empty records, so that rows can be paired by position."""
+    return as_frame(table)
+
+
 def _scan(path: Any, options: ReadOptions | None, kinds: Mapping[str, str], scratch: Scratch) -> pl.LazyFrame:
     """Parquet is read in place. Anything else is parsed once, which is all that a pipe allows."""
     from prepline.tables.files import read_pieces

@@ -1,7 +1,17 @@
 """Table files in and out."""
 
-from prepline.tables.files.options import ReadOptions
-from prepline.tables.files.read import read_pieces, read_table
+from prepline.tables.files.options import Dialect, ReadOptions
+from prepline.tables.files.paths import files_of, is_path
+from prepline.tables.files.read import read_pieces, read_table, read_verbatim
 from prepline.tables.files.write import write_table
 
-__all__ = ["ReadOptions", "read_pieces", "read_table", "write_table"]
+__all__ = [
+    "Dialect",
+    "ReadOptions",
+    "files_of",
+    "is_path",
+    "read_pieces",
+    "read_table",
+    "read_verbatim",
+    "write_table",
+]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,20 @@ FORMATS = {
     ".ndjson": "jsonl", ".xlsx": "excel", ".xlsm": "excel", ".xlsb": "excel", ".xls": "excel",
     ".ods": "excel",
 }  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a table's files were saved. A fit keeps it, as a mapping, among the program's facts.
+
+    Attributes:
+        decimal: The decimal mark. It is a point where the files showed none.
+        encoding: The codec of files that were not Unicode.
+    """
+
+    separator: str = ","
+    decimal: str = "."
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +50,7 @@ class ReadOptions:
         rename_duplicates: Number repeated names, as in `price`, `price_2`.
         pad_rows: Fill rows that end early with missing values.
         quoting: False reads `"` as an ordinary character.
+        trained: The fields of training's `Dialect`, when the file is read for a fitted preprocessor.
 
     Example:
         >>> ReadOptions(separator="tab").separator
@@ -55,6 +70,7 @@ class ReadOptions:
     pad_rows: bool = False
     quoting: bool = True
     layouts: Sequence[Sequence[str]] = ()
+    trained: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         if self.separator in ("tab", "\\t"):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -16,7 +16,7 @@ from prepline.tables.files.delimited import read_delimited
 from prepline.tables.files.excel import read_excel
 from prepline.tables.files.kinds import KINDS, typed
 from prepline.tables.files.names import match_names
-from prepline.tables.files.options import ReadOptions
+from prepline.tables.files.options import Dialect, ReadOptions
 from prepline.tables.files.records import read_records
 from prepline.tables.files.sources import DAMAGED, Source, localize, name_of, start_of
 
@@ -75,6 +75,22 @@ def read_pieces(
         raise PreplineError(f"rows must be 1 or more, not {rows}.")
     for piece in _read(source, _merged(options, settings), kinds or {}, rows):
         yield from piece.iter_slices(rows) if piece.height else [piece]
+
+
+class Verbatim(NamedTuple):
+    """A table as `read_table` gives it, the same rows with each cell as the file has it, and the dialect."""
+
+    table: pl.DataFrame
+    cells: pl.DataFrame
+    dialect: Dialect
+
+
+def read_verbatim(source: Source, options: ReadOptions | None = None) -> Verbatim:
+    """Read a table both typed and as it was written, so that its rows can be copied unchanged."""
+    with TemporaryDirectory(prefix="prepline-") as scratch:
+        path = localize(source, Path(scratch))[0] if source == "-" else source
+        table = read_table(path, options)
+        return Verbatim(table, read_table(path, options, kinds=dict.fromkeys(table.columns, "id")), Dialect())
 
 
 def _merged(options: ReadOptions | None, settings: dict[str, Any]) -> ReadOptions:
