@@ -108,7 +108,7 @@ def test_a_step_that_would_need_the_target_at_apply_is_refused():
         ),
         ('[[steps]]\nstep = "Center"\ncolumns = {select = "open(1)"}', "is not a selector"),
         ('targte = "y"', 'no setting "targte". Did you mean "target"'),
-        ("format = 2", "format"),
+        ("format = 3", "format"),
         ("[steps]\nstep = 1", r"its own \[\[steps\]\] line"),
         ("steps = [", "not valid TOML"),
         ("a = " + "[" * 5000, "nested too deeply"),

@@ -10,6 +10,7 @@ import numpy as np
 
 from prepline.errors import PreplineError
 from prepline.fitting.fit import Fit
+from prepline.fitting.folds import row_weights
 from prepline.fitting.keys import TrainingBatch
 from prepline.fitting.sources.jobs import Needs, Selection
 from prepline.fitting.sources.planner import PlannedRows
@@ -62,6 +63,10 @@ class Adjusted:
         """The features alone."""
         outputs = Outputs(self._fit.features, [])
         return (outputs.sparse if sparse else outputs.matrix)(self._batch, dtype)[0]
+
+    def weights(self) -> np.ndarray | None:
+        """Each row's weight, to train with; None if the recipe has no weights."""
+        return row_weights(self._batch.frame, self._fit.recipe.roles)
 
     def target(self) -> np.ndarray:
         """The target to train on."""

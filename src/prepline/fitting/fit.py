@@ -56,7 +56,7 @@ class Fit:
 
     def _run(self, data: Any) -> None:
         recipe, reserved = self.recipe, self._reserved()
-        names = [name for name in self.rows.names if name not in recipe.ids]
+        names = [name for name in self.rows.names if name not in recipe.ids and name != recipe.weights]
         stored = {name: self.rows.stored(name) for name in names}
         inputs = Inputs(stored, recipe.optional, lambda summaries: self.rows.learn(summaries, []))
         self.training = training = Training(self.rows, inputs, recipe.seed)

@@ -85,6 +85,9 @@ class TrainingBatch(Batch):
             return np.zeros(self.height, bool) if copied is None else occurrence(copied) > 0
         if node.op != "draw":
             return super().source(node)
+        if "by" in node.attrs:
+            keys, unknown = self._hashed(node.attrs["by"])
+            return np.where(unknown, np.nan, uniform(keys, node.attrs["salt"]))
         keys = self.keys()
         if node.attrs["distinct"] and (self.ids or self._earlier or self.has_copies):
             keys = mix(keys, self._twins())
@@ -104,12 +107,17 @@ class TrainingBatch(Batch):
         positions = self.positions.view(np.uint64)
         if not self.ids:
             return positions
+        keys, unknown = self._hashed(self.ids)
+        return np.where(unknown, positions, keys)
+
+    def _hashed(self, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """A hash of each row's values in these columns, and whether they are all missing."""
         keys, unknown = np.zeros(self.height, np.uint64), np.ones(self.height, bool)
-        for name in self.ids:
+        for name in names:
             series = to_series(self.frame.column(name))
             keys = mix(keys, self._numbered(name, series))
-            unknown &= series.is_null().to_numpy()
-        return np.where(unknown, positions, keys)
+            unknown &= (series.fill_nan(None) if series.dtype.is_float() else series).is_null().to_numpy()
+        return keys, unknown
 
     def _numbered(self, name: str, series: pl.Series) -> np.ndarray:
         if series.dtype.is_integer() or series.dtype.is_temporal():

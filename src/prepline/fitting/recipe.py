@@ -13,6 +13,7 @@ from prepline.errors import PreplineError, near_miss, quote
 from prepline.fitting import recipe_file
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
+from prepline.fitting.roles import Roles
 from prepline.fitting.sources.opening import with_target
 from prepline.preprocessor import Preprocessor
 from prepline.steps.base import Step
@@ -30,6 +31,11 @@ class Recipe:
         steps: Run in order.
         target: The column to predict. No step's selector matches it.
         ids: Columns that name a row. They pass through, and key the row's folds and samples.
+        groups: Rows that agree in these columns stay in one fold, and count as one piece of evidence. They are
+            features only if a step names them. Left out, the repeating id with most distinct values is the group.
+        time: The column that says when each prediction is made. Cross-fitting then looks only backward.
+        gap: How long after its time a row's target is known, such as "30d"; a number if the times are numbers.
+        weights: The column of weights. In estimates a weight equals repeating the row.
         seed: For every fold, sample and model in the fit.
         target_steps: Run first, on the target alone: those that define it, then those that transform it.
         optional: Inputs that may be absent at apply, and are then missing.
@@ -45,13 +51,17 @@ class Recipe:
     _: KW_ONLY
     target: str | None = None
     ids: Sequence[str] = ()
+    groups: Sequence[str] = ()
+    time: str | None = None
+    gap: str | float | None = None
+    weights: str | None = None
     seed: int = 0
     target_steps: Sequence[Step] = ()
     optional: Sequence[str] = ()
     task: Task | None = None
 
     def __post_init__(self) -> None:
-        for name, kind in {"steps": Step, "target_steps": Step, "ids": str, "optional": str}.items():
+        for name, kind in {"steps": Step, "target_steps": Step, "optional": str}.items():
             given = getattr(self, name)
             items = _items(given, kind, name)
             for item in items:
@@ -62,11 +72,17 @@ class Recipe:
                         f"Recipe: {name} must hold {wanted}, and holds {quote(repr(item))}.{hint}"
                     )
             object.__setattr__(self, name, items)
+        try:
+            roles = self.roles
+        except PreplineError as error:
+            raise PreplineError(f"Recipe: {error}") from None
+        for name, value in dataclasses.asdict(roles).items():
+            object.__setattr__(self, name, value)
         given_names = Counter(step.name for step in (*self.target_steps, *self.steps) if step.name)
+        clashes = [role for name, role in roles.columns.items() if name == self.target]
         faults = {
             "target must be one column name": not isinstance(self.target, str | None),
-            "the target cannot be an id too": self.target in self.ids,
-            "ids lists a column twice": len(set(self.ids)) < len(self.ids),
+            **{f"the target cannot be {role} too": True for role in clashes},
             "seed must be a whole number from 0": not hasattr(self.seed, "__index__") or self.seed < 0,
             'task must be "classification" or "regression"': self.task
             not in (None, "classification", "regression"),
@@ -77,6 +93,11 @@ class Recipe:
         if any(faults.values()):
             raise PreplineError(f"Recipe: {max(faults, key=faults.__getitem__)}.")
         object.__setattr__(self, "seed", int(self.seed))
+
+    @property
+    def roles(self) -> Roles:
+        """Its ids, groups, time, gap and weights as one value."""
+        return Roles(ids=self.ids, groups=self.groups, time=self.time, weights=self.weights, gap=self.gap)
 
     def fit(self, table: Any, y: Any = None) -> Preprocessor:
         """Learn from training rows. The target may be given apart, as `y`."""

@@ -19,7 +19,9 @@ from prepline.steps.base import Step
 from prepline.steps.formulas.formula import Formula
 from prepline.steps.selectors import Selector, parse_selector
 
-FORMAT = 1
+FORMAT = 2
+# A recipe without these is written as format 1, which earlier releases read too.
+_SINCE_FORMAT_2 = {"groups", "time", "gap", "weights"}
 MAX_BYTES = 2**23
 _STEP_LISTS = ("target_steps", "steps")
 
@@ -27,8 +29,9 @@ _STEP_LISTS = ("target_steps", "steps")
 def dumps(parameters: Mapping[str, Any]) -> str:
     """The text of a recipe file."""
     document = tomlkit.document()
+    version = FORMAT if _SINCE_FORMAT_2 & parameters.keys() else 1
     document.update(
-        {"format": FORMAT, **{k: _plain(v) for k, v in parameters.items() if k not in _STEP_LISTS}}
+        {"format": version, **{k: _plain(v) for k, v in parameters.items() if k not in _STEP_LISTS}}
     )
     for key in _STEP_LISTS:
         if parameters.get(key):
@@ -88,8 +91,10 @@ def read(path: str | os.PathLike[str], allowed: Sequence[str]) -> dict[str, Any]
             raise PreplineError(f"a recipe file holds at most {MAX_BYTES >> 20} MiB.")
         document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
         version = document.pop("format", FORMAT)
-        if version != FORMAT:
-            raise PreplineError(f"it has format {quote(version)}, and this prepline reads format {FORMAT}.")
+        if version not in (1, FORMAT):
+            raise PreplineError(
+                f"it has format {quote(version)}, and this prepline reads up to format {FORMAT}."
+            )
         for key in document:
             if key not in allowed:
                 raise PreplineError(f"a recipe has no setting {quote(key)}.{near_miss(key, allowed)}")

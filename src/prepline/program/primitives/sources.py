@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import msgspec
 
 from prepline.program.expr import Expr, Primitive, common_kind
@@ -26,6 +28,12 @@ def read(field: Field) -> Expr:
 # A uniform number in [0, 1) from the row's key and `salt`. Copies of a row, and rows with the same ids,
 # share it unless `distinct`.
 draw = Primitive("draw", (), NUMBER, {"salt": int, "distinct": bool}, missing="never")
+
+
+def group_draw(by: Sequence[str], salt: int) -> Expr:
+    """A draw that is shared by the rows which agree in these columns. It is missing where they all are."""
+    return Expr(draw.name, (), {"salt": salt, "distinct": False, "by": tuple(by)}, NUMBER, 0, True)
+
 
 # Whether the row is a copy of an earlier training row, or was made up from one.
 is_copy = Primitive("is_copy", (), BOOLEAN, missing="never")
