@@ -14,7 +14,7 @@ import numpy as np
 from prepline.errors import PreplineError, PreplineWarning, counted, near_miss, quote
 from prepline.fitting.inverse import inverse, recovered
 from prepline.fitting.sources.memory import MemoryRows
-from prepline.fitting.sources.opening import open_table
+from prepline.fitting.sources.opening import file_facts, open_table
 from prepline.fitting.sources.planner import PlannedRows, Planner
 from prepline.program import BYTES, LIST, NUMBER, Check, Column, Expr, Program, StepRecord, ops
 from prepline.program.expr import current_step
@@ -50,6 +50,7 @@ class Fit:
     def __init__(self, recipe: Recipe, data: Any, progress: Callable[[str], object] = lambda _: None) -> None:
         self.recipe, self._progress = recipe, progress
         self._doing = "the inputs"
+        self._file_facts: Mapping[str, Any] = {}
         self.rows = data if isinstance(data, PlannedRows) else self._open(data)
         with building(len(self.rows.names)):
             self._run(getattr(data, "native", data))
@@ -77,7 +78,9 @@ class Fit:
                 f"The recipe makes {width:,} features, and at most {MAX_FEATURES:,} can be saved. Use fewer buckets."
             )
         census = self._census()
-        training.facts.update(columns=list(self.rows.names), rows=self.rows.height, **census)
+        training.facts.update(
+            columns=list(self.rows.names), rows=self.rows.height, **census, **self._file_facts
+        )
         if isinstance(data, np.ndarray) and data.ndim == 2:
             training.facts["array_width"] = data.shape[1]
         recover = partial(inverse, table, list(nodes))
@@ -87,7 +90,9 @@ class Fit:
         training.close()
 
     def _open(self, data: Any) -> MemoryRows | PlannedRows:
-        recipe, table = self.recipe, open_table(data)
+        recipe = self.recipe
+        table = open_table(data, kinds=dict.fromkeys([*recipe.ids, *recipe.groups], "id"))
+        self._file_facts = file_facts(table)
         if isinstance(table, Frame):
             return MemoryRows(table, recipe.ids)
 

@@ -14,11 +14,10 @@ from prepline.fitting import recipe_file
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
 from prepline.fitting.roles import Roles
-from prepline.fitting.sources.opening import with_target
+from prepline.fitting.sources.opening import open_frame, with_target
 from prepline.preprocessor import Preprocessor
 from prepline.steps.base import Step
 from prepline.steps.target import Task
-from prepline.tables.frame import as_frame
 
 MAX_STEPS = 10_000
 
@@ -114,7 +113,7 @@ class Recipe:
             if self.target_steps and self.target is None:
                 raise PreplineError("Recipe: target_steps need a target. Give target=, or y.")
             return self, table
-        frame, name = as_frame(table), self.target or "target"
+        frame, name = open_frame(table, [*self.ids, *self.groups]), self.target or "target"
         while self.target is None and name in frame.places:
             name += "_"
         return self.replace(target=name), with_target(frame, name, y)

@@ -54,8 +54,9 @@ class Roles:
     @property
     def columns(self) -> dict[str, str]:
         """Each column that has a role, with the role in words."""
-        named = {self.time: "the time", **dict.fromkeys(self.groups, "a group"), self.weights: "the weights"}
-        return {name: role for name, role in named.items() if name} | dict.fromkeys(self.ids, "an id")
+        named = [(self.time, "the time"), *((name, "a group") for name in self.groups)]
+        named += [(self.weights, "the weights"), *((name, "an id") for name in self.ids)]
+        return {name: role for name, role in named if name is not None}
 
     def given(self) -> dict[str, Any]:
         """The roles that are set, as keyword arguments for `Recipe`, `Recipe.replace` or `Roles`."""
