@@ -27,14 +27,14 @@ RNG = np.random.default_rng(0)
 
 
 def attention(prep, table, target=None):
-    survey = Survey(prep, table, target)
+    survey = Survey(prep and prep.program, table, target)
     return {f.title: f.columns for f in findings(survey, Relations(survey), Correlations(survey))}
 
 
 @pytest.fixture
 def page(tmp_path):
     def write(prep, table, **options):
-        write_report(prep, table, tmp_path / "report.html", **options)
+        write_report(prep and prep.program, table, tmp_path / "report.html", **options)
         return (tmp_path / "report.html").read_text()
 
     return write

@@ -9,14 +9,14 @@ import polars as pl
 
 from prepline.algorithms.values import BLANKS
 from prepline.errors import counted, quote
-from prepline.evaluation.columns import as_text
 from prepline.program import Program
 from prepline.report.correlations import STRONG, Correlations
-from prepline.report.description import notes_of
 from prepline.report.profiles import Profile
 from prepline.report.relations import MOST_CLASSES, Relations
 from prepline.report.rendering import percent
 from prepline.report.survey import Survey
+from prepline.report.wording import notes_of
+from prepline.tables.measurements import as_text
 
 _NO_VALUE = sorted({*BLANKS, "?", "-", "--", "unknown", "missing", "#n/a"})
 _NUMBER_IN_TEXT = r"^[-+(]?[$€£¥]? ?[-+]?(0|[1-9][\d,]*)(\.\d+)? ?[%)]?$"

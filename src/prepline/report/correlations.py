@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from prepline.evaluation.columns import Floats
 from prepline.report.profiles import scaled
 from prepline.report.survey import Survey
+from prepline.tables.measurements import Floats
 
 STRONG = 0.95
 _DRAWN = 40

@@ -11,8 +11,7 @@ import polars as pl
 from prepline.errors import counted, quote
 from prepline.program import Program
 from prepline.report.attribution import made_from
-
-_SHOWN = 12
+from prepline.report.wording import SHOWN, notes_of, shown
 
 
 class Description:
@@ -63,7 +62,7 @@ class Description:
             "dropped": self.dropped,
         }
 
-    def text(self, limit: int | None = _SHOWN) -> str:
+    def text(self, limit: int | None = SHOWN) -> str:
         """The summary, with at most `limit` lines in each list."""
 
         def some(lines: list[str]) -> list[str]:
@@ -97,24 +96,6 @@ class Description:
         return self.text()
 
     def _repr_html_(self) -> str:
-        from prepline.report.notebook import program_html
+        from prepline.report.notebook import program_html  # Text alone need not wait for Jinja.
 
         return program_html(self._program)
-
-
-def notes_of(step: Any) -> list[str]:
-    """What one step noticed."""
-    return [*step.notes, *(["The .prep file holds training rows for this step."] if step.holds_rows else [])]
-
-
-def shown(value: Any, nested: bool = False) -> str:
-    """A learned value as short text."""
-    if isinstance(value, dict):
-        text = ", ".join(f"{key} {shown(item, True)}" for key, item in value.items())
-        return f"({text})" if nested else text
-    if isinstance(value, list | tuple):
-        items = ", ".join(shown(item, True) for item in value[:_SHOWN])
-        return f"[{items}, …]" if len(value) > _SHOWN else f"[{items}]"
-    if isinstance(value, float):
-        return f"{value:.6g}"
-    return quote(value) if isinstance(value, str) else str(value)

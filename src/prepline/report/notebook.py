@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
 from prepline.program import Program
 from prepline.report.dictionary import entries
 from prepline.report.rendering import render
-
-if TYPE_CHECKING:
-    from prepline.fitting.recipe import Recipe
-    from prepline.preprocessor import Preprocessor
-    from prepline.steps.base import Step
+from prepline.steps.base import Step
 
 
-def recipe_html(recipe: Recipe) -> str:
+class Plan(Protocol):
+    """What a page needs of a recipe: its steps, followed by the target's, and its settings."""
+
+    @property
+    def steps(self) -> Sequence[Step]: ...
+    @property
+    def named_steps(self) -> Mapping[str, Step]: ...
+    def changed(self) -> dict[str, Any]: ...
+
+
+def recipe_html(recipe: Plan) -> str:
     """The steps in the order in which they run, with their parameters."""
     named, count = list(recipe.named_steps.items()), len(recipe.steps)
     rows = [
@@ -22,18 +29,23 @@ def recipe_html(recipe: Recipe) -> str:
         for prefix, part in (("target ", named[count:]), ("", named[:count]))
         for number, (name, step) in enumerate(part, 1)
     ]
-    return render("recipe.html", recipe=recipe, rows=rows)
+    settings = {
+        name: ", ".join(map(str, value)) if isinstance(value, tuple) else value
+        for name, value in recipe.changed().items()
+        if name not in ("steps", "target_steps")
+    }
+    return render("recipe.html", settings=settings, rows=rows)
 
 
 def _parameters(step: Step) -> str:
     return repr(step.replace(why=None, name=None)).partition("(")[2][:-1]
 
 
-def preprocessor_html(prep: Preprocessor) -> str:
+def preprocessor_html(prep: Any) -> str:
     """What each step learned, and which inputs make each feature."""
     return program_html(prep.program)
 
 
 def program_html(program: Program) -> str:
-    """The same, for a program."""
+    """What each step learned, and which inputs make each feature."""
     return render("preprocessor.html", program=program, entries=entries(program))

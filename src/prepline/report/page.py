@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import quote as url_encoded
 
 from prepline.errors import PreplineError
-from prepline.preprocessor import Preprocessor
 from prepline.program import Program
 from prepline.report.attention import class_shares, findings
 from prepline.report.correlations import Correlations
@@ -24,7 +23,7 @@ _EMBEDDED = 60_000
 
 
 def write_report(
-    prep: Preprocessor | None,
+    program: Any,
     table: Any,
     path: str | os.PathLike[str],
     *,
@@ -34,14 +33,15 @@ def write_report(
     """Write one self-contained page on a table, and on what a preprocessor does to it.
 
     Args:
-        prep: None to profile the raw table.
+        program: None to profile the raw table.
         target: The column to predict, if the preprocessor does not say.
         dictionary: Where to save the data dictionary too, as CSV.
     """
-    if dictionary is not None and prep is None:
+    program = getattr(program, "program", program)
+    if dictionary is not None and program is None:
         raise PreplineError("A data dictionary lists a preprocessor's features. Give a preprocessor too.")
     _check_distinct({"table": table, "page": path, "dictionary": dictionary})
-    survey = Survey(prep, table, target)
+    survey = Survey(program, table, target)
     relations, correlations = Relations(survey), Correlations(survey)
     html = render(
         "report.html",
@@ -53,10 +53,10 @@ def write_report(
         classes=class_shares(survey),
         relations=relations,
         correlations=correlations,
-        **(_of_program(prep.program) if prep else {}),
+        **(_of_program(program) if program else {}),
     )
-    if prep and dictionary is not None:
-        write_table(data_dictionary(prep.program), dictionary)
+    if program and dictionary is not None:
+        write_table(data_dictionary(program), dictionary)
     save(html, path)
 
 

@@ -8,8 +8,8 @@ from statistics import NormalDist
 import numpy as np
 import polars as pl
 
-from prepline.evaluation.columns import Floats, is_ordered
-from prepline.evaluation.printing import figure
+from prepline.algorithms.printing import figure
+from prepline.tables.measurements import Floats, is_ordered
 
 LEVELS_SHOWN = 6
 _BINS = 24

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prepline.evaluation.columns import Floats, Integers, as_text, is_ordered, levels, ranks
+from prepline.algorithms.printing import figure
+from prepline.algorithms.significance import LEVEL, holm
 from prepline.evaluation.evidence import gives_away
-from prepline.evaluation.printing import figure
-from prepline.evaluation.significance import LEVEL, holm
 from prepline.report.profiles import numbers_of, scaled
 from prepline.report.survey import Survey
+from prepline.tables.measurements import Floats, Integers, as_text, is_ordered, levels, ranks
 
 MOST_CLASSES = 50
 _LEVELS = 10

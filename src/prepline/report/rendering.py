@@ -8,10 +8,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from prepline.algorithms.printing import figure, p_value
 from prepline.atomic import atomic_path
 from prepline.errors import counted
-from prepline.evaluation.printing import figure, p_value
-from prepline.report.description import notes_of, shown
+from prepline.report.wording import notes_of, shown
 
 
 def percent(share: float) -> str:

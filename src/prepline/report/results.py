@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import Any, Protocol
 
-from prepline.evaluation.comparison import Comparison
-from prepline.evaluation.drift import Balance
+import polars as pl
+
 from prepline.report.rendering import render, save
 
 _COLUMNS = 40
@@ -14,7 +14,25 @@ _COLUMNS = 40
 _NOTABLE = 0.1
 
 
-def comparison_html(result: Comparison) -> str:
+class Gains(Protocol):
+    """What a page needs of a comparison: its sentences, and a table of gains for each metric."""
+
+    def headline(self) -> str: ...
+    def remarks(self) -> list[str]: ...
+    def header(self) -> list[str]: ...
+    def tables(self) -> dict[str, list[tuple[list[str], dict[str, Any]]]]: ...
+
+
+class Differences(Protocol):
+    """What a page needs of a balance check: its sentences, and each column's difference."""
+
+    @property
+    def columns(self) -> pl.DataFrame: ...
+    def remarks(self) -> list[str]: ...
+    def cells(self, limit: int | None) -> list[list[str]]: ...
+
+
+def comparison_html(result: Gains) -> str:
     """Each gain with its interval, on an axis that a metric's rows share."""
     tables = []
     for title, rows in result.tables().items():
@@ -30,7 +48,7 @@ def comparison_html(result: Comparison) -> str:
     return render("comparison.html", result=result, tables=tables)
 
 
-def balance_html(result: Balance) -> str:
+def balance_html(result: Differences) -> str:
     """The largest standardized differences, beside the band in which they hardly matter."""
     header, *cells = result.cells(_COLUMNS)
     gaps = [gap or 0.0 for gap in result.columns["difference"][:_COLUMNS]]
@@ -44,6 +62,6 @@ def balance_html(result: Balance) -> str:
     )
 
 
-def write_result(result: Balance | Comparison, path: str | os.PathLike[str]) -> None:
-    """Save a drawn result as a page of its own."""
+def write_result(result: Any, path: str | os.PathLike[str]) -> None:
+    """Save a result that a notebook can show as a page of its own."""
     save(render("result.html", title=type(result).__name__, body=result._repr_html_()), path)

@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 
 from prepline.errors import PreplineError, near_miss, quote
-from prepline.evaluation.columns import Floats, is_ordered, plain
-from prepline.preprocessor import Preprocessor
 from prepline.program import BOOLEAN, DATE, NUMBER, Column, Program
 from prepline.report.attribution import made_from
 from prepline.report.profiles import LEVELS_SHOWN, Profile, numbers_of, profile_of
+from prepline.runtime.batch.applier import Applier
 from prepline.runtime.batch.inputs import Batch
-from prepline.runtime.batch.inversion import column_values
+from prepline.runtime.batch.inversion import column_values, truth
 from prepline.runtime.batch.outputs import Outputs
 from prepline.runtime.batch.unseen import Unseen
-from prepline.tables.frame import as_frame
+from prepline.tables.frame import Frame, as_frame
+from prepline.tables.measurements import Floats, is_ordered, plain
 
 MOST_COLUMNS = 5000
 _MOST_SAMPLED = 50_000
@@ -62,14 +62,14 @@ class Survey:
         faults: For each kind of fault, the features that have it.
     """
 
-    def __init__(self, prep: Preprocessor | None, table: Any, target: str | None = None) -> None:
+    def __init__(self, program: Program | None, table: Any, target: str | None = None) -> None:
         view = as_frame(table)
         if not view.height or not 0 < len(view.names) <= MOST_COLUMNS:
             raise PreplineError(
                 f"A report needs rows, and from 1 to {MOST_COLUMNS:,} columns. "
                 f"This table is {view.height:,} by {len(view.names):,}."
             )
-        self.program: Program | None = prep.program if prep else None
+        self.program = program
         self.target = self._target(target, view.names)
         self.columns = {column.name: _readable(column) for column in view.to_polars()}
         self.rows = view.height
@@ -91,8 +91,8 @@ class Survey:
         self.rejected: list[dict[str, Any]] = []
         self.unseen: dict[str, int] = {}
         self.faults: dict[str, list[str]] = {}
-        if prep:
-            self._apply(prep, prep.applier.batch(view))
+        if program:
+            self._apply(program, view)
 
     def _target(self, given: str | None, names: list[str]) -> str | None:
         own = self.program.target if self.program else None
@@ -119,13 +119,14 @@ class Survey:
             not is_ordered(self.truth) or self.truth.drop_nulls().n_unique() <= 2
         )
 
-    def _apply(self, prep: Preprocessor, batch: Batch) -> None:
-        program = prep.program
+    def _apply(self, program: Program, view: Frame) -> None:
+        applier = Applier(program)
+        batch = applier.batch(view)
         if self.target is not None and program.truth is not None:
-            self.truth = plain(pl.Series(prep.truth(batch.frame).tolist()))
-        self.failed = prep.applier.failed(batch)
+            self.truth = plain(pl.Series(truth(program, batch.frame).tolist()))
+        self.failed = applier.failed(batch)
         if self.failed.any():
-            reasons = prep.applier.reasons(batch, np.flatnonzero(self.failed)[:_MOST_EXPLAINED])
+            reasons = applier.reasons(batch, np.flatnonzero(self.failed)[:_MOST_EXPLAINED])
             counts = reasons.group_by("step", "column", "reason").agg(pl.first("row", "value"), rows=pl.len())
             self.rejected = counts.sort("rows", "row", descending=[True, False]).to_dicts()
         kept = self.sample[~self.failed[self.sample]]
@@ -138,7 +139,10 @@ class Survey:
             homes[column.name] = homes[column.name] or [self.combined]
             for card in homes[column.name]:
                 card.width += column.expr.width or 1
-        used, read = {name for own in sources.values() for name in own}, set(prep.inputs)
+        used, read = (
+            {name for own in sources.values() for name in own},
+            {field.name for field in program.contract},
+        )
         for name, card in self.cards.items():
             if not card.role and name not in used:
                 card.role = "id" if name in program.ids else "checked" if name in read else "dropped"
