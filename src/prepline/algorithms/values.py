@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import datetime as dt
 import re
+from decimal import Decimal
+from typing import Any
 from zoneinfo import ZoneInfo
 
-import polars as pl
+import numpy as np
 
 # Up to here, a float64 holds every whole number.
 EXACT = 2**53
@@ -21,6 +23,15 @@ SPELLINGS = ("N/A", "NA", "NULL", "NaN", "Null", "n/a", "nan", "null")
 PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
 _EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
+
+
+def is_missing(cell: Any) -> bool:
+    """Whether a Python value is None, NaN, NaT or pandas' NA."""
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        return True
+    if isinstance(cell, Decimal):
+        return cell.is_nan()
+    return isinstance(cell, float | np.floating | np.datetime64 | np.timedelta64) and bool(cell != cell)
 
 
 def number_text(value: float) -> str:
@@ -39,6 +50,8 @@ def level_text(value: object) -> str:
 def sorted_levels(levels: list[str]) -> list[str]:
     """Categories in their natural order: by value if all are numbers, else as text."""
     if len(levels) > 10_000:
+        import polars as pl  # Loading a program and applying it to a row do without Polars.
+
         texts = pl.Series(levels).sort()
         if texts.str.contains(f"^{PLAIN_NUMBER.pattern}$").all():
             texts = texts[texts.cast(pl.Float64).to_numpy().argsort(kind="stable")]

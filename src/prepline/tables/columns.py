@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from prepline.algorithms.values import EXACT, offset_zone
+from prepline.algorithms.values import EXACT, is_missing as is_missing, offset_zone
 from prepline.errors import PreplineError, quote
 
 Cells = pl.Series | np.ndarray
@@ -26,15 +26,6 @@ class Stored(NamedTuple):
     storage: Storage
     zone: str | None = None
     order: tuple[str, ...] = ()
-
-
-def is_missing(cell: Any) -> bool:
-    """Whether a Python value is None, NaN, NaT or pandas' NA."""
-    if cell is None or type(cell).__name__ in ("NAType", "NaTType", "MaskedConstant"):
-        return True
-    if isinstance(cell, Decimal):
-        return cell.is_nan()
-    return isinstance(cell, float | np.floating | np.datetime64 | np.timedelta64) and bool(cell != cell)
 
 
 def from_pandas(series: Any) -> Cells:

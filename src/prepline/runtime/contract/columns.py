@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from prepline.algorithms.coded import Coded, as_list
+from prepline.algorithms.coded import Coded, as_list, gather
 from prepline.algorithms.factorize import FEW, factorize
 from prepline.algorithms.values import DAY, EXACT, level_text
 from prepline.program import Field
@@ -19,6 +19,32 @@ from prepline.tables.columns import Cells
 _reader = lru_cache(maxsize=4096)(reader)
 TEXT = (pl.String, pl.Categorical, pl.Enum)
 _MICROSECONDS = {"day": float(DAY), "ms": 1e3}
+
+
+def read_numbers(cells: Cells, field: Field) -> np.ndarray:
+    """A column of numbers, booleans or dates as float64. An unreadable value comes as an infinity."""
+    values, doubtful = cast(cells, field, False)
+    if values is None:
+        return convert(cells, field).expand()
+    if field.markers and doubtful is None:
+        doubtful = np.isinf(values)
+    if doubtful is not None and doubtful.any():
+        at = np.flatnonzero(doubtful)
+        values = values.copy()
+        values[at] = convert(gather(cells, at), field).expand()
+    return values
+
+
+def read_coded(cells: Cells, field: Field, factorized: Coded | None = None) -> Coded:
+    """A column of categories, lists or bytes. `factorized` is `factorize(cells)`, if that is at hand."""
+    if field.kind != "category" or not isinstance(cells.dtype, TEXT):
+        return convert(cells, field)
+    assert isinstance(cells, pl.Series)
+    coded = factorize(cells) if factorized is None else factorized
+    if isinstance(coded.levels, list) or len(coded.levels) <= FEW:
+        return coded.mapped(unmarked(as_list(coded.levels), field))
+    marked = coded.levels.is_in(["", *field.markers])
+    return coded.mapped(coded.levels.set(marked.fill_null(False), None) if marked.any() else coded.levels)
 
 
 def unmarked(texts: list[str | None], field: Field) -> list[str | None]:

@@ -14,10 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from prepline.algorithms.values import BLANKS, EXACT, PLAIN_NUMBER, level_text, microseconds
+from prepline.algorithms.values import BLANKS, EXACT, PLAIN_NUMBER, is_missing, level_text, microseconds
 from prepline.errors import PreplineError, listed, near_miss, quote
 from prepline.program import Field
-from prepline.tables.columns import is_missing
 
 # What a value that cannot be converted is read as, until its check rejects the row.
 # U+FFFF is set aside by Unicode for such use, and is in no real text.
