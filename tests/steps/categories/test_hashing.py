@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import prepline as pp
-from prepline.program.primitives.hashing import buckets_of, digests, hasher
+from prepline.algorithms.hashing import buckets_of, digests, hasher
 
 WORDS = {"w": [f"wörd {at}" for at in range(3000)]}
 

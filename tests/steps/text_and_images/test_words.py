@@ -1,6 +1,5 @@
 import unicodedata
 
-import farmhash
 import numpy as np
 import polars as pl
 import pytest
@@ -8,6 +7,7 @@ from hypothesis import given, settings, strategies as st
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 import prepline as pp
+from prepline.algorithms.farmhash import fingerprint
 from prepline.algorithms.terms import Grams
 from prepline.algorithms.words import split_all, splitter
 from prepline.runtime.batch import distinct
@@ -64,7 +64,7 @@ def test_character_runs_have_the_values_of_scikit_learn(reviews):
 def test_hashing_counts_unseen_words_too():
     wanted = np.zeros(64)
     for word in ["new", "new", "word"]:
-        wanted[abs(int(np.uint64(farmhash.fingerprint64(word)).view(np.int64))) % 64] += 1
+        wanted[abs(int(np.uint64(fingerprint(word.encode())).view(np.int64))) % 64] += 1
     prep = fitted(pp.BagOfWords(buckets=64, weighting="count"), ["old"])
     assert prep.apply_row({"t": "New, new word"}).tolist() == wanted.tolist()
 

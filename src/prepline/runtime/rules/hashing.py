@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.hashing import hash_all, hasher
 from prepline.program import Expr
-from prepline.program.primitives.hashing import hash_all, hasher
 from prepline.runtime.rules.registry import for_column, for_value
 
 
