@@ -53,6 +53,7 @@ class TrainingBatch(Batch):
         # A list, so that batches taken from it share it.
         self._earlier = [] if earlier is None else [earlier]
         self.rows: np.ndarray | None = None
+        self._hashes: dict[tuple[str, ...], tuple[np.ndarray, np.ndarray]] = {}
         self.has_copies = False
         self.synthetic: np.ndarray | None = None
 
@@ -69,6 +70,7 @@ class TrainingBatch(Batch):
 
     def take(self, rows: np.ndarray) -> Self:
         taken = super().take(rows)
+        taken._hashes = {}
         taken.rows = np.asarray(rows, np.int64) if self.rows is None else self.rows[rows]
         taken.synthetic = None if self.synthetic is None else self.synthetic[rows]
         return taken
@@ -89,18 +91,21 @@ class TrainingBatch(Batch):
             keys, unknown = self._hashed(node.attrs["by"])
             return np.where(unknown, np.nan, uniform(keys, node.attrs["salt"]))
         keys = self.keys()
-        if node.attrs["distinct"] and (self.ids or self._earlier or self.has_copies):
-            keys = mix(keys, self._twins())
+        if "shared_by_copies" in node.attrs:
+            keys = np.where(twins := self._twins(), mix(keys, twins), keys)
+        elif node.attrs["distinct"] and (self.ids or self._earlier or self.has_copies):
+            copies = occurrence(self.rows) if self.has_copies and self.rows is not None else np.uint64(0)
+            keys = mix(keys, self._twins() + copies)
         return uniform(keys, node.attrs["salt"])
 
     def _twins(self) -> np.ndarray:
-        """A number that tells apart the rows of one key: first those of the source, then their copies."""
+        """A number that tells apart the source's rows of one key. Its low 32 bits are left for copies."""
         if self.ids and not self._earlier:
             self._earlier.append(occurrence(TrainingBatch(self._first, self.ids, self._start).keys()))
         twins = np.zeros(self.height, np.uint64)
         if self._earlier:
             twins += self._earlier[0][slice(None) if self.rows is None else self.rows].astype(np.uint64) << 32
-        return twins + occurrence(self.rows) if self.has_copies and self.rows is not None else twins
+        return twins
 
     def keys(self) -> np.ndarray:
         """Each row's key: its ids, or its position where it has none."""
@@ -112,12 +117,14 @@ class TrainingBatch(Batch):
 
     def _hashed(self, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """A hash of each row's values in these columns, and whether they are all missing."""
+        if (known := self._hashes.get(tuple(names))) is not None:
+            return known
         keys, unknown = np.zeros(self.height, np.uint64), np.ones(self.height, bool)
         for name in names:
             series = to_series(self.frame.column(name))
             keys = mix(keys, self._numbered(name, series))
             unknown &= (series.fill_nan(None) if series.dtype.is_float() else series).is_null().to_numpy()
-        return keys, unknown
+        return self._hashes.setdefault(tuple(names), (keys, unknown))
 
     def _numbered(self, name: str, series: pl.Series) -> np.ndarray:
         if series.dtype.is_integer() or series.dtype.is_temporal():

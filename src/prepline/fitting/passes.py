@@ -16,6 +16,7 @@ from prepline.runtime.batch.inputs import Batch, plain_names
 from prepline.runtime.batch.plan import BLOCK, Plan
 from prepline.runtime.batch.rejections import first_failures, rejected
 from prepline.summaries import Summary
+from prepline.summaries.base import scan_together
 from prepline.threads import run_all
 
 # Columns that took this many nodes each are kept for the next pass, so that a long recipe takes linear time.
@@ -84,7 +85,7 @@ def scan(summaries: Sequence[Summary], batch: Batch, then: Callable[[Summary], o
             return False
         if keeps:
             kept.update({x: columns[x] for x in own if x.kind == NUMBER and x.args and not x.width})
-        type(bundle[0]).scan_all(bundle, [[columns[expr] for expr in summary.exprs] for summary in bundle])
+        scan_together(bundle, [[columns[expr] for expr in summary.exprs] for summary in bundle])
         for summary in bundle:
             then(summary)
         return True

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 from prepline.errors import PreplineError, quote
 from prepline.program import NUMBER, Column, Expr, Kind
@@ -13,8 +12,6 @@ from prepline.steps.base import Columns, Step
 from prepline.steps.selectors import Selector, numeric
 from prepline.steps.table import Table
 from prepline.summaries import Summary
-
-_at: ContextVar[tuple[Table, str]] = ContextVar("at")
 
 
 class Block(NamedTuple):
@@ -49,6 +46,8 @@ class SelectingStep(Step, abstract=True):
 class ColumnStep(SelectingStep, abstract=True):
     """A step that makes features from each column by itself: say what it `needs`, and what to `build`.
 
+    Each fit calls those methods on its own copy of the step, which knows the `table` and the `column` in hand.
+
     Attributes:
         keep: Keep the input column, and put the result beside it under a name with a suffix.
     """
@@ -80,20 +79,25 @@ class ColumnStep(SelectingStep, abstract=True):
         """The column, from what `build` returned with each expression standing for its feature's value."""
         return None
 
+    def bound(self, **state: Any) -> Self:
+        """A copy for one fit, with these further attributes. The step itself never changes."""
+        bound = object.__new__(type(self))
+        vars(bound).update(vars(self), **state)
+        return bound
+
     @property
     def table(self) -> Table:
         """The table that is being fitted, for the target, folds and other columns."""
-        return _at.get()[0]
+        return vars(self)["_table"]
 
     @property
     def column(self) -> str:
         """The name of the column in hand."""
-        return _at.get()[1]
+        return vars(self)["_column"]
 
     def learned(self, **values: Any) -> None:
         """Record plain values for `describe`."""
-        table, column = _at.get()
-        table.learned(column, **values)
+        self.table.learned(self.column, **values)
 
     def note(self, text: str) -> None:
         """Record something for `describe`. The text reads on from the column's name."""
@@ -104,14 +108,16 @@ class ColumnStep(SelectingStep, abstract=True):
         self.table.reject(self.column, when, reason)
 
     def fit(self, table: Table) -> None:
-        inputs = self.chosen(table)
+        self.bound(_table=table, _column="")._fit_columns(table)
+
+    def _fit_columns(self, table: Table) -> None:
+        inputs, state = self.chosen(table), vars(self)
         inverts = type(self).invert is not ColumnStep.invert and not self.keep
         made: dict[str, list[Column]] = {}
-        token = _at.set((table, ""))
         try:
             seen = {}
             for name, x in inputs.items():
-                _at.set((table, name))
+                state["_column"] = name
                 seen[name] = self.needs(x)
             summaries = [
                 s for own in seen.values() if own for s in (own if isinstance(own, tuple) else (own,))
@@ -119,21 +125,19 @@ class ColumnStep(SelectingStep, abstract=True):
             table.learn(*summaries, originals=self.counts_rows)
             built = {}
             for name, x in inputs.items():
-                _at.set((table, name))
+                state["_column"] = name
                 built[name] = self.build(x, seen[name])
                 made[name] = self._columns(table, name, built[name])
             made = table.replace(made, checked=not self.total)
             if inverts:
                 table.undoes_cheaply &= all(summary.small for summary in summaries)
                 for name in inputs:
-                    table.undo(name, made[name], _Undo(self, table, name, built[name], seen[name]))
+                    table.undo(name, made[name], _Undo(self, name, built[name], seen[name]))
         except PreplineError as error:
             about = f"column {quote(self.column)}"
             if about in str(error) or not self.column:
                 raise
             raise PreplineError(f"{about}: {error}") from error
-        finally:
-            _at.reset(token)
 
     def _columns(self, table: Table, name: str, built: Built) -> list[Column]:
         if isinstance(built, Expr) and not self.keep:
@@ -154,15 +158,11 @@ class _Undo:
     """Calls a step's `invert` with its features in the shape that `build` gave them."""
 
     step: ColumnStep
-    table: Table
     name: str
     built: Any
     seen: Any
 
     def __call__(self, features: Sequence[Any]) -> Expr | None:
-        token = _at.set((self.table, self.name))
-        try:
-            shaped = dict(zip(self.built, features, strict=True)) if isinstance(self.built, Mapping) else None
-            return self.step.invert(shaped or features[0], self.seen) if features else None
-        finally:
-            _at.reset(token)
+        shaped = dict(zip(self.built, features, strict=True)) if isinstance(self.built, Mapping) else None
+        step = self.step.bound(_column=self.name)
+        return step.invert(shaped or features[0], self.seen) if features else None

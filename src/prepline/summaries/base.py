@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import copy
+import inspect
 from collections.abc import Hashable, Sequence
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 
+from prepline.algorithms.coded import gather
+from prepline.errors import PreplineError
 from prepline.program import Expr
 
 CHANGED = "The table changed between two passes over it. Write it to a Parquet file first, and fit on that."
@@ -19,23 +23,50 @@ class Summary:
     Each piece of the table is scanned by its own copy, the copies are merged in any order, and the
     result is finished once. A subclass keeps its parameters in `options`, and its results as attributes.
 
+    A summary honours `Recipe(weights=…)` if its `scan` takes the keyword `weights`. Its counts are then sums of
+    weights. Any other summary is refused when the rows have weights, unless it is `by_row`.
+
     Attributes:
+        by_row: Whether it looks at the rows as they stand, whatever they weigh.
+        weighted: Whether the last of `exprs` is the rows' weight.
+        unit: The weight of one observation, for estimates that need one: 1, or the mean weight if that is less.
         caveat: A sentence for `describe`, if the result is not exact.
         small: Whether, once finished, it holds only a few numbers.
     """
 
     caveat = ""
     small = False
+    by_row = False
+    weighted = False
+    unit = 1.0
 
     def __init__(self, *exprs: Expr, options: Hashable = ()) -> None:
         self.exprs = exprs
         self.key: Hashable = (type(self), options, *map(id, exprs))
 
+    def unweighted(self) -> Self:
+        """This summary, set to count every row once."""
+        self.by_row = True
+        return self
+
+    def weigh(self, weight: Expr, unit: float) -> None:
+        """Have it scan the rows with their weights, or refuse if it cannot."""
+        if self.by_row or self.weighted:
+            return
+        if not _takes_weights(type(self)):  # type: ignore[arg-type]
+            raise PreplineError(
+                f"it cannot honour weights, since it learns from {type(self).__name__}, which takes none. "
+                "Leave out the step, or weights=."
+            )
+        self.exprs, self.key = (*self.exprs, weight), (self.key, id(weight))
+        self.weighted, self.unit = True, unit
+
     def scan(self, *columns: Any) -> None:
         """Take in one piece, which may have no rows. It must not change the columns or a shared attribute.
 
         Numbers, booleans and dates come as float64 arrays with NaN for missing and no infinity; text and
-        lists as `Coded`; blocks as 2-D arrays or CSR matrices.
+        lists as `Coded`; blocks as 2-D arrays or CSR matrices. Weights are above zero: a row that weighs
+        nothing is left out.
         """
         raise NotImplementedError
 
@@ -69,6 +100,26 @@ class Summary:
         other = copy.copy(self)
         vars(other).update({name: _unshared(value) for name, value in vars(self).items()})
         return other
+
+
+def scan_together(summaries: Sequence[Summary], columns: Sequence[Sequence[Any]]) -> None:
+    """Scan one piece into summaries of one class, given the columns for the `exprs` of each."""
+    if not any(summary.weighted for summary in summaries):
+        type(summaries[0]).scan_all(summaries, columns)
+        return
+    for summary, own in zip(summaries, columns, strict=True):
+        if not summary.weighted:
+            summary.scan(*own)
+            continue
+        if not own[-1].all():
+            rows = np.flatnonzero(own[-1])
+            own = [gather(column, rows) for column in own]
+        summary.scan(*own[:-1], weights=own[-1])  # type: ignore[call-arg]
+
+
+@cache
+def _takes_weights(cls: type[Summary]) -> bool:
+    return "weights" in inspect.signature(cls.scan).parameters
 
 
 def _unshared(value: Any) -> Any:

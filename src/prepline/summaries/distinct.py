@@ -23,10 +23,14 @@ class DistinctDraws(Summary):
         missing: How many rows have no key.
     """
 
+    by_row = True
+
     def scan(self, *columns: Any) -> None:
         draws = columns[0][columns[0] == columns[0]]
         self.missing, self.complete = len(columns[0]) - len(draws), True
-        self._keep(*np.unique(draws, return_counts=True))
+        # Where few keys repeat, the smallest draws lie in a sliver of the rows, and only that is sorted.
+        found = np.unique(draws[draws < 2 * _KEPT / max(len(draws), 1)], return_counts=True)
+        self._keep(*(found if len(found[0]) > _KEPT else np.unique(draws, return_counts=True)))
 
     def merge(self, other: Self) -> None:
         self.missing, self.complete = self.missing + other.missing, self.complete and other.complete

@@ -95,9 +95,11 @@ class Needs(NamedTuple):
     def of(cls, exprs: Iterable[Expr], columns: Iterable[str] = ()) -> Needs:
         """The needs of these expressions, with further columns."""
         nodes = walk(exprs)
-        distinct = {node.attrs["distinct"] for node in nodes if node.op == "draw"}
+        draws = [node.attrs for node in nodes if node.op == "draw"]
+        distinct = {draw["distinct"] for draw in draws if "by" not in draw}
+        groups = (name for draw in draws for name in draw.get("by", ()))
         inputs = (node.attrs["field"].name for node in nodes if node.op == "input")
-        return cls(frozenset([*inputs, *columns]), False in distinct, True in distinct)
+        return cls(frozenset([*inputs, *groups, *columns]), False in distinct, True in distinct)
 
     @classmethod
     def of_jobs(cls, jobs: Sequence[Job]) -> Needs:

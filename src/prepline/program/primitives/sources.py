@@ -30,6 +30,11 @@ def read(field: Field) -> Expr:
 draw = Primitive("draw", (), NUMBER, {"salt": int, "distinct": bool}, missing="never")
 
 
+def row_draw(salt: int) -> Expr:
+    """A draw that a row shares with its copies alone, even where other rows have the same ids."""
+    return Expr(draw.name, (), {"salt": salt, "distinct": True, "shared_by_copies": True}, NUMBER, 0, False)
+
+
 def group_draw(by: Sequence[str], salt: int) -> Expr:
     """A draw that is shared by the rows which agree in these columns. It is missing where they all are."""
     return Expr(draw.name, (), {"salt": salt, "distinct": False, "by": tuple(by)}, NUMBER, 0, True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextvars import ContextVar
 from typing import Any, Literal
 
 import numpy as np
@@ -21,8 +20,6 @@ from prepline.summaries.typical import Typical
 
 # Random fills come from this many evenly ranked training values, where there are more distinct ones.
 _DRAWN_FROM = 1024
-# What all the columns of one fit share: the row's group, or its content key.
-_key: ContextVar[Expr] = ContextVar("key")
 
 
 def gappy_columns(
@@ -67,16 +64,15 @@ class Impute(ColumnStep):
             raise PreplineError('by goes with the strategies "mean", "median" and "mode".')
 
     def fit(self, table: Table) -> None:
-        if self.by is not None:
-            token = _key.set(self._group(table))
-        elif self.strategy == "random":
-            token = _key.set(content_key(table.layout.exprs(), table.training.seed))
-        else:
-            return super().fit(table)
-        try:
-            return super().fit(table)
-        finally:
-            _key.reset(token)
+        key = None if self.by is None else self._group(table)
+        if self.strategy == "random":
+            key = content_key(table.layout.exprs(), table.training.seed)
+        ColumnStep.fit(self.bound(_row_key=key), table)
+
+    @property
+    def _key(self) -> Expr:
+        """What all the columns of one fit share: the row's group, or its content key."""
+        return vars(self)["_row_key"]
 
     def _group(self, table: Table) -> Expr:
         parts = [table.read(name, CATEGORY) for name in sorted(table.select(self.by))]
@@ -113,7 +109,7 @@ class Impute(ColumnStep):
             overall = Distribution(x)
         else:
             overall = Moments(x) if strategy == "mean" else Extent(x)
-        return (overall,) if self.by is None else (overall, Typical(_key.get(), x, strategy))
+        return (overall,) if self.by is None else (overall, Typical(self._key, x, strategy))
 
     def build(self, x: Expr, seen: Any) -> Built:
         overall, *groups = seen
@@ -146,13 +142,13 @@ class Impute(ColumnStep):
 
     def _by_group(self, x: Expr, values: Mapping[str, Any]) -> Expr:
         self.learned(groups=len(values))
-        return _entry(x, ops.position(_key.get(), keys=values), list(values.values()))
+        return _entry(x, ops.position(self._key, keys=values), list(values.values()))
 
     def _drawn(self, x: Expr, seen: Any) -> Expr:
         values = seen.levels if x.kind == CATEGORY else seen.values
         counts = [seen.counts[level] for level in values] if x.kind == CATEGORY else seen.counts
         ends = np.cumsum(counts) / seen.count
-        draw = content_draw(_key.get(), self.table.training.seed, self.column)
+        draw = content_draw(self._key, self.table.training.seed, self.column)
         if x.kind == NUMBER and len(values) > _DRAWN_FROM:
             values = values[ends.searchsorted((np.arange(_DRAWN_FROM) + 0.5) / _DRAWN_FROM)]
             place = draw * _DRAWN_FROM
