@@ -4,38 +4,35 @@ from __future__ import annotations
 
 import gzip
 import io
-import json
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Semaphore
 from typing import IO, cast
 
 import polars as pl
 
 from prepline.atomic import atomic_path
 from prepline.errors import PreplineError, listed, quote
-from prepline.tables.files.batches import batches_of
-from prepline.tables.files.formulas import guard
-from prepline.tables.files.options import FORMATS, option
+from prepline.tables.files.options import FORMATS
+from prepline.tables.files.write_text import write_delimited, write_json
 from prepline.tables.pieces import from_pieces, piece_rows
 
+Pieces = pl.DataFrame | pl.LazyFrame | Iterable[pl.DataFrame]
+
 _WRITTEN = ("csv", "tsv", "parquet", "arrow", "json", "jsonl")
-_CELLS_AT_ONCE = 2_000_000
 
 
-def write_table(
-    table: pl.DataFrame | pl.LazyFrame | Iterable[pl.DataFrame],
-    destination: str | os.PathLike[str],
-    *,
-    format: str | None = None,
-) -> None:
+def write_table(table: Pieces, destination: str | os.PathLike[str], *, format: str | None = None) -> None:
     """Write CSV, TSV, Parquet, Arrow, JSON or JSON Lines. A file appears whole or not at all.
 
     In CSV and TSV, text that would start a spreadsheet formula gets a leading apostrophe, which
-    `read_table` takes off again.
+    `read_table` takes off again. JSON has no infinity, so a table that holds one is refused.
 
     Args:
         table: A Polars frame, eager or lazy, or frames with one schema, which are written as they come.
@@ -43,39 +40,65 @@ def write_table(
         format: Overrides the extension. Standard output is CSV by default.
 
     Example:
-        >>> write_table(pl.DataFrame({"note": ["=1+1", "-5"]}), "-")
+        >>> write_table(pl.DataFrame({"note": ["=1+1", "-5", "@bob"]}), "-")
         note
         '=1+1
         -5
+        @bob
     """
+    with staged_table(table, destination, format):
+        pass
+
+
+def output_format(destination: str | os.PathLike[str], format: str | None = None) -> str:
+    """The format in which a table is written to this destination, or the error that says why it cannot be."""
     name = os.fspath(destination).lower()
     format = format or ("csv" if name == "-" else FORMATS.get(Path(name.removesuffix(".gz")).suffix))
     if format not in _WRITTEN:
         raise PreplineError(
             f"Cannot write {destination}: its format must be one of {listed(_WRITTEN)}. "
-            f"Use that extension, or name it, as in {option('format', 'csv')}."
+            "End its name with that extension."
         )
+    return format
+
+
+@contextmanager
+def staged_table(
+    table: Pieces, destination: str | os.PathLike[str], format: str | None = None, verbatim: str | None = None
+) -> Iterator[int]:
+    """Write a table now, and give the file its name only if the block succeeds.
+
+    Nested, this replaces several files only when all are written. It gives the number of cells that
+    got an apostrophe. With `verbatim`, a separator, the cells are copied from a CSV or TSV file and get none.
+    """
+    format, name = output_format(destination, format), os.fspath(destination).lower()
     if isinstance(table, pl.LazyFrame):
-        table = batches_of(table, piece_rows(len(table.collect_schema())))()
+        schema = table.collect_schema()
+        table = chain([schema.to_frame()], table.collect_batches(chunk_size=piece_rows(len(schema))))
     pieces = _alike([table] if isinstance(table, pl.DataFrame) else table, destination)
-    with ExitStack() as stack:
-        if name == "-":
-            sys.stdout.flush()
-            file = getattr(sys.stdout, "buffer", None) or _TextOutput()
-        else:
-            path = stack.enter_context(atomic_path(destination))
-            file = stack.enter_context(path.open("wb"))
-            if name.endswith(".gz"):
-                file = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
-        out = cast(IO[bytes], file)
-        try:
-            if format in ("parquet", "arrow"):
-                _write_columnar(pieces, out, format)
+    with ExitStack() as staged:
+        with ExitStack() as opened:
+            if name == "-":
+                sys.stdout.flush()
+                file = getattr(sys.stdout, "buffer", None) or _TextOutput()
             else:
-                out.writelines(_text_blocks(pieces, format))
-        except pl.exceptions.PolarsError as error:
-            raise PreplineError(f"Cannot write {destination} as {format}: {error}") from error
-        out.flush()
+                file = opened.enter_context(staged.enter_context(atomic_path(destination)).open("wb"))
+                if name.endswith(".gz"):
+                    file = opened.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
+            out, guarded = cast(IO[bytes], file), 0
+            try:
+                if format in ("parquet", "arrow"):
+                    _write_columnar(pieces, out, format)
+                elif format in ("json", "jsonl"):
+                    write_json(pieces, out, lines=format == "jsonl")
+                else:
+                    separator = "\t" if format == "tsv" else verbatim or ","
+                    guarded = write_delimited(pieces, out, separator, guards=verbatim is None)
+            except pl.exceptions.PolarsError as error:
+                cause = str(error).strip().partition("\n")[0].rstrip(".")
+                raise PreplineError(f"Cannot write {destination} as {format}: {cause}.") from error
+            out.flush()
+        yield guarded
 
 
 class _TextOutput(io.RawIOBase):
@@ -103,66 +126,37 @@ def _alike(pieces: Iterable[pl.DataFrame], destination: object) -> Iterator[pl.D
 
 
 def _write_columnar(pieces: Iterator[pl.DataFrame], file: IO[bytes], format: str) -> None:
-    """Polars cannot append to these formats, so the pieces are the source of one streamed query."""
+    """Polars cannot append to these formats, so the pieces are the source of one streamed query.
+
+    The query runs in a second thread, and encodes one piece while this thread makes the next. Errors and
+    signals therefore arise here, and the query is stopped before they go on.
+    """
     first, second = next(pieces), next(pieces, None)
     if second is None:
         (first.write_parquet if format == "parquet" else first.write_ipc)(file)
         return
-    scan = from_pieces(lambda: chain([first, second], pieces), first.schema)
-    (scan.sink_parquet if format == "parquet" else scan.sink_ipc)(file)
+    # After the pieces comes True if they are complete, and otherwise False.
+    waiting: SimpleQueue[pl.DataFrame | bool] = SimpleQueue()
+    room, complete = Semaphore(1), False
 
+    def source() -> Iterator[pl.DataFrame]:
+        while isinstance(piece := waiting.get(), pl.DataFrame):
+            room.release()
+            yield piece
+        if not piece:
+            raise PreplineError("The table is incomplete.")  # What was written must not get a valid ending.
 
-def _text_blocks(pieces: Iterator[pl.DataFrame], format: str) -> Iterator[bytes]:
-    started = False
-    for piece in pieces:
-        if binary := piece.select(pl.selectors.binary()).columns:
-            raise PreplineError(
-                f"Cannot write the bytes in column {listed(binary)} as {format}. Use Parquet."
-            )
-        step = max(_CELLS_AT_ONCE // max(piece.width, 1), 1)
-        for part in piece.iter_slices(step) if piece.height else [piece]:
-            block = io.BytesIO()
-            if format == "jsonl":
-                part.write_ndjson(block)
-            elif format != "json":
-                _write_delimited(
-                    _for_spreadsheets(part), block, "," if format == "csv" else "\t", not started
-                )
-            elif part.height:
-                block.write((",\n" if started else "[\n").encode() + part.write_json()[1:-1].encode())
-            else:
-                continue
-            started = True
-            yield block.getvalue()
-    if format == "json":
-        yield b"\n]\n" if started else b"[]\n"
-
-
-def _write_delimited(table: pl.DataFrame, file: IO[bytes], separator: str, header: bool) -> None:
-    # In a file of one column, readers would skip an empty line, and take any separator in a text for the file's.
-    alone = table.width == 1
-    marked = (
-        alone and table.dtypes == [pl.String] and table.to_series().alias("").str.contains("[\t;,|]").any()
-    )
-    table.write_csv(
-        file,
-        include_header=header,
-        separator=separator,
-        null_value='""' if alone else "",
-        quote_style="non_numeric" if marked else "necessary",
-    )
-
-
-def _for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
-    columns = []
-    for name, column in zip(guard(pl.Series(table.columns, dtype=pl.String)), table, strict=True):
-        column = column.alias("")
-        if column.dtype.is_nested():
-            texts = [None if cell is None else json.dumps(cell, default=str) for cell in column.to_list()]
-            column = pl.Series(texts, dtype=pl.String)
-        elif column.dtype == pl.Duration:
-            column = column.dt.to_string()
-        if column.dtype in (pl.String, pl.Categorical, pl.Enum):
-            column = guard(column.cast(pl.String))
-        columns.append(column.alias(name))
-    return pl.DataFrame(columns)
+    scan = from_pieces(source, first.schema)
+    with ThreadPoolExecutor(1, "prepline-writer") as pool:
+        try:
+            writing = pool.submit(scan.sink_parquet if format == "parquet" else scan.sink_ipc, file)
+            writing.add_done_callback(lambda _: room.release())
+            for piece in chain([first, second], pieces):
+                room.acquire()
+                if writing.done():
+                    break
+                waiting.put(piece)
+            complete = True
+        finally:
+            waiting.put(complete)
+        writing.result()
