@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Any
@@ -22,7 +22,7 @@ from prepline.summaries import Counts
 Scale = tuple[float, float]
 # Known at apply even if training did not have them, where they measure the same thing.
 _EVERYDAY = """
-mg g kg t oz lb lbs gram grams kilogram kilograms tonne tonnes ounce ounces pound pounds stone
+µg μg ug mcg mg g kg t oz lb lbs gram grams kilogram kilograms tonne tonnes ounce ounces pound pounds stone
 mm cm m km in ft yd mi meter meters metre metres kilometer kilometers kilometre kilometres
 centimeter centimeters centimetre centimetres inch inches foot feet yard yards mile miles
 cm2 m2 km2 ft2 cm² m² km² ft² sqm sqft ha acre acres ml mL cl dl l L m3 m³ liter liters litre litres
@@ -36,8 +36,10 @@ _USUAL = {
     **{"sqm": "m2", "sqft": "ft2", "fl oz": "fluid_ounce", "kmh": "km/h", "kilo": "kg", "kilos": "kg"},
     **{'"': "inch", "″": "inch", "'": "foot", "′": "foot", DURATION: "s"},
 }
-# Pint's grain, parsec, millitonne, megalitre and short ton may not be what a table means by these.
-_MISLEADING = frozenset({"gr", "pc", "pcs", "mt", "ML", "ton", "tons"})
+# These names, and their plurals, have several usual meanings that no comparison of sizes tells apart.
+_AMBIGUOUS = frozenset({"gr", "pc", "mt", "ML", "ton", "bbl", "barrel", "cal", "calorie"})
+# A slip in a prefix's case, as in Mg for mg, changes a unit by at least this factor.
+_ABSURD = 1e6
 # Pint evaluates arithmetic in a unit's name, so it is shown only names with small powers.
 _NAME = re.compile(r"(?:(?:[^\W\d]|[°%])++(?:(?:\^|\*\*)?[2-4])?(?:[ /*·]|$)){1,6}")
 _MAX_UNITS = 1_000
@@ -55,7 +57,9 @@ def _registry() -> Any:
 def _scale(unit: str, to: str) -> Scale | None:
     """The factor and offset from one unit to another; None if Pint does not know it, or it is not linear."""
     names = [_USUAL.get(name, name) for name in (unit, to)]
-    if unit in _MISLEADING - {to} or not all(len(name) <= 40 and _NAME.fullmatch(name) for name in names):
+    if unit != to and unit.removesuffix("s") in _AMBIGUOUS - {to.removesuffix("s")}:
+        return None
+    if not all(len(name) <= 40 and _NAME.fullmatch(name) for name in names):
         return None
     source, goal = (re.sub(r"(?<=[a-z])([23])\b", r"**\1", name) for name in names)
     try:
@@ -65,11 +69,30 @@ def _scale(unit: str, to: str) -> Scale | None:
         return None
 
 
+def _absurd(sizes: Mapping[str, float], declared: Collection[str], to: str) -> list[str]:
+    """The undeclared units of a column that are a million times larger or smaller than another, or than `to`.
+
+    Pint knows thousands of names, and reads a misspelt one as whatever it happens to be. Only everyday units
+    that convert to an everyday unit are trusted at any distance.
+    """
+    everyday = {usual_name(unit) for unit in (*_EVERYDAY.split(), *_USUAL)}
+    trusted = {*map(usual_name, declared), *(everyday if usual_name(to) in everyday else ())}
+    known = [1.0, *(abs(size) for size in sizes.values() if size)]
+    low, high = min(known), max(known)
+    return [
+        unit
+        for unit, size in sizes.items()
+        if usual_name(unit) not in trusted and round(max(size / low, high / size)) >= _ABSURD
+    ]
+
+
 class ConvertUnits(ReadingStep):
     """Convert measurements to one unit. Each value's unit is in another column, in its own cell, or declared.
 
     Units become plain factors at fit: those in training that Pint knows, the everyday ones of the same
     dimension, and the declared ones. A value in any other unit, or with none, is unreadable. Missing stays so.
+    An unusual unit must be declared if it is a million times larger or smaller than another of the column,
+    as Mg is beside mg. So must a name with several meanings, such as ton, barrel or cal.
 
     Args:
         to: The unit of the result, such as "kg", "°C" or "km/h".
@@ -124,6 +147,9 @@ class ConvertUnits(ReadingStep):
             scale = declared.get(unit) or usual.get(name) or _scale(name, self.to) or _scale(unit, self.to)
             if scale:
                 scales[unit] = scale
+        sizes = {unit: scales[unit][0] for unit in seen if unit in scales}
+        for unit in _absurd(sizes, [*declared, *filter(None, [self.source])], self.to):
+            del scales[unit]
         if self.source is not None:
             if self.source not in scales:
                 raise PreplineError(
