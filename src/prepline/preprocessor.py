@@ -9,20 +9,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 
+from prepline.algorithms.values import is_instance
 from prepline.atomic import atomic_path
 from prepline.errors import PreplineError
 from prepline.program import Program, archive, storage
-from prepline.runtime.batch import inversion, priors
-from prepline.runtime.batch.applier import Applier, OnReject, float_dtype
-from prepline.runtime.batch.lazy import apply_lazily, screen_lazily
+from prepline.runtime.contract.values import float_dtype
 from prepline.runtime.row.function import RowRuntime
-from prepline.runtime.spark import apply_on_spark, screen_on_spark
-from prepline.tables.frame import is_instance, like
 
+# Whatever needs Polars is imported where it is used, so that loading and `apply_row` do without it.
 if TYPE_CHECKING:
     from prepline.report.description import Description
+    from prepline.runtime.batch.applier import Applier, OnReject
 
 
 class Preprocessor:
@@ -37,6 +35,7 @@ class Preprocessor:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._rows: dict[Any, RowRuntime] = {}
+        self._numbered = False
 
     @property
     def program(self) -> Program:
@@ -61,9 +60,13 @@ class Preprocessor:
             table: A pandas, Polars, Arrow or Spark table. Anything else that holds rows gives a Polars frame.
             on_reject: "raise" `Rejected`; keep the row with "null" features; or "drop" it.
         """
-        if isinstance(table, pl.LazyFrame):
+        if is_instance(table, "polars", "LazyFrame"):
+            from prepline.runtime.batch.lazy import apply_lazily
+
             return apply_lazily(self.applier, table, on_reject)
         if is_instance(table, "pyspark.sql", "DataFrame"):
+            from prepline.runtime.spark import apply_on_spark
+
             return apply_on_spark(self._program, table, on_reject)
         return self.applier.table(self.applier.batch(table), on_reject)[0]
 
@@ -75,6 +78,8 @@ class Preprocessor:
 
     def apply_row(self, row: Mapping[str, Any], dtype: Any = "float64") -> np.ndarray:
         """The features of one row, as a 1-D array. Raises `Rejected` if it has none."""
+        if self._numbered and hasattr(row, "items"):
+            row = {str(name): value for name, value in row.items()}
         try:
             out = self._rows[dtype].quick(row)
             if out is not None:
@@ -83,26 +88,52 @@ class Preprocessor:
             pass  # The exact function says what is wrong, if anything is.
         kind = float_dtype(dtype)
         if dtype not in self._rows:
+            # A frame's column 0 is named "0", and a row of that frame still has the key 0.
+            self._numbered = any(field.name.isdigit() for field in self._program.contract)
             self._rows[dtype] = RowRuntime(self._program, kind)
             return self.apply_row(row, dtype)
         return self._rows[dtype].exact(row)
 
     def screen(self, table: Any) -> tuple[Any, Any]:
         """The kept rows as `apply` gives them, and a table of row, step, column, value and reason."""
-        if isinstance(table, pl.LazyFrame):
+        from prepline.tables.frame import like
+
+        if is_instance(table, "polars", "LazyFrame"):
+            from prepline.runtime.batch.lazy import screen_lazily
+
             return screen_lazily(self.applier, table)
         if is_instance(table, "pyspark.sql", "DataFrame"):
+            from prepline.runtime.spark import screen_on_spark
+
             return screen_on_spark(self._program, table)
         batch = self.applier.batch(table)
         kept, failed = self.applier.table(batch, "drop")
         return kept, like(table, self.applier.reasons(batch, np.flatnonzero(failed)))
 
+    def unseen(self, table: Any) -> dict[str, int]:
+        """For each input, how many kept rows hold a category that training did not have, the most first.
+
+        Example:
+            >>> prep = pp.Recipe([pp.OneHot()]).fit({"plan": ["basic", "plus"]})
+            >>> prep.unseen({"plan": ["gold", " plus", None]})
+            {'plan': 1}
+        """
+        from prepline.runtime.batch.unseen import Unseen
+
+        batch, unseen = self.applier.batch(table), Unseen(self._program)
+        unseen.add(batch, ~self.applier.failed(batch))
+        return dict(unseen.counts.most_common())
+
     def invert(self, features: Any) -> Any:
         """The input columns that can be recovered from a table or matrix of features."""
+        from prepline.runtime.batch import inversion
+
         return inversion.invert(self._program, features)
 
     def invert_target(self, predictions: Any) -> np.ndarray:
         """Predictions of the adjusted target, in the target's own units."""
+        from prepline.runtime.batch import inversion
+
         return inversion.invert_target(self._program, predictions)
 
     def correct_probabilities(self, probabilities: Any, classes: Any = None) -> np.ndarray:
@@ -112,10 +143,14 @@ class Preprocessor:
             probabilities: A column for each class, or one value a row for the positive class.
             classes: The class of each column. By default they are sorted, as in scikit-learn.
         """
+        from prepline.runtime.batch import priors
+
         return priors.correct_probabilities(self._program, probabilities, classes)
 
     def truth(self, table: Any) -> np.ndarray:
         """The target after its defining steps, which is what to score predictions against."""
+        from prepline.runtime.batch import inversion
+
         return inversion.truth(self._program, table)
 
     def describe(self) -> Description:
@@ -130,7 +165,7 @@ class Preprocessor:
         """Write one self-contained page on what this does to a table, and with `dictionary`, a CSV of the features."""
         from prepline.report.page import write_report
 
-        write_report(self, table, path, dictionary=dictionary)
+        write_report(self._program, table, path, dictionary=dictionary)
 
     def by_input(self, values: Any) -> Any:
         """Sum importances or attributions, one for each feature, back to the input columns."""
@@ -168,13 +203,15 @@ class Preprocessor:
         return f"<Preprocessor: {len(self.inputs):,} inputs, {self._program.width:,} features>"
 
     def _repr_html_(self) -> str:
-        from prepline.report.notebook import preprocessor_html
+        from prepline.report.notebook import program_html
 
-        return preprocessor_html(self)
+        return program_html(self._program)
 
     @cached_property
     def applier(self) -> Applier:
         """The batch runtime, which also tells which rows it rejected."""
+        from prepline.runtime.batch.applier import Applier
+
         return Applier(self._program)
 
 

@@ -23,9 +23,9 @@ import pytest
 
 import prepline as pp
 from prepline.errors import quote
+from prepline.export.limits import ONLY_PYTHON
 from prepline.export.onnx import to_onnx
 from prepline.export.sql import to_sql
-from prepline.export.sql.limits import ONLY_PYTHON
 from prepline.program.kinds import FLOATS
 from prepline.runtime.contract.values import reader
 

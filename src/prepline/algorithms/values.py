@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import re
+import sys
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -21,8 +22,21 @@ BLANKS = frozenset({"", "na", "n/a", "nan", "null"})
 # Among categories these are missing unless training held them.
 SPELLINGS = ("N/A", "NA", "NULL", "NaN", "Null", "n/a", "nan", "null")
 PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
+ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+# Polars can hold only a named zone, so an offset that is not whole hours stands for the place that has it.
+FRACTIONAL_ZONES = {
+    -9.5: "Pacific/Marquesas", -3.5: "America/St_Johns", -2.5: "America/St_Johns", 3.5: "Asia/Tehran",
+    4.5: "Asia/Kabul", 5.5: "Asia/Kolkata", 5.75: "Asia/Kathmandu", 6.5: "Asia/Yangon", 8.75: "Australia/Eucla",
+    9.5: "Australia/Darwin", 10.5: "Australia/Adelaide", 12.75: "Pacific/Chatham", 13.75: "Pacific/Chatham",
+}  # fmt: skip
 _EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
+
+
+def is_instance(value: Any, module: str, *classes: str) -> bool:
+    """`isinstance` for a library that need not be imported, or even installed."""
+    library = sys.modules.get(module)
+    return library is not None and isinstance(value, tuple(getattr(library, name) for name in classes))
 
 
 def is_missing(cell: Any) -> bool:
@@ -68,6 +82,8 @@ def microseconds(moment: dt.datetime, zone: str | None) -> float:
 
 
 def offset_zone(offset: dt.timedelta | None) -> str:
-    """The IANA name of a fixed offset of whole hours. Any other is held as UTC."""
+    """The IANA name of the zone for a fixed offset. An offset that no place has is held as UTC."""
     hours = offset.total_seconds() / 3600 if offset else 0.0
-    return f"Etc/GMT{-int(hours):+}" if hours and hours.is_integer() and -12 <= hours <= 14 else "UTC"
+    if hours and hours.is_integer() and -12 <= hours <= 14:
+        return f"Etc/GMT{-int(hours):+}"
+    return FRACTIONAL_ZONES.get(hours, "UTC")

@@ -10,6 +10,8 @@ from typing import Final, Literal
 
 import msgspec
 
+from prepline.algorithms.levels import Levels
+
 Kind = Literal["number", "boolean", "date", "category", "list", "bytes"]
 NUMBER: Final = "number"
 BOOLEAN: Final = "boolean"
@@ -30,6 +32,9 @@ class Field(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         optional: Whether the whole column may be absent, and is then missing.
         exponent: Whether a fractional number is written with an exponent, as 1.234e0, so that a parser
             can tell it from the text 1.234.
+        variants: Texts of training that resemble one that the program looks up, and must not be taken for it.
+        levels: The texts that other spellings and typed values are matched to; None where nothing is looked
+            up. They are found in the program, and are not saved.
     """
 
     name: str
@@ -39,3 +44,5 @@ class Field(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     order: tuple[str, ...] = ()
     optional: bool = False
     exponent: bool = False
+    variants: tuple[str, ...] = ()
+    levels: Levels | None = None

@@ -52,6 +52,21 @@ class Check:
     guards: Expr | None = None
 
 
+class Watch(NamedTuple):
+    """A condition that rejects no row, but is reported where it is far commoner than in training.
+
+    Attributes:
+        reason: Reads on from the column's name, as in "has no match".
+        share: The share of the training rows in which it held.
+    """
+
+    step: int
+    column: str
+    when: Expr
+    reason: str
+    share: float
+
+
 class StepRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     """What one step learned and noticed, as plain data.
 
@@ -92,6 +107,7 @@ class Program:
     target_inverse: Expr | None = None
     recover: Callable[[], tuple[Column, ...]] = tuple
     facts: Mapping[str, Any] = field(default_factory=dict)
+    watches: tuple[Watch, ...] = ()
 
     @cached_property
     def roots(self) -> list[Expr]:
@@ -106,7 +122,7 @@ class Program:
 
     @cached_property
     def contract(self) -> tuple[Field, ...]:
-        """The input columns that are read. One that is read as two kinds is listed twice."""
+        """The input columns that are read. One that is read in two ways is listed twice."""
         return tuple(dict.fromkeys(fields(self.roots)))
 
     @cached_property

@@ -14,12 +14,14 @@ from prepline.errors import PreplineError, quote
 from prepline.program import archive
 from prepline.program.expr import PRIMITIVES, Expr, blob, constant, current_step, floats
 from prepline.program.graph import building, walk
-from prepline.program.kinds import BOOLEAN, FLOATS, Kind
+from prepline.program.kinds import BOOLEAN, FLOATS, Field, Kind
+from prepline.program.levels import Lookups
 from prepline.program.primitives.logic import surely
 from prepline.program.primitives.sources import TRAINING_ONLY
-from prepline.program.program import CONTRACT, MAX_FEATURES, Check, Column, Program, StepRecord
+from prepline.program.program import CONTRACT, MAX_FEATURES, Check, Column, Program, StepRecord, Watch
 
-FORMAT = 1
+# Format 2 only adds parts that may be absent, so the same reader takes format 1.
+FORMAT = 2
 # The longest text that joining may make, counting each text that comes from the row as `_USUAL_TEXT` characters.
 MAX_JOINED, _USUAL_TEXT = 2**24, 100
 _BYTES_A_COLUMN = 500
@@ -67,6 +69,8 @@ class _Document(_Version, forbid_unknown_fields=True):
     target_inverse: _Index | None
     inverse: _Columns
     facts: dict[str, Any]
+    # Each watch is its step, column, condition, reason and share of the training rows.
+    watches: list[tuple[_Index, str, _Index, str, Annotated[float, msgspec.Meta(ge=0, le=1)]]] = []
 
 
 class _Arrays:
@@ -97,6 +101,7 @@ def to_bytes(program: Program) -> bytes:
 def _to_bytes(program: Program) -> bytes:
     roots = [*program.roots, *(column.expr for column in program.inverse)]
     roots += [expr for expr in (program.truth, program.target_inverse) if expr is not None]
+    roots += [watch.when for watch in program.watches]
     place = {node: index for index, node in enumerate(walk(roots))}
     _limit_joined_text(place)
     arrays = bytearray()
@@ -106,6 +111,8 @@ def _to_bytes(program: Program) -> bytes:
             array = _Array(len(arrays), list(value.shape) if isinstance(value, np.ndarray) else [len(value)])
             arrays.extend(value.astype("<f8").tobytes() if isinstance(value, np.ndarray) else value)
             return array
+        if isinstance(value, Field) and value.levels is not None:
+            return msgspec.structs.replace(value, levels=None)
         return repr(value) if isinstance(value, float) and not math.isfinite(value) else value
 
     def attributes(node: Expr) -> dict[str, Any]:
@@ -127,6 +134,7 @@ def _to_bytes(program: Program) -> bytes:
         target_inverse=None if program.target_inverse is None else place[program.target_inverse],
         inverse=[(c.name, place[c.expr], c.labels) for c in program.inverse],
         facts=dict(program.facts),
+        watches=[(w.step, w.column, place[w.when], w.reason, w.share) for w in program.watches],
     )
     return archive.pack(msgspec.json.encode(document, enc_hook=lambda value: value.tolist()), bytes(arrays))
 
@@ -172,7 +180,11 @@ def _program(document: _Document, arrays: _Arrays) -> Program:
         Check(step, column, nodes[value], nodes[when], reason, None if declared else nodes[value])
         for step, column, value, when, reason, declared in document.checks
     )
-    if any(c.when.kind != BOOLEAN or c.when.width or c.step >= len(document.steps) for c in checks):
+    watches = tuple(
+        Watch(step, name, nodes[when], why, share) for step, name, when, why, share in document.watches
+    )
+    conditions: list[Check | Watch] = [*checks, *watches]
+    if any(c.when.kind != BOOLEAN or c.when.width or c.step >= len(document.steps) for c in conditions):
         raise ValueError("a check is not a condition of a step")
     if not all(_tests_its_input(check) for check in checks if check.step == CONTRACT):
         raise ValueError("a check of the contract does not test its column")
@@ -186,10 +198,11 @@ def _program(document: _Document, arrays: _Arrays) -> Program:
         target_inverse=None if document.target_inverse is None else nodes[document.target_inverse],
         recover=partial(tuple, columns(document.inverse)),
         facts=document.facts,
+        watches=watches,
     )
     if program.width > MAX_FEATURES:
         raise PreplineError(f"it has more than {MAX_FEATURES:,} features")
-    return program
+    return Lookups(program).completed()
 
 
 def _tests_its_input(check: Check) -> bool:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Collection, Mapping
 
 from msgspec.structs import replace
 
 from prepline.algorithms.values import EXACT, SPELLINGS
-from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER, Expr, Field, Kind, ops
+from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER, Expr, Field, Kind, Program, ops
+from prepline.program.graph import fields, rewrite, under
+from prepline.program.program import Watch
+from prepline.steps.levels import with_levels
 from prepline.summaries import Extent, Spellings, Summary
 
 _KINDS: dict[str, Kind] = {
@@ -26,6 +30,10 @@ class Inputs:
     Args:
         stored: For each column its storage, time zone and category order.
         survey: Fills summaries from all the rows, before any check.
+
+    Attributes:
+        named: The columns that a step chose by name.
+        watches: The conditions that steps asked to have reported at apply.
     """
 
     def __init__(
@@ -39,6 +47,8 @@ class Inputs:
         self._spellings: dict[str, Spellings] = {}
         self._marked: dict[str, tuple[str, ...]] = {}
         self._others: dict[tuple[Expr, Kind], Expr] = {}
+        self.named: set[str] = set()
+        self.watches: list[Watch] = []
         self.declared = {
             name: Field(name, _KINDS.get(storage, NUMBER), (), zone, order, name in optional)
             for name, (storage, zone, order) in stored.items()
@@ -90,5 +100,22 @@ class Inputs:
             self._others[node, kind] = ops.read(replace(field, kind=kind, markers=markers, order=()))
         return self._others[node, kind]
 
+    def frozen(self, program: Program) -> Program:
+        """The finished program, with its watches, and with the trained levels in its contract."""
+        if self.watches:
+            new = rewrite([watch.when for watch in self.watches], as_applied)
+            watches = [watch._replace(when=new[watch.when]) for watch in self.watches]
+            # A watch goes with the last feature of its step.
+            steps = {node.step for node in under(program.roots)}
+            live = [w for w in watches if w.step in steps and set(fields([w.when])) <= set(program.contract)]
+            program = dataclasses.replace(program, watches=tuple(live))
+        has_text = any(storage != "float" for storage in self.storage.values())
+        return with_levels(program, self._survey, self.named) if has_text else program
+
     def _has_words(self, name: str) -> bool:
         return name in self._spellings and self._spellings[name].has_words
+
+
+def as_applied(node: Expr, new: Mapping[Expr, Expr]) -> Expr | None:
+    """For `rewrite`: a cross-fitted node becomes the argument that applying computes."""
+    return new[node.args[1]] if node.op == "cross_fitted" else None

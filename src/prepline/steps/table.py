@@ -8,6 +8,8 @@ from typing import Any
 from prepline.errors import PreplineError, quote
 from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Check, Column, Expr, Kind, constant, ops
 from prepline.program.domain import OVERFLOW, Failures
+from prepline.program.graph import walk
+from prepline.program.program import Watch
 from prepline.steps.formulas import functions
 from prepline.steps.formulas.formula import Formula
 from prepline.steps.formulas.syntax import parse
@@ -19,6 +21,12 @@ from prepline.summaries import Extent, Summary
 
 # Gives the old column from the new features: an expression for each, or a list of them for a block.
 Undo = Callable[[Sequence[Any]], Expr | None]
+# IEEE 754 fixes the result of plain arithmetic, but leaves these to each library or to the order of a sum.
+_INEXACT = frozenset(
+    {"power", "log", "log1p", "exp", "expm1", "sin", "cos", "interpolate", "matmul", "path_length"}
+    | {"neighbor_values", "neighbor_distance", "embed_text", "image_features"}
+)
+_DISCRETE = frozenset({"floor", "bucket", "element"})
 _MENDS = {
     NUMBER: "Add MarkMissing or ParseNumber before it.",
     DATE: "Add ParseDate before it.",
@@ -72,6 +80,8 @@ class Table:
         """The names of the chosen columns. With `blocks`, one that is wholly chosen stays one block."""
         if columns is None:
             columns = everything() if natural is None or self.training.on_target else natural
+        elif not isinstance(columns, Selector):
+            self.training.inputs.named.update([columns] if isinstance(columns, str) else columns)
         return self.layout.select(columns, blocks)
 
     def read(self, name: str, kind: Kind | None = None) -> Expr:
@@ -89,6 +99,11 @@ class Table:
         if (other := self.training.reread(x, kind)) is not None:
             return other
         if kind == CATEGORY and x.kind in (NUMBER, BOOLEAN):
+            if (inexact := _inexact(x)) is not None:
+                raise PreplineError(
+                    f"column {quote(name)} was computed by {self.training.records[inexact.step].label}, and its last "
+                    "digits differ between runtimes, so it cannot be a category. Bin it, or encode it before that step."
+                )
             return self._converted.setdefault(x, ops.as_category(x))
         held = (
             f"text{self.training.example(x, kind)}" if x.kind == CATEGORY else f"{x.kind}s".replace("ss", "s")
@@ -117,7 +132,7 @@ class Table:
 
     def height(self) -> int:
         """How many training rows there now are."""
-        self.learn(seen := Extent(constant(0.0)))
+        self.learn(seen := Extent(constant(0.0)).unweighted())
         return seen.count
 
     def replace(
@@ -166,6 +181,10 @@ class Table:
             self.training.add_check(Check(self.training.step, column, value, outside, why))
         self.training.add_check(Check(self.training.step, column, value, when, reason))
 
+    def watch(self, column: str, when: Expr, reason: str, share: float) -> None:
+        """Have applying warn where a condition holds in far more than this share of the rows."""
+        self.training.inputs.watches.append(Watch(self.training.step, column, when, reason, float(share)))
+
     def learned(self, column: str, /, **values: Any) -> None:
         """Record plain values about a column for `describe`."""
         self.training.record.learned.setdefault(column, {}).update(values)
@@ -173,6 +192,12 @@ class Table:
     def note(self, text: str) -> None:
         """Record a sentence for `describe`."""
         self.training.record.notes.append(text)
+
+
+def _inexact(x: Expr) -> Expr | None:
+    """A node whose rounding differs between runtimes, and reaches the value of `x`."""
+    nodes = walk([x], stop=lambda node: node.kind != NUMBER or node.op in _DISCRETE)
+    return next((node for node in nodes if node.op in _INEXACT), None)
 
 
 def _holds(columns: Sequence[Column], old: Column | None) -> bool:

@@ -6,6 +6,7 @@ import contextlib
 import datetime as dt
 import numbers
 import sys
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
@@ -13,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from prepline.algorithms.values import EXACT, is_missing as is_missing, offset_zone
+from prepline.algorithms.values import EXACT, is_instance, is_missing as is_missing, offset_zone
 from prepline.errors import PreplineError, quote
 
 Cells = pl.Series | np.ndarray
@@ -26,6 +27,16 @@ class Stored(NamedTuple):
     storage: Storage
     zone: str | None = None
     order: tuple[str, ...] = ()
+
+
+class TypedCategories(pl.Series):
+    """A categorical column whose categories are numbers, booleans or dates. Polars holds them only as text.
+
+    Attributes:
+        values: The categories as they were typed, in the order of their texts.
+    """
+
+    values: Sequence[Any] = ()
 
 
 def from_pandas(series: Any) -> Cells:
@@ -48,12 +59,12 @@ def from_pandas(series: Any) -> Cells:
     if isinstance(dtype, np.dtype):
         return from_sequence(series.to_numpy(), series.name)
     if dtype.name == "category":
-        return _levels(_Identical(dtype.categories))[
-            np.add(series.array.codes, 1, dtype=np.uint32, casting="unsafe")
-        ]
+        return _categorical(*_levels(_Identical(dtype.categories)), series.array.codes)
+    if isinstance(dtype, sys.modules["pandas"].ArrowDtype):
+        return from_arrow(series.array.__arrow_array__())
     if "pyarrow" in sys.modules and hasattr(series.array, "__arrow_array__"):
-        if dtype.kind in "biufMmU" or dtype.name in ("str", "string") or dtype.name.endswith("[pyarrow]"):
-            return pl.Series(series.array.__arrow_array__())
+        if dtype.kind in "biufMmU" or dtype.name in ("str", "string"):
+            return from_arrow(series.array.__arrow_array__())
     elif getattr(dtype, "tz", None) is not None:
         instants = pl.Series(series.to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
         return instants.dt.convert_time_zone(_zone_name(dtype.tz))
@@ -74,17 +85,58 @@ class _Identical:
 
 
 @lru_cache(maxsize=256)
-def _levels(categories: _Identical) -> pl.Series:
-    """Missing, and then a pandas column's categories. Tables that share a type convert these once."""
-    texts = to_series(from_pandas(categories.held.to_series()))
+def _levels(categories: _Identical) -> tuple[pl.Series, list[Any]]:
+    """`_declared` for a pandas column's categories. Tables that share a type convert these once."""
+    return _declared(from_pandas(categories.held.to_series()))
+
+
+def _declared(categories: Cells) -> tuple[pl.Series, list[Any]]:
+    """Missing and then the categories, as an Enum; and the categories as they were typed, unless that is text."""
+    texts = to_series(categories)
+    values = categories.tolist() if isinstance(categories, np.ndarray) else None
+    if values is None:
+        values = [] if texts.dtype == pl.String else texts.to_list()
     if texts.dtype.is_float() and (texts == texts.round()).all() and (texts.abs() < 2**63).all():
         texts = texts.cast(pl.Int64)
     texts = texts.cast(pl.String)
-    return (
-        pl.concat([texts.clear(1), texts])
-        .cast(pl.Enum(texts.unique(maintain_order=True).drop_nulls()))
-        .rechunk()
-    )
+    first = (texts.is_first_distinct() & texts.is_not_null()).arg_true()
+    levels = pl.concat([texts.clear(1), texts]).cast(pl.Enum(texts[first])).rechunk()
+    return levels, [values[at] for at in first] if set(map(type, values)) - {str} else []
+
+
+def _categorical(levels: pl.Series, values: list[Any], codes: np.ndarray) -> pl.Series:
+    """The column that `_declared` categories and their codes make. The code -1 is missing."""
+    column = levels[np.add(codes, 1, dtype=np.uint32, casting="unsafe")]
+    if values:
+        column = TypedCategories(column)
+        column.values = values
+    return column
+
+
+def from_arrow(column: Any) -> Cells:
+    """A pyarrow array, chunked or not. A type that Polars lacks comes as Python objects."""
+    arrow, kind = sys.modules["pyarrow"], column.type
+    if arrow.types.is_dictionary(kind) and kind.ordered:
+        whole = column.combine_chunks() if isinstance(column, arrow.ChunkedArray) else column
+        codes = whole.indices.cast(arrow.int64()).fill_null(-1).to_numpy()
+        return _categorical(*_declared(from_arrow(whole.dictionary)), codes)
+    if arrow.types.is_timestamp(kind) and kind.tz and kind.tz[0] in "+-":
+        zone = offset_zone(dt.datetime.strptime(kind.tz, "%z").utcoffset())
+        return pl.Series(column.cast(arrow.timestamp(kind.unit, zone)))
+    if _lacks(arrow, kind):
+        return from_sequence(column.to_pylist(), "")
+    return pl.Series(column)
+
+
+def _lacks(arrow: Any, kind: Any) -> bool:
+    """Whether Polars lacks an Arrow type, or one inside it. It would panic, and not raise an error."""
+    types = arrow.types
+    tests = types.is_decimal256, types.is_run_end_encoded, types.is_interval, types.is_union
+    if any(test(kind) for test in (*tests, types.is_list_view, types.is_large_list_view)):
+        return True
+    inner = [kind.field(at).type for at in range(kind.num_fields)]
+    inner += [kind.value_type] if types.is_dictionary(kind) else []
+    return isinstance(kind, arrow.BaseExtensionType) or any(_lacks(arrow, each) for each in inner)
 
 
 def from_sequence(values: Any, name: Any) -> Cells:
@@ -93,6 +145,8 @@ def from_sequence(values: Any, name: Any) -> Cells:
         return values
     if hasattr(values, "iloc"):
         return from_pandas(values)
+    if is_instance(values, "pyarrow", "Array", "ChunkedArray"):
+        return from_arrow(values)
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
         return pl.Series(values)
     if isinstance(values, str | bytes) or not hasattr(values, "__len__"):

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.values import is_instance as is_instance
 from prepline.errors import PreplineError, listed, quote
 from prepline.tables.choice import RowChoice
-from prepline.tables.columns import Cells, from_pandas, from_sequence, to_series
+from prepline.tables.columns import Cells, from_arrow, from_pandas, from_sequence, to_series
 
 # Fetching a column costs microseconds, so a short table with many is read sooner as a whole, if the copy is small.
 _SHORT, _CELLS = 1 << 14, 1 << 25
@@ -98,10 +99,10 @@ class Frame:
         return pl.DataFrame({name: to_series(self.column(name)) for name in self.names})
 
 
-def is_instance(value: Any, module: str, *classes: str) -> bool:
-    """`isinstance` for a library that need not be imported, or even installed."""
-    library = sys.modules.get(module)
-    return library is not None and isinstance(value, tuple(getattr(library, name) for name in classes))
+def is_file(table: Any) -> bool:
+    """Whether a table is given by a path or a list of them. Only then is the code for files imported."""
+    first = table[0] if isinstance(table, list | tuple) and table else table
+    return isinstance(first, str | os.PathLike)
 
 
 def as_frame(table: Any) -> Frame:
@@ -124,7 +125,9 @@ def as_frame(table: Any) -> Frame:
         )
     if isinstance(table, np.ndarray):
         return _from_array(table)
-    if isinstance(table, str | os.PathLike):
+    if is_instance(table, "pyarrow", "Table", "RecordBatch"):
+        return Frame(table.column_names, table.num_rows, lambda at: from_arrow(table.column(at)), table)
+    if is_file(table):
         from prepline.tables.files import read_table
 
         return as_frame(read_table(table))
@@ -141,7 +144,11 @@ def as_frame(table: Any) -> Frame:
         and getattr(table, "ndim", 2) == 2
         and not hasattr(table, "dtype")
     ):
-        return _from_polars(pl.DataFrame(table), table)
+        if "pyarrow" not in sys.modules:
+            return _from_polars(pl.DataFrame(table), table)
+        frame = as_frame(sys.modules["pyarrow"].table(table))
+        frame.native = table
+        return frame
     raise PreplineError(
         f"Expected a table, and got a {type(table).__name__}. Give a pandas, Polars or Arrow table, "
         "a dense 2-D array, a mapping of columns, or a list of rows."

@@ -7,6 +7,8 @@ import json
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper
 
 from prepline.errors import PreplineError
+from prepline.export.levels import matching
+from prepline.export.limits import with_limits
 from prepline.export.lowering import lower
 from prepline.export.names import distinct
 from prepline.export.onnx.graph import Graph
@@ -22,7 +24,7 @@ _IR_VERSION = 10
 
 def compile_model(program: Program) -> ModelProto:
     """The model. Its metadata names the column and kind of each input, and the columns of each output."""
-    lowered = lower(program, SHARED)
+    lowered = with_limits(program, lower(program, SHARED | {"input": matching(trims=False, typed=False)}))
     nodes = walk(lowered.roots)
     require_rules(program, nodes, _has_rule, "ONNX")
     inputs = _inputs(program)

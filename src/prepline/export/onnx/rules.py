@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, numpy_helper
 
+from prepline.algorithms.levels import SPACES
 from prepline.export.lookups import WHOLE_LIMIT, numbers_among
 from prepline.export.onnx.graph import Graph
 from prepline.program import BOOLEAN, CATEGORY, Expr, Field
@@ -136,7 +137,16 @@ def _block_is_invalid(g: Graph, _: Expr, block: str) -> str:
     return g.number(g("ReduceMax", g("IsInf", block), g.constant([1], np.int64), keepdims=0))
 
 
+def _matches(g: Graph, x: str, pattern: str, characters: str) -> str:
+    """Whether a text matches a pattern, in which `{0}` stands for any of some characters."""
+    among = "[" + "".join(f"\\x{{{ord(each):x}}}" for each in characters) + "]"
+    return g.number(g("RegexFullMatch", x, pattern="(?s)" + pattern.format(among)))
+
+
 RULES: dict[str, Rule] = {
+    "limited": lambda _g, _node, value, _beyond: value,
+    "has_outer_space": lambda g, _, x: _matches(g, x, "{0}.*|.*{0}", SPACES),
+    "has_any": lambda g, node, x: _matches(g, x, ".*{0}.*", node.attrs["characters"]),
     "const": _constant,
     "add": _plain("Add"),
     "subtract": _plain("Sub"),

@@ -8,11 +8,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from prepline.errors import PreplineError, PreplineWarning, listed, near_miss, quote
+from prepline.export import levels, limits
 from prepline.export.lowering import Lowered, Rewrite, lower, rewritten
 from prepline.export.names import distinct
 from prepline.export.refusal import require_rules
 from prepline.export.rewrites import SHARED
-from prepline.export.sql import blocks, dates, inputs, limits, numbers, rules, spelling, texts
+from prepline.export.sql import blocks, dates, inputs, numbers, rules, spelling, texts
 from prepline.export.sql.dialect import Dialect
 from prepline.export.sql.dialects import DIALECTS
 from prepline.export.sql.query import Query, Value
@@ -36,7 +37,7 @@ def compile_query(program: Program, table: str, name: str) -> str:
         )
     dialect = DIALECTS[name]
     query = Query(dialect, _table(dialect, table))
-    rewrites = SHARED | blocks.REWRITES | texts.REWRITES
+    rewrites = SHARED | blocks.REWRITES | texts.REWRITES | {"input": levels.matching(trims=True, typed=True)}
     if "remainder" not in dialect.rules:
         rewrites["modulo"] = limits.modulo
     if "first_group" in dialect.rules:

@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 
 from prepline.algorithms.notation import FOREIGN, MAX_LENGTH, UNREADABLE
 from prepline.algorithms.notation.dates import ISO, MONTHS, pattern
-from prepline.algorithms.values import SECOND
+from prepline.algorithms.values import FRACTIONAL_ZONES, SECOND
+from prepline.export.limits import limited
 from prepline.export.lookups import lookup
 from prepline.export.lowering import operation
-from prepline.export.sql.limits import limited
 from prepline.export.sql.texts import group
 from prepline.program import CATEGORY, NUMBER, Expr, constant, ops
 
@@ -35,19 +35,24 @@ def written_date(node: Expr) -> Expr | None:
     """None where a wall-clock time would need a zone's history, or a format has a space at an end."""
     text, zone, formats = node.args[0], node.attrs["zone"], dict.fromkeys([*node.attrs["formats"], ISO])
     offset = ZoneInfo(zone).utcoffset(None) if zone else dt.timedelta()
-    if offset is None or any(format != format.strip() for format in formats):
+    if (offset is None and zone not in FRACTIONAL_ZONES.values()) or any(
+        format != format.strip() for format in formats
+    ):
         return None
+    seconds = offset.total_seconds() if zone and offset is not None else None
 
     def read(text: Expr, source: str) -> Expr:
         """Missing unless the text matches."""
         parts = {code: _found(text, source, code, "(?i)") for code in re.compile(source).groupindex}
-        moment = _moment(parts, node.attrs["earliest_year"], offset.total_seconds() if zone else None)
+        moment = _moment(parts, node.attrs["earliest_year"], seconds, bool(zone))
         return ops.where(ops.is_missing(parts.get("Y", parts.get("y"))), None, moment)
 
     short = ops.where(operation("length", NUMBER, text) > MAX_LENGTH, None, text)
     sources = [pattern(format).pattern.replace(r"\s*+", "").replace(" ++", " +") for format in formats]
     readings = [*(read(short, source) for source in sources), read(_found(short, _BASIC), _BASIC_PARTS)]
     result = ops.combine(ops.fill, readings)
+    if zone and seconds is None:
+        result = limited(result, ops.fill(result == FOREIGN, False), "has no offset")
     rare = ops.where(ops.is_missing(result), _found(short, _ANY_ISO), None)
     # Dates and numbers have the same blanks.
     unmatched = ops.where(ops.is_missing(operation("item_number", NUMBER, text)), None, UNREADABLE)
@@ -58,8 +63,11 @@ def _found(text: Expr, source: str, code: str = "", flags: str = "") -> Expr:
     return group(text, f"{flags}^{_SPACE}(?:{source}){_SPACE}$", code)
 
 
-def _moment(parts: dict[str, Expr], earliest_year: int, offset: float | None) -> Expr:
-    """Microseconds from the parts of a match, of which any but the year may be absent or missing."""
+def _moment(parts: dict[str, Expr], earliest_year: int, offset: float | None, zoned: bool) -> Expr:
+    """Microseconds from the parts of a match, of which any but the year may be absent or missing.
+
+    Without an `offset`, a time is `FOREIGN` unless it has one of its own exactly where the dates are `zoned`.
+    """
 
     def number(code: str, default: float = 0.0) -> Expr:
         return (
@@ -88,7 +96,7 @@ def _moment(parts: dict[str, Expr], earliest_year: int, offset: float | None) ->
     if "f" in parts:
         fraction = operation("digits", NUMBER, ops.concat("0.", parts["f"]))
         value += ops.fill(ops.floor(fraction * SECOND + 0.5), 0)
-    value = ops.where(naive, value, FOREIGN) if offset is None else value
+    value = ops.where(~naive if zoned else naive, value, FOREIGN) if offset is None else value
     return ops.where(ops.fill(real, False), value, UNREADABLE)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from prepline.algorithms.levels import SPACES
 from prepline.export.sql.dialect import Dialect
 
 
@@ -18,6 +19,12 @@ def _aggregate(function: str) -> str:
     return f"CASE WHEN {{0}} IS NOT NULL THEN (SELECT CAST({function} AS FLOAT8) FROM UNNEST({{0}}) AS u(item)) END"
 
 
+def _postgres_type(*names: str) -> str:
+    return "PG_TYPEOF({0}) IN (" + ", ".join(f"'{name}'::REGTYPE" for name in names) + ")"
+
+
+_ESCAPED_SPACES = "'" + "".join(f"\\u{ord(each):04x}" for each in SPACES) + "'"
+_SPACE_CODES = ", ".join(str(ord(each)) for each in SPACES)
 # These hold in every engine. Each gives NULL, and never an error or NaN, for input out of its domain.
 _STANDARD = {
     "add": "({0} + {1})",
@@ -48,6 +55,9 @@ _STANDARD = {
     "whole_text": "CASE WHEN {0} = FLOOR({0}) AND ABS({0}) < 9223372036854775808e0 "
     "THEN CAST(CAST({0} AS BIGINT) AS {text}) END",
     "trim": "TRIM({0})",
+    "outer_trim": f"TRIM({{0}}, {_ESCAPED_SPACES})",
+    "has_any": "(TRANSLATE({0}, {1}, '') <> {0})",
+    "without_zeros": "RTRIM(RTRIM({0}, '0'), '.')",
     "lower": "LOWER({0})",
     "translate": "TRANSLATE({0}, {1}, {2})",
     "length": "CAST(LENGTH({0}) AS {double})",
@@ -103,6 +113,15 @@ _ALL = [
             "THEN CAST(CAST({0} AS HUGEINT) AS VARCHAR) ELSE CAST({0} AS VARCHAR) END",
             "is_text": "(TYPEOF({0}) = 'VARCHAR' OR TYPEOF({0}) LIKE 'ENUM%')",
             "is_float": "TYPEOF({0}) IN ('DOUBLE', 'FLOAT')",
+            "is_number": "(TYPEOF({0}) IN ('DOUBLE', 'FLOAT') OR TYPEOF({0}) LIKE 'DECIMAL(%)')",
+            "is_typed": "NOT (TYPEOF({0}) = 'VARCHAR' OR TYPEOF({0}) LIKE 'ENUM%')",
+            "is_clock": "TYPEOF({0}) LIKE 'TIME%'",
+            "is_foreign": "(TYPEOF({0}) IN ('INTERVAL', 'BLOB') OR TYPEOF({0}) LIKE '%ZONE' OR TYPEOF({0}) LIKE '%]' "
+            "OR TYPEOF({0}) LIKE 'STRUCT%' OR TYPEOF({0}) LIKE 'MAP%')",
+            # Trimming is slow, and few texts need it.
+            "outer_trim": "CASE WHEN ASCII({0}) BETWEEN 33 AND 126 AND ASCII(RIGHT({0}, 1)) BETWEEN 33 AND 126 "
+            f"THEN {{0}} ELSE TRIM({{0}}, DECODE(UNHEX('{SPACES.encode().hex()}'))) END",
+            "has_any": "REGEXP_MATCHES({0}, '[' || {1} || ']')",
             "is_instant": "TYPEOF({0}) = 'TIMESTAMP WITH TIME ZONE'",
             "is_nan": "ISNAN({0})",
             "trim": f"TRIM({{0}}, {_SPACE})",
@@ -124,6 +143,11 @@ _ALL = [
             "earlier": "MIN({0}, {1})",
             "is_text": "TYPEOF({0}) = 'text'",
             "is_float": "TYPEOF({0}) = 'real'",
+            "is_number": "TYPEOF({0}) = 'real'",
+            "is_typed": "TYPEOF({0}) <> 'text'",
+            "is_foreign": "TYPEOF({0}) = 'blob'",
+            "outer_trim": f"TRIM({{0}}, CHAR({_SPACE_CODES}))",
+            "has_any": "({0} GLOB '*[' || {1} || ']*')",
             "is_instant": "{0} GLOB '????-??-?????:??:??*[+-][0-9][0-9]:[0-9][0-9]'",
             "is_nan": "FALSE",
             "trim": "TRIM({0}, CHAR(32, 9, 10, 13, 160))",
@@ -166,8 +190,18 @@ _ALL = [
             "WHEN {0} <> FLOOR({0}) THEN CAST(CAST(CAST({0} AS TEXT) AS NUMERIC) AS TEXT) "
             "ELSE CAST(CAST(TRUNC({0} / 4294967296) AS NUMERIC) * 4294967296 "
             "+ CAST({0} - TRUNC({0} / 4294967296) * 4294967296 AS NUMERIC) AS TEXT) END",
-            "is_text": "PG_TYPEOF({0}) IN ('text'::REGTYPE, 'varchar'::REGTYPE, 'bpchar'::REGTYPE)",
-            "is_float": "PG_TYPEOF({0}) IN ('float8'::REGTYPE, 'float4'::REGTYPE)",
+            "is_text": _postgres_type("text", "varchar", "bpchar"),
+            "is_float": _postgres_type("float8", "float4"),
+            "is_number": _postgres_type("float8", "float4", "numeric"),
+            "is_typed": _postgres_type(
+                "float8", "float4", "numeric", "int2", "int4", "int8", "bool", "date", "timestamp"
+            ),
+            "is_clock": _postgres_type("timestamp", "time"),
+            "is_foreign": f"({_postgres_type('timestamptz', 'timetz', 'interval', 'bytea')} "
+            "OR CAST(PG_TYPEOF({0}) AS TEXT) LIKE '%]')",
+            # A cast drops the padding of CHAR(n), which a client is given.
+            "as_text": f"CASE WHEN {_postgres_type('bpchar')} THEN CONCAT({{0}}) ELSE CAST({{0}} AS TEXT) END",
+            "outer_trim": f"BTRIM({{0}}, E{_ESCAPED_SPACES})",
             "is_instant": "PG_TYPEOF({0}) = 'timestamptz'::REGTYPE",
             "is_nan": "{0} = 'NaN'",
             "trim": f"BTRIM({{0}}, {_SPACE})",
@@ -218,6 +252,12 @@ _ALL = [
             "list_max": "ARRAY_MAX({0})",
             "is_text": "TYPEOF({0}) = 'string'",
             "is_float": "TYPEOF({0}) IN ('double', 'float')",
+            "is_number": "(TYPEOF({0}) IN ('double', 'float') OR TYPEOF({0}) LIKE 'decimal%')",
+            "is_typed": "TYPEOF({0}) <> 'string'",
+            "is_clock": "TYPEOF({0}) LIKE 'time%'",
+            "is_foreign": "TYPEOF({0}) RLIKE '^(binary|interval|array|map|struct)'",
+            "outer_trim": f"BTRIM({{0}}, {_ESCAPED_SPACES})",
+            "without_zeros": "REGEXP_REPLACE({0}, '[.]?0*$', '')",
             "is_instant": "TYPEOF({0}) = 'timestamp'",
             "is_nan": "ISNAN({0})",
             "trim": r"BTRIM({0}, ' \t\n\r\u00a0')",
@@ -240,6 +280,7 @@ _ALL = [
             "hash_farm": "FARM_FINGERPRINT({0})",
             "hash_md5": "CAST('0x' || SUBSTR(TO_HEX(MD5({0})), 1, 15) AS INT64)",
             "table": " AS (SELECT * FROM UNNEST(ARRAY<STRUCT<{2}>>[\n{0}\n]))",
+            "is_typed": "TYPEOF({0}) <> 'STRING'",
             "is_nan": "IS_NAN({0})",
             "wall_clock": "UNIX_MICROS(CAST({0} AS TIMESTAMP))",
             "instant": "UNIX_MICROS({0})",
@@ -260,6 +301,7 @@ _ALL = [
             **_parts("POSITION({1}, {0})"),
             "hash_md5": "TO_NUMBER(SUBSTR(MD5({0}), 1, 15), 'XXXXXXXXXXXXXXX')",
             "table": "({1}) AS (SELECT * FROM VALUES\n{0}\n)",
+            "is_typed": "TYPEOF(TO_VARIANT({0})) <> 'VARCHAR'",
             "is_nan": "{0} = 'NaN'",
             "wall_clock": "DATE_PART(EPOCH_MICROSECOND, CAST({0} AS TIMESTAMP_NTZ))",
             "instant": "DATE_PART(EPOCH_MICROSECOND, {0})",

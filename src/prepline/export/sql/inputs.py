@@ -6,7 +6,7 @@ that cannot ask for a column's type takes the column to be of the type that suit
 
 from __future__ import annotations
 
-from prepline.algorithms.values import BLANKS
+from prepline.algorithms.values import BLANKS, EXACT
 from prepline.errors import PreplineError, quote
 from prepline.export.lookups import numbers_among
 from prepline.export.sql.dialect import Dialect
@@ -15,6 +15,8 @@ from prepline.program import BOOLEAN, CATEGORY, LIST, NUMBER, Field
 
 _TEXT = "CAST({0} AS {text})"
 _DOUBLE = "CAST({0} AS {double})"
+# Not every type that a category may have can be cast to a double, even in a branch that is not taken.
+_THROUGH_TEXT = f"CAST({_TEXT} AS {{double}})"
 _BLANKS = ", ".join(f"'{blank}'" for blank in sorted(BLANKS))
 
 
@@ -27,12 +29,20 @@ def column(query: Query, name: str) -> str:
     return f"t.{query.dialect.identifier(name)}"
 
 
-def read(query: Query, field: Field) -> Value:
-    """An input as a double, a text or an array of texts, with NULL for missing."""
+def read(query: Query, field: Field, part: str | None = None) -> Value:
+    """An input as a double, a text or an array of texts, with NULL for missing; or a `part` of a category."""
     dialect, stored = query.dialect, Value(column(query, field.name))
+    if part in ("typed", "unwritten"):
+        template = dialect.rules["is_typed"] if part == "typed" else _is_unwritten(dialect, field)
+        return query.name(query.write(f"COALESCE({template}, FALSE)", stored, condition=True))
     if field.kind == CATEGORY:
         markers = Value(", ".join(map(dialect.literal, ["", *field.markers])))
-        text = query.write(_category(dialect), stored)
+        text = query.name(query.write(_category(dialect), stored))
+        if field.exponent and "is_number" in dialect.rules:
+            number = query.name(query.write(dialect.rules["is_number"], stored, condition=True))
+            fraction = "{2} AND {0} LIKE '%.%' AND LOWER({0}) NOT LIKE '%e%'"
+            marked = f"CASE WHEN {{0}} IN ({{1}}) THEN NULL WHEN {fraction} THEN {{0}} || 'e0' ELSE {{0}} END"
+            return query.name(query.write(marked, text, markers, number))
         return query.name(query.write("CASE WHEN {0} NOT IN ({1}) THEN {0} END", text, markers))
     if field.kind == LIST:
         return query.name(query.write(dialect.each(f"NULLIF({_category(dialect)}, '')"), stored))
@@ -47,14 +57,41 @@ def text_number(dialect: Dialect) -> str:
 
 
 def _category(dialect: Dialect) -> str:
-    """A column of doubles must give 20, and not 20.0."""
-    if "is_float" not in dialect.rules:
+    """A cell as the text that Python makes of it. A number must give 20, and not 20.0 or 20.00."""
+    rules = dialect.rules
+    if "is_number" not in rules:
         return _TEXT
-    # Through text, since not every type that a category may have can be cast to a double.
-    double = f"CAST({_TEXT} AS {{double}})"
-    whole = dialect.of("whole_text", double)
-    floating = f"CASE WHEN NOT {dialect.of('is_nan', double)} THEN COALESCE({whole}, {_TEXT}) END"
-    return f"CASE WHEN {dialect.rules['is_float']} THEN {floating} ELSE {_TEXT} END"
+    bare = dialect.of("without_zeros", _TEXT)
+    decimal = f"CASE WHEN {_TEXT} LIKE '%.%' AND LOWER({_TEXT}) NOT LIKE '%e%' THEN {bare} ELSE {_TEXT} END"
+    if "to_text" in rules:
+        exact = dialect.of("to_text", _THROUGH_TEXT)
+        number = f"CASE WHEN {rules['is_float']} OR {decimal} LIKE '%.%' THEN {exact} ELSE {decimal} END"
+    else:
+        whole = dialect.of("whole_text", _THROUGH_TEXT)
+        number = f"COALESCE(CASE WHEN {rules['is_float']} THEN {whole} END, {decimal})"
+    present = f"CASE WHEN NOT {dialect.of('is_nan', _THROUGH_TEXT)} THEN {number} END"
+    return f"CASE WHEN {rules['is_number']} THEN {present} ELSE {rules.get('as_text', _TEXT)} END"
+
+
+def _is_unwritten(dialect: Dialect, field: Field) -> str:
+    """Whether a cell is a typed value for which `_category` may not give Python's text."""
+    rules, size = dialect.rules, f"ABS({_THROUGH_TEXT})"
+    if "is_number" not in rules:
+        return f"{rules['is_typed']} AND {_TEXT} LIKE '%.%'"
+    doubts = [f"{rules['is_float']} AND {size} >= {EXACT}e0"] if field.levels is not None else []
+    if "to_text" not in rules and not field.exponent:
+        # Here the engine's own digits are used. They are Python's while they are few, and have no exponent.
+        text = _category(dialect)
+        odd = f"LOWER({text}) LIKE '%e%' OR {text} LIKE '%.%' AND (LENGTH({text}) > 16 OR {size} < 1e-4)"
+        doubts += [odd, f"{rules['is_float']} AND {size} = {{inf}}"]
+        doubts += [f"{rules['is_float']} AND {_THROUGH_TEXT} <> {{0}}"] if dialect.name == "sqlite" else []
+    number = f"NOT {dialect.of('is_nan', _THROUGH_TEXT)} AND ({' OR '.join(doubts)})" if doubts else "FALSE"
+    other = (
+        f"{rules['is_foreign']} OR {rules['is_clock']} AND {_TEXT} LIKE '%.%'"
+        if "is_clock" in rules
+        else rules["is_foreign"]
+    )
+    return f"CASE WHEN {{0}} IS NULL THEN FALSE WHEN {rules['is_number']} THEN {number} ELSE {other} END"
 
 
 def _double(dialect: Dialect, field: Field, has_marked_numbers: bool) -> str:

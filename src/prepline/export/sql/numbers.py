@@ -23,9 +23,9 @@ from prepline.algorithms.notation.numbers import (
     split,
 )
 from prepline.algorithms.values import BLANKS
+from prepline.export.limits import limited
 from prepline.export.lookups import lookup
 from prepline.export.lowering import operation
-from prepline.export.sql.limits import limited
 from prepline.export.sql.texts import group, matches, replaced
 from prepline.program import CATEGORY, NUMBER, Expr, constant, ops
 

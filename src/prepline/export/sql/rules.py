@@ -106,7 +106,10 @@ def _concat(query: Query, _: Expr, *parts: Value) -> Value:
 
 
 _RULES: dict[str, Callable[..., Value]] = {
-    "input": lambda query, node: inputs.read(query, node.attrs["field"]),
+    "input": lambda query, node: inputs.read(query, node.attrs["field"], node.attrs.get("part")),
+    "has_any": lambda query, node, text: query.write(
+        query.dialect.rules["has_any"], text, query.constant(node.attrs["characters"]), condition=True
+    ),
     "const": _constant,
     "limited": lambda _query, _node, value, _beyond: value,
     "lookup": _lookup,

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from functools import cache
 
 from prepline.algorithms.notation.spelling import tidy
+from prepline.export.limits import limited
 from prepline.export.lowering import operation
-from prepline.export.sql.limits import limited
 from prepline.export.sql.texts import matches, replaced, stripped
 from prepline.program import CATEGORY, Expr, constant, ops
 

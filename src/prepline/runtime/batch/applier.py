@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -15,28 +14,16 @@ from prepline.runtime.batch.inputs import Batch
 from prepline.runtime.batch.outputs import Outputs
 from prepline.runtime.batch.rejections import explain, rejected
 from prepline.runtime.batch.remembered import Remembered
-from prepline.runtime.contract.values import require_columns
+from prepline.runtime.batch.unseen import warn_of_watches
+from prepline.runtime.contract.values import float_dtype, require_columns
 from prepline.tables.assembly import Run, assemble
 from prepline.tables.choice import RowChoice
-from prepline.tables.frame import as_frame
+from prepline.tables.frame import as_frame, is_file
 from prepline.threads import require_polars
 
 OnReject = Literal["raise", "null", "drop"]
-_DTYPES: dict[Any, np.dtype[Any]] = {
-    spelling: np.dtype(spelling)
-    for kind in (np.float64, np.float32)
-    for spelling in (kind, kind.__name__, np.dtype(kind), float)
-}
 # The most NaNs that blanked rows may add to a sparse matrix.
 _MAX_BLANKS = 2**28
-
-
-def float_dtype(dtype: Any) -> np.dtype[Any]:
-    """The dtype of a matrix or row."""
-    try:
-        return _DTYPES[dtype]
-    except (KeyError, TypeError):
-        raise PreplineError(f'dtype must be "float64" or "float32", not {quote(dtype)}.') from None
 
 
 class Applier:
@@ -54,20 +41,19 @@ class Applier:
     def kinds(self) -> dict[str, str]:
         """How to read each column of a file, by the trained contract. One read as two kinds stays text."""
         program = self._program
-        kinds = dict.fromkeys([*program.ids, *([program.target] if program.target else [])], "any")
+        kinds = dict.fromkeys(program.ids, "id") | ({program.target: "any"} if program.target else {})
         for field in program.contract:
-            kinds[field.name] = (
-                "category" if field.name in kinds else "any" if field.kind == "bytes" else field.kind
-            )
+            kind = "any" if field.kind == "bytes" else field.kind
+            kinds[field.name] = kind if kinds.get(field.name, kind) == kind else "category"
         return kinds
 
     def batch(self, table: Any) -> Batch:
         """The table, if it has the columns that the contract needs."""
         require_polars()
-        if isinstance(table, str | os.PathLike):
+        if is_file(table):
             from prepline.tables.files import read_table
 
-            table = read_table(table, kinds=self.kinds)
+            table = read_table(table, kinds=self.kinds, trained=self._program.facts.get("dialect", {}))
         frame = as_frame(table)
         width = self._program.facts.get("array_width")
         if width and isinstance(table, np.ndarray) and len(frame.names) != width:
@@ -118,12 +104,13 @@ class Applier:
         """Whether there are rejected rows to blank or drop."""
         if on_reject not in get_args(OnReject):
             raise PreplineError(f'on_reject must be "raise", "null" or "drop", not {quote(on_reject)}.')
-        if not failed.any():
-            return False
-        if on_reject == "raise":
+        some = bool(failed.any())
+        if some and on_reject == "raise":
             rows = np.flatnonzero(failed)
             raise Rejected(*self.reasons(batch, rows[:1]).row(0), count=len(rows))  # type: ignore[misc]
-        return True
+        if self._program.watches:
+            warn_of_watches(self._program, batch, failed)
+        return some
 
 
 def _with_missing_rows(matrix: Any, failed: np.ndarray) -> Any:

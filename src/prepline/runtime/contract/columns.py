@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-
 import numpy as np
 import polars as pl
 
@@ -12,11 +10,10 @@ from prepline.algorithms.factorize import FEW, factorize
 from prepline.algorithms.values import DAY, EXACT, level_text
 from prepline.program import Field
 from prepline.program.kinds import FLOATS
-from prepline.runtime.contract.values import reader
+from prepline.runtime.contract.values import reader, text_level
 from prepline.tables.buffers import DTYPES, as_floats, is_plain
-from prepline.tables.columns import Cells
+from prepline.tables.columns import Cells, TypedCategories
 
-_reader = lru_cache(maxsize=4096)(reader)
 TEXT = (pl.String, pl.Categorical, pl.Enum)
 _MICROSECONDS = {"day": float(DAY), "ms": 1e3}
 
@@ -40,16 +37,29 @@ def read_coded(cells: Cells, field: Field, factorized: Coded | None = None) -> C
     if field.kind != "category" or not isinstance(cells.dtype, TEXT):
         return convert(cells, field)
     assert isinstance(cells, pl.Series)
-    coded = factorize(cells) if factorized is None else factorized
-    if isinstance(coded.levels, list) or len(coded.levels) <= FEW:
-        return coded.mapped(unmarked(as_list(coded.levels), field))
-    marked = coded.levels.is_in(["", *field.markers])
-    return coded.mapped(coded.levels.set(marked.fill_null(False), None) if marked.any() else coded.levels)
+    if isinstance(cells, TypedCategories) and cells.values and (field.levels is not None or field.exponent):
+        codes = cells.to_physical().cast(pl.UInt32).fill_null(len(cells.values)).to_numpy()
+        return Coded(codes, [*map(reader(field), cells.values), None])
+    return _text_levels(factorize(cells) if factorized is None else factorized, field)
+
+
+def _text_levels(coded: Coded, field: Field) -> Coded:
+    texts = coded.levels
+    if isinstance(texts, list) or len(texts) <= FEW:
+        return coded.mapped(unmarked(as_list(texts), field))
+    if field.levels is not None and len(near := field.levels.near(texts)):
+        distinct = Coded.of(texts[near].to_list())
+        matched = pl.Series(list(map(field.levels.of_text, distinct.levels)), dtype=pl.String)
+        texts = texts.clone().scatter(near, matched[distinct.codes])
+    marked = texts.is_in(["", *field.markers])
+    return coded.mapped(texts.set(marked.fill_null(False), None) if marked.any() else texts)
 
 
 def unmarked(texts: list[str | None], field: Field) -> list[str | None]:
-    """Some texts of a category, with None for those that mean missing."""
+    """The categories that some texts stand for, with None for those that mean missing."""
     markers = {"", *field.markers}
+    if field.levels is not None and not field.levels.known.issuperset(filter(None, texts)):
+        return [text_level(text, field) for text in texts]
     return [None if text in markers else text for text in texts]
 
 
@@ -97,9 +107,10 @@ def convert(cells: Cells, field: Field) -> Coded:
     elif isinstance(cells.dtype, TEXT):
         coded = factorize(cells)
     elif cells.dtype.is_integer() and field.kind == "category":
-        return (
-            factorize(cells.cast(pl.String)) if not field.markers else convert(cells.cast(pl.String), field)
-        )
+        coded = factorize(cells.cast(pl.String))
+        if field.levels is None or not field.levels.of_typed:
+            return _text_levels(coded, field)
+        coded = coded.mapped([text and int(text) for text in as_list(coded.levels)])
     elif (
         field.kind == "list" and len(cells) > FEW and cells.dtype in (pl.List(pl.Int64), pl.List(pl.Float64))
     ):
@@ -114,7 +125,7 @@ def convert(cells: Cells, field: Field) -> Coded:
         )
     else:
         coded = Coded(np.arange(len(cells)), cells.to_list())
-    levels = list(map(_reader(field), as_list(coded.levels)))
+    levels = list(map(reader(field), as_list(coded.levels)))
     if field.kind in FLOATS:
         return Coded(coded.codes, np.array(levels, np.float64))
     distinct = Coded.of(levels)

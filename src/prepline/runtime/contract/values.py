@@ -14,19 +14,32 @@ from typing import Any
 
 import numpy as np
 
-from prepline.algorithms.values import BLANKS, EXACT, PLAIN_NUMBER, is_missing, level_text, microseconds
+from prepline.algorithms.levels import Levels
+from prepline.algorithms.values import (
+    BLANKS,
+    EXACT,
+    ISO_DATE,
+    PLAIN_NUMBER,
+    is_missing,
+    level_text,
+    microseconds,
+)
 from prepline.errors import PreplineError, listed, near_miss, quote
 from prepline.program import Field
 
 # What a value that cannot be converted is read as, until its check rejects the row.
 # U+FFFF is set aside by Unicode for such use, and is in no real text.
 UNREADABLE: dict[str, Any] = {"category": "\uffff", "list": ("\uffff",), "bytes": "\uffff".encode()}
-_ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 _LARGEST = sys.float_info.max
 # A number with more bits is no category. Python is slow to write such digits, and soon refuses.
 MAX_BITS = 10_000
 _TRUTH = {"true": 1.0, "false": 0.0, "1": 1.0, "0": 0.0, "1.0": 1.0, "0.0": 0.0}
+_DTYPES: dict[Any, np.dtype[Any]] = {
+    spelling: np.dtype(spelling)
+    for kind in (np.float64, np.float32)
+    for spelling in (kind, kind.__name__, np.dtype(kind), float)
+}
 
 
 class _Unreadable(Exception):
@@ -53,6 +66,14 @@ def fault(field: Field, value: Any) -> str:
     except _Unreadable as error:
         return str(error)
     return f"is not a {field.kind}"
+
+
+def float_dtype(dtype: Any) -> np.dtype[Any]:
+    """The dtype of a matrix or row."""
+    try:
+        return _DTYPES[dtype]
+    except (KeyError, TypeError):
+        raise PreplineError(f'dtype must be "float64" or "float32", not {quote(dtype)}.') from None
 
 
 def require_columns(contract: Iterable[Field], present: Container[str], others: Sequence[Any]) -> None:
@@ -85,7 +106,7 @@ def _converter(field: Field) -> Callable[[Any], Any]:
             value = (
                 value.astype(f"{value.dtype.kind}8[us]").item() if value.dtype.kind in "Mm" else value.item()
             )
-        if markers and isinstance(value, int | float) and _category(value, field) in markers:
+        if markers and isinstance(value, int | float | Decimal) and _typed_text(value) in markers:
             return missing
         return convert(value, field)
 
@@ -120,7 +141,7 @@ def _boolean(value: Any, field: Field) -> float:
 def _date(value: Any, field: Field) -> float:
     if isinstance(value, str):
         try:
-            value = dt.datetime.fromisoformat(value if _ISO_DATE.match(value) else "")
+            value = dt.datetime.fromisoformat(value if ISO_DATE.match(value) else "")
         except ValueError:
             raise _Unreadable("is not an ISO date, such as 2024-01-31") from None
     elif not isinstance(value, dt.date):
@@ -132,11 +153,29 @@ def _date(value: Any, field: Field) -> float:
     return microseconds(value, field.zone)
 
 
-def _category(value: Any, field: Field) -> str:
+def text_level(text: str | None, field: Field) -> str | None:
+    """The category that a text stands for; None where it means missing."""
+    if text and field.levels is not None:
+        text = field.levels.of_text(text)
+    return None if not text or text in field.markers else text
+
+
+def _category(value: Any, field: Field) -> str | None:
     if isinstance(value, str):
         if not value.isascii() and value.encode(errors="replace").decode() != value:
             raise _Unreadable("is not valid Unicode text")
-        return str.__str__(value)
+        return text_level(str.__str__(value), field)
+    text = _typed_text(value)
+    if field.exponent:
+        marked = isinstance(value, float | Decimal) and "." in text and "e" not in text
+        return text + "e0" if marked else text
+    if field.levels is None:
+        return text
+    is_typed = isinstance(value, int | float | Decimal | dt.date)
+    return text_level(_typed_level(value, text, field.levels) if is_typed else text, field)
+
+
+def _typed_text(value: Any) -> str:
     if isinstance(value, Decimal):
         if value and value.adjusted() > MAX_BITS:
             raise _Unreadable("is too long a number")
@@ -145,9 +184,20 @@ def _category(value: Any, field: Field) -> str:
         raise _Unreadable("is too long a number")
     if hasattr(value, "__len__") and not isinstance(value, Enum):
         raise _Unreadable("is not a single category")
-    text = level_text(value)
-    marked = field.exponent and isinstance(value, float) and "." in text and "e" not in text
-    return text + "e0" if marked and text not in field.markers else text
+    return level_text(value)
+
+
+def _typed_level(value: Any, text: str, levels: Levels) -> str:
+    if isinstance(value, float) and text not in levels.known and text not in levels.of_typed:
+        if EXACT <= abs(value) < math.inf:
+            raise _Unreadable("is a float too large to tell one category from the next")
+        # A float32 1.1 arrives as 1.100000023841858.
+        if value % 1 > 0 and float(np.float32(value)) == value:
+            short = level_text(float(str(np.float32(value))))
+            text = short if short in levels.known or short in levels.of_typed else text
+    if (level := levels.of_typed.get(text, text)) is None:
+        raise _Unreadable("is not text, and fits several categories of training")
+    return level
 
 
 def _list(value: Any, field: Field) -> tuple[str | None, ...]:

@@ -18,7 +18,10 @@ def limited(value: Expr, beyond: Expr, fault: str) -> Expr:
 
 
 def with_limits(program: Program, lowered: Lowered) -> Lowered:
-    """Add a check for each limit, ahead of any check that reads its value."""
+    """Add a check for each limit, ahead of any check that reads its value.
+
+    A limit with the attribute `everywhere` rejects its rows in Python too.
+    """
     checks: list[tuple[Expr, str]] = []
     seen: set[Expr] = set()
 
@@ -26,8 +29,8 @@ def with_limits(program: Program, lowered: Lowered) -> Lowered:
         for node in walk(roots, stop=seen.__contains__):
             if node.op == "limited" and node not in seen:
                 columns = listed(dict.fromkeys(field.name for field in fields([node])), 3)
-                why = f"{program.label(node.step)}: column {columns} {node.attrs['fault']}, {ONLY_PYTHON}"
-                checks.append((node.args[1], why))
+                why = f"{program.label(node.step)}: column {columns} {node.attrs['fault']}"
+                checks.append((node.args[1], why if "everywhere" in node.attrs else f"{why}, {ONLY_PYTHON}"))
             seen.add(node)
 
     for check in lowered.checks:
