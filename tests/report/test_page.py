@@ -14,7 +14,7 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression
 
 import prepline as pp
-from prepline.evaluation.significance import holm
+from prepline.algorithms.significance import holm
 from prepline.report.attention import findings
 from prepline.report.correlations import Correlations, pearson
 from prepline.report.gaps import patterns
