@@ -64,7 +64,7 @@ def test_an_edit_inside_the_zip_is_refused(saved, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text.replace(b'"format":1', b'"format":2,"new":1'), "format 3.*Upgrade prepline"),
+        (lambda text: text.replace(b'"format":2', b'"format":3,"new":1'), "format 3.*Upgrade prepline"),
         (
             lambda text: text.replace(b'"facts":{', b'"facts":{"a":' + b"[" * 10**5 + b"]" * 10**5 + b","),
             "too deeply",
