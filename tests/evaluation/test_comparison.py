@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import LinearSVC
 
 import prepline as pp
-from prepline.evaluation import significance
+from prepline.algorithms import significance
 from prepline.evaluation.metrics import METRICS
 
 SIDES = {"a": pp.Recipe([pp.Keep("a")]), "b": pp.Recipe([pp.Keep("b")])}

@@ -32,18 +32,20 @@ def _t_test(gain: float, variance: float, freedom: int, scale: float) -> Gain:
     return Gain(gain, gain - reach, gain + reach, float(t.sf(ratio, freedom)), float(t.cdf(ratio, freedom)))
 
 
-def corrected_t(new: np.ndarray, old: np.ndarray, folds: int) -> Gain:
-    """Nadeau and Bengio's test of fold scores, which allows for the training rows that folds share."""
+def corrected_t(new: np.ndarray, old: np.ndarray, held_share: float) -> Gain:
+    """Nadeau and Bengio's test of fold scores, which allows for the training rows that folds share.
+
+    Args:
+        held_share: The number of held-out rows for each training row.
+    """
     gains = new - old
-    variance = (1 / len(gains) + 1 / (folds - 1)) * gains.var(ddof=1)
+    variance = (1 / len(gains) + held_share) * gains.var(ddof=1)
     return _t_test(float(gains.mean()), variance, len(gains) - 1, np.abs(old).max())
 
 
-def paired_by_row(new: float, old: float, influence: np.ndarray, groups: np.ndarray) -> Gain:
-    """Test two scores on the same rows, from each row's influence on the gain. A group counts as one row."""
-    sums = np.bincount(groups, influence)
-    variance = np.square(sums).sum() * len(sums) / (len(sums) - 1) / len(influence) ** 2
-    return _t_test(new - old, variance, len(sums) - 1, abs(old))
+def paired_by_unit(new: float, old: float, influence: np.ndarray) -> Gain:
+    """Test two scores on the same rows, from the influence on the gain of each independent row or group."""
+    return _t_test(new - old, influence.var(ddof=1) / len(influence), len(influence) - 1, abs(old))
 
 
 def pooled_t(new: np.ndarray, old: np.ndarray) -> Gain:

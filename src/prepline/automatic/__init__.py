@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import copy
+import datetime as dt
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.evidence import skewness
 from prepline.automatic import screening, tuning
 from prepline.automatic.draft import Draft, View
 from prepline.automatic.features import Features
 from prepline.automatic.reading import read_text
 from prepline.automatic.texts import all_levels
 from prepline.errors import PreplineError, quote
-from prepline.evaluation.evidence import skewness
+from prepline.fitting.folds import row_weights
 from prepline.fitting.recipe import Recipe
 from prepline.fitting.sources.opening import open_table, sample_frame
 from prepline.fitting.sources.spark import SparkTable
@@ -24,6 +27,7 @@ from prepline.steps.missing_values.marking import DropMissingRows, MarkMissing
 from prepline.steps.numbers.powers import Log
 from prepline.steps.selectors import everything
 from prepline.steps.target import Task
+from prepline.tables.frame import as_frame
 
 MODELS = ("linear", "neighbors", "tree", "neural")
 # Spellings and codes are looked for in this many rows, and the choices that read the target use this many.
@@ -38,6 +42,10 @@ def auto(
     ids: Sequence[str] = (),
     model: Any = "linear",
     *,
+    groups: str | Sequence[str] | None = None,
+    time: str | None = None,
+    gap: str | float | dt.timedelta | None = None,
+    weights: str | None = None,
     task: Task | None = None,
     portable: bool = False,
     seed: int = 0,
@@ -49,6 +57,8 @@ def auto(
         target: The column to predict.
         ids: Columns that name a row.
         model: "linear", "neighbors", "tree" or "neural", or an estimator of one of those kinds.
+        groups: As in `Recipe`, like `time`, `gap` and `weights`. The choices respect these roles, and the
+            recipe has them.
         task: "classification" or "regression", where the target's values do not say.
         portable: Keep to steps that export to every SQL dialect and to ONNX.
         seed: For the rows that are looked at, and for the recipe.
@@ -58,13 +68,18 @@ def auto(
         >>> pp.auto(table, model="tree").fit(table).features
         ['price', 'town_ely', 'town_rye']
     """
-    recipe = Recipe(target=target, ids=ids, task=task, seed=seed)
+    # A pandas table may label its columns with numbers, which are read as their text.
+    target = str(target) if isinstance(target, Integral) else target
+    roles: dict[str, Any] = {"ids": ids, "groups": groups, "time": time, "gap": gap, "weights": weights}
+    recipe = Recipe(target=target, task=task, seed=seed, **roles)
     kind, opened = model_kind(model), open_table(table)
-    # A Spark row has no position, so only its ids can give it a fold.
-    cross_fits = bool(recipe.ids) or not isinstance(opened, SparkTable)
+    # A Spark row has no position, so only its roles can give it a fold.
+    cross_fits = bool(recipe.ids or recipe.groups or time) or not isinstance(opened, SparkTable)
     draft = Draft(recipe, sample_frame(opened, _READ_ROWS, seed), kind, portable, cross_fits)
     screening.drop_objects(draft, opened)
     levels = _clean(draft)
+    if (weighed := row_weights(as_frame(draft.table), recipe.roles)) is not None:
+        draft.table = draft.table.filter(weighed > 0)
     draft.table = sample_frame(draft.table, _JUDGED_ROWS, seed)
     view = draft.view()
     if screening.drop_leaks(draft, view):
@@ -122,7 +137,8 @@ def _with_log_target(draft: Draft, view: View, levels: dict[str, list[str]]) -> 
     if y is None or view.classes or view.height < 100 or y.min() < 0:
         return None
     offset = 0.0 if y.min() > 0 else 1.0
-    if skewness(y) < 0.75 or abs(skewness(np.log(y + offset))) > skewness(y) / 2:
+    skew, after = (skewness(values[:, 0], view.weights) for values in (y, np.log(y + offset)))
+    if skew < 0.75 or abs(after) > skew / 2:
         return None
     step = Log(offset=offset, why="The target is skewed. Predictions come back in its own units.")
     logged = copy.deepcopy(draft)

@@ -5,22 +5,26 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.evidence import Evidence, Folds, is_period
 from prepline.errors import PreplineError, PreplineWarning
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
+from prepline.fitting.folds import group_codes, make_folds, row_times, with_groups
 from prepline.fitting.recipe import Recipe
 from prepline.program import Kind
 from prepline.steps.base import Step
-from prepline.tables.frame import Frame
+from prepline.tables.frame import Frame, as_frame
 
 # Beyond this many classes, only the commonest are used as evidence.
 MAX_CLASSES = 20
+_FOLDS = 5
 
 
 class View:
@@ -30,6 +34,7 @@ class View:
         with warnings.catch_warnings(action="ignore", category=PreplineWarning):
             fit = Fit(recipe, table)
         self._recipe, self._adjusted = recipe, Adjusted(fit)
+        self._raw = as_frame(table).take(self._adjusted.positions)
         self.kinds = {name: column.expr.kind for column in fit.features for name in column.names}
         self.orders = {f.name: f.order for f in fit.program.contract if f.order}
         self.height = len(self._adjusted.positions)
@@ -59,6 +64,48 @@ class View:
         """All the features, which must be numbers."""
         return self._adjusted.matrix()
 
+    def quantiles(self, x: np.ndarray, shares: Sequence[float]) -> np.ndarray:
+        """The quantiles of one value for each row, without the missing ones."""
+        known = ~np.isnan(x)
+        if self.weights is None:
+            return np.quantile(x[known], shares)
+        return np.quantile(x[known], shares, weights=self.weights[known], method="inverted_cdf")
+
+    @cached_property
+    def weights(self) -> np.ndarray | None:
+        """Each row's weight, if the rows have weights. None is exactly zero, so that any rows have a mean."""
+        weights = self._adjusted.weights()
+        return None if weights is None else np.maximum(weights / weights.max(), 1e-12)
+
+    @cached_property
+    def groups(self) -> np.ndarray | None:
+        """A code for each row's group, if the rows have groups."""
+        roles = with_groups(self._raw, self._recipe.roles)
+        return group_codes(self._raw, roles) if roles.groups else None
+
+    @cached_property
+    def _times(self) -> np.ndarray:
+        return row_times(self._raw, self._recipe.roles)[0]
+
+    def is_period(self, codes: np.ndarray) -> bool:
+        """Whether these levels are stretches of the recipe's time, which later rows will not have."""
+        return self._recipe.time is not None and is_period(codes, self._times)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The target, with the weights, groups and folds by which every choice is judged."""
+        assert self.target is not None
+        return Evidence(self.target, self.weights, self.groups, self._folds(), self._recipe.time is not None)
+
+    def _folds(self) -> Folds:
+        """As many folds as the groups or times can fill, and none for independent rows."""
+        recipe = self._recipe
+        if recipe.time is not None or self.groups is not None:
+            for count in range(_FOLDS, 0 if recipe.time else 1, -1):
+                with suppress(PreplineError):
+                    return make_folds(self._raw, recipe.roles, count, recipe.seed)
+        return ()
+
     @cached_property
     def target(self) -> np.ndarray | None:
         """The target as columns of numbers: itself, the indicator of one of two classes, or one for each class."""
@@ -66,6 +113,8 @@ class View:
             return None
         values = self[self._recipe.target]
         if not self.classes:
+            if values.dtype == pl.Duration:
+                values = values.dt.total_seconds(fractional=True)
             return values.cast(pl.Float64).to_numpy()[:, None]
         texts = values.cast(pl.String)
         counts = texts.alias("class").value_counts().sort("count", "class", descending=True)
@@ -79,6 +128,8 @@ class View:
         if recipe.target is None or recipe.task == "regression":
             return 0
         values = self[recipe.target]
+        if values.dtype == pl.Duration:
+            return 0
         count = values.n_unique()
         return count if recipe.task or count == 2 or not values.dtype.is_numeric() else 0
 

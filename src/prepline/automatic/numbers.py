@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from prepline.algorithms.evidence import bins_of, codes_of, is_thin
 from prepline.algorithms.values import DAY
 from prepline.automatic.draft import Draft, View
 from prepline.automatic.screening import is_whole, name_words
-from prepline.evaluation.evidence import bins_of, codes_of, correlation, explained, is_thin
 from prepline.program import DATE, NUMBER
 from prepline.steps.categories.encoding import OneHot
 from prepline.steps.categories.target_encoding import TargetEncode
@@ -55,7 +55,8 @@ def _matters(view: View, name: str, part: str, cycles: dict[str, bool]) -> bool:
     covered = cycles[{"month": "year", "weekday": "week", "hour": "day"}[part]]
     if not covered or view.target is None or f"{name}_{part}" in view.kinds:
         return False
-    return explained(codes_of(getattr(view[name].dt, part)()), view.target) > 0.003
+    codes = codes_of(getattr(view[name].dt, part)())
+    return view.evidence.explained(codes) > 0.003 and not view.is_period(codes)
 
 
 def add_codes(draft: Draft, view: View) -> None:
@@ -71,7 +72,9 @@ def add_codes(draft: Draft, view: View) -> None:
             continue
         if levels > 60 and _is_clock(x):
             clocks[name] = col(name) // 100 * 60 + col(name) % 100
-        elif (smooth or is_thin(codes_of(x))) and _is_code(view, name, levels, bool(words & _CODE_WORDS)):
+        elif (smooth or is_thin(codes_of(view.numbers(name)), view.groups)) and _is_code(
+            view, name, levels, bool(words & _CODE_WORDS)
+        ):
             (few if levels <= 40 and draft.model in ("linear", "neural") else many).append(name)
         for names, period in _CYCLES if smooth and name not in few else ():
             if words & names and x.min() >= 0 and period - 2 <= x.max() <= period:
@@ -92,8 +95,12 @@ def _is_clock(x: np.ndarray) -> bool:
 def _is_code(view: View, name: str, levels: int, named_so: bool) -> bool:
     """Whether the exact value says more about the target than the value's size does."""
     x = view.numbers(name)
-    if view.target is None or levels > view.height / 4:
-        return named_so and levels <= view.height / 4
-    exact = explained(codes_of(x), view.target)
-    rough = max(correlation(x, view.target), 0 if levels <= 40 else explained(bins_of(x, 20), view.target))
-    return exact - rough > max(0.002 if named_so else 0.15 * rough, 0.002, 10 / view.height)
+    codes = codes_of(x)
+    count = view.height if view.target is None else view.evidence.observations(codes)
+    if levels > count / 4 or view.is_period(codes):
+        return False
+    if view.target is None:
+        return named_so
+    evidence = view.evidence
+    rough = max(evidence.correlation(x), 0 if levels <= 40 else evidence.explained(bins_of(x, 20)))
+    return evidence.explained(codes) - rough > max(0.002 if named_so else 0.15 * rough, 0.002, 10 / count)

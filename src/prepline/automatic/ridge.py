@@ -4,41 +4,47 @@ from __future__ import annotations
 
 import numpy as np
 
+from prepline.algorithms.evidence import Evidence
+
 _PENALTIES = (1.0, 10.0, 100.0, 1000.0)
 
 
 class Ridge:
-    """Ridge regression with its penalty chosen by leaving one out; for two classes, logistic regression.
+    """Ridge regression with its penalty chosen on held-out rows; for two classes, logistic regression.
+
+    Rows are held out by the folds of the evidence, or one at a time if it has none.
+
+    Args:
+        target: In place of the evidence's own.
 
     Attributes:
         residual: For logistic regression, the weighted residual of the last Newton step.
-        left_out: Each row's prediction from the other rows. Regression only.
+        left_out: Each row's prediction when it is held out; NaN if it never is. Regression only.
     """
 
-    def __init__(self, features: np.ndarray, target: np.ndarray, logistic: bool = False) -> None:
-        self._weights = np.ones((len(target), 1))
-        centred = features - features.mean(axis=0)
-        response = target - target.mean(axis=0)
-        spectrum, axes = np.linalg.eigh(centred.T @ centred)
-        rotated = centred @ axes
-        squares, projected = rotated * rotated, rotated.T @ response
-
-        def errors(penalty: float) -> np.ndarray:
-            shrink = 1 / (spectrum + penalty)
-            leverage = np.minimum(squares @ shrink + 1 / len(target), 0.999)
-            return (response - rotated @ (projected * shrink[:, None])) / (1 - leverage[:, None])
-
-        penalty = min(_PENALTIES, key=lambda penalty: np.square(errors(penalty)).sum())
-        self.left_out = target - errors(penalty)
-        design = np.column_stack([centred, np.ones(len(target))])
+    def __init__(
+        self,
+        features: np.ndarray,
+        evidence: Evidence,
+        logistic: bool = False,
+        target: np.ndarray | None = None,
+    ) -> None:
+        target = evidence.target if target is None else target
+        self._evidence, self._weights = evidence, np.sqrt(evidence.weights)[:, None]
+        centred, response = (_centred(part, evidence.weights) for part in (features, target))
+        errors = (_errors_by_fold if evidence.folds else _errors_by_row)(centred, response, evidence)
+        best = int(np.argmin([np.nansum(np.square(error * self._weights)) for error in errors]))
+        penalty, self.left_out = _PENALTIES[best], target - errors[best]
+        design, root = np.column_stack([centred, np.ones(len(target))]), self._weights
+        response = response * root
         ridge = np.diag([*[penalty / 8 if logistic else penalty] * centred.shape[1], 1e-9])
         self.coefficients = np.zeros((design.shape[1], target.shape[1]))
         for _ in range(6 if logistic else 1):
             score = design @ self.coefficients
             if logistic:
                 chance = 1 / (1 + np.exp(-np.clip(score, -7, 7)))
-                self._weights = np.sqrt(chance * (1 - chance))
-                response = score * self._weights + (target - chance) / self._weights
+                spread = np.sqrt(chance * (1 - chance))
+                self._weights, response = root * spread, root * (score * spread + (target - chance) / spread)
             self._design = design * self._weights
             self._inverse = np.linalg.inv(self._design.T @ self._design + ridge)
             self.coefficients = self._inverse @ (self._design.T @ response)
@@ -49,7 +55,7 @@ class Ridge:
         change = (feature[:, None] * self._weights - self._design[:, [at]]) * self.coefficients[at]
         change -= self._design @ (self._inverse @ (self._design.T @ change))
         gain = (np.square(self.residual) - np.square(self.residual - change)).sum(axis=1)
-        return float(gain.sum() / (gain.std() * np.sqrt(len(gain)) or np.inf))
+        return self._evidence.standard_errors(gain)
 
     def choose(self, candidates: np.ndarray, most: int) -> list[int]:
         """The candidate features that, one after another, clearly improve rows that they were not fitted on."""
@@ -62,7 +68,11 @@ class Ridge:
             sizes = np.einsum("ij,ij->j", fresh, fresh) + 1.0
             gains = np.square(fresh.T @ residual).sum(axis=1) / sizes * untried
             best = next(
-                (at for at in np.argsort(-gains)[:25] if gains[at] and _holds_up(fresh[:, at], residual)),
+                (
+                    at
+                    for at in np.argsort(-gains)[:25]
+                    if gains[at] and self._holds_up(fresh[:, at], residual)
+                ),
                 None,
             )
             if best is None:
@@ -74,10 +84,49 @@ class Ridge:
             fresh -= unit @ (unit.T @ fresh)
         return chosen
 
+    def _holds_up(self, feature: np.ndarray, residual: np.ndarray) -> bool:
+        """Whether the gain on held-out rows is well above its own noise. A few odd rows cannot pass."""
+        after = residual.copy()
+        for train, held in self._evidence.folds:
+            slope = feature[train] @ residual[train] / (feature[train] @ feature[train] + 1.0)
+            after[held] -= feature[held, None] * slope
+        if not self._evidence.folds:
+            unit = feature[:, None] / np.sqrt(feature @ feature + 1.0)
+            after = (residual - unit @ (unit.T @ residual)) / (1 - unit * unit)
+        gain = (residual * residual - after * after).sum(axis=1)
+        return (
+            bool(gain.sum() > 3e-4 * np.square(residual).sum()) and self._evidence.standard_errors(gain) > 1.5
+        )
 
-def _holds_up(feature: np.ndarray, residual: np.ndarray) -> bool:
-    """Whether the gain, with each row left out in turn, is well above its own noise. A few odd rows cannot pass."""
-    unit = feature[:, None] / np.sqrt(feature @ feature + 1.0)
-    after = (residual - unit @ (unit.T @ residual)) / (1 - unit * unit)
-    gain = (residual * residual - after * after).sum(axis=1)
-    return bool(gain.sum() > max(1.5 * gain.std() * np.sqrt(len(gain)), 3e-4 * np.square(residual).sum()))
+
+def _centred(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return columns - weights @ columns / weights.sum()
+
+
+def _errors_by_row(centred: np.ndarray, response: np.ndarray, evidence: Evidence) -> list[np.ndarray]:
+    """Under each penalty, each row's error when it alone is left out."""
+    weights = evidence.weights[:, None]
+    weighted = centred * np.sqrt(weights)
+    spectrum, axes = np.linalg.eigh(weighted.T @ weighted)
+    rotated = centred @ axes
+    squares, projected = rotated * rotated, rotated.T @ (response * weights)
+    errors = []
+    for penalty in _PENALTIES:
+        shrink = 1 / (spectrum[:, None] + penalty)
+        leverage = np.minimum(weights * (squares @ shrink + 1 / len(response)), 0.999)
+        errors.append((response - rotated @ (projected * shrink)) / (1 - leverage))
+    return errors
+
+
+def _errors_by_fold(centred: np.ndarray, response: np.ndarray, evidence: Evidence) -> list[np.ndarray]:
+    """Under each penalty, each row's error when its fold is held out."""
+    errors = [np.full(response.shape, np.nan) for _ in _PENALTIES]
+    for train, held in evidence.folds:
+        weights = evidence.weights[train]
+        x, y = (part - weights @ part[train] / weights.sum() for part in (centred, response))
+        weighted = x[train] * np.sqrt(weights)[:, None]
+        spectrum, axes = np.linalg.eigh(weighted.T @ weighted)
+        projected = axes.T @ (x[train].T @ (y[train] * weights[:, None]))
+        for error, penalty in zip(errors, _PENALTIES, strict=True):
+            error[held] = y[held] - x[held] @ (axes @ (projected / (spectrum[:, None] + penalty)))
+    return errors

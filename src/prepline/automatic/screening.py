@@ -8,10 +8,10 @@ import warnings
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.evidence import gives_away
 from prepline.algorithms.values import number_text
 from prepline.automatic.draft import Draft, View
 from prepline.errors import PreplineWarning, listed
-from prepline.evaluation.evidence import correlation, gives_away
 from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER
 from prepline.steps.cleaning.shaping import Drop
 from prepline.steps.missing_values.marking import MarkMissing
@@ -40,7 +40,7 @@ def drop_objects(draft: Draft, source: object) -> None:
             cells = source.column(name)
             if isinstance(cells, np.ndarray) and cells.dtype == np.dtype(object) and dict in map(type, cells):
                 names.append(name)
-    if names := [name for name in names if name not in (draft.recipe.target, *draft.recipe.ids)]:
+    if names := [name for name in names if name not in (draft.recipe.target, *draft.recipe.roles.columns)]:
         why = f"Dropped, as they hold nested objects: {listed(names)}. Flatten them to use their fields."
         warnings.warn(why, PreplineWarning, stacklevel=3)
         draft.add(Drop, names, why)
@@ -86,7 +86,7 @@ def _is_id(view: View, name: str) -> bool:
     # A rank also counts the rows, and a "number of visits" may differ in each. The target tells them from ids.
     if not counts_rows and ("of" in words or not words & _SERIAL_WORDS):
         return False
-    return view.target is None or correlation(view.numbers(name), view.target) * len(x) < 11
+    return view.target is None or view.evidence.correlation(view.numbers(name)) * len(x) < 11
 
 
 def drop_leaks(draft: Draft, view: View) -> list[str]:
@@ -97,7 +97,10 @@ def drop_leaks(draft: Draft, view: View) -> list[str]:
         name
         for name in view.of(NUMBER, BOOLEAN, DATE, CATEGORY)
         if gives_away(
-            view[name] if view.kinds[name] == CATEGORY else view.numbers(name), view.target, view.classes
+            view[name] if view.kinds[name] == CATEGORY else view.numbers(name),
+            view.target,
+            view.classes,
+            groups=view.groups,
         )
     ]
     if not leaks:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prepline.algorithms.evidence import skewness
 from prepline.automatic.draft import Draft, View
 from prepline.automatic.numbers import present, short
 from prepline.automatic.ridge import Ridge
 from prepline.automatic.tuning import design
-from prepline.evaluation.evidence import correlation, skewness
 from prepline.program import CATEGORY, NUMBER
 from prepline.steps.cleaning.shaping import Derive
 from prepline.steps.formulas.formula import Formula, col, where
@@ -52,14 +52,17 @@ def add_shapes(draft: Draft, view: View) -> None:
 
 def _forms(view: View, name: str, x: np.ndarray) -> list[_Shape]:
     """The column as it is, and then ever tamer, as far as the column by itself allows."""
-    forms, log = [_Shape(view.numbers(name))], _logarithm(name, x)
-    if log and abs(skewness(log[1](x))) < abs(skewness(x)) - 0.3:
+    forms = [_Shape(view.numbers(name))]
+    weights = None if view.weights is None else view.weights[~np.isnan(forms[0].values)]
+    skew = abs(skewness(x, weights))
+    log = _logarithm(name, x) if skew >= 0.75 else None
+    if log and abs(skewness(log[1](x), weights)) < skew - 0.3:
         logged = _Shape(log[1](forms[0].values), log[0])
         if _no_worse(view, logged.values, forms[0].values):
             forms, x = [*forms, logged], log[1](x)
     last = forms[-1]
     for tail in _TAILS:
-        low, high = np.quantile(x, [tail, 1 - tail])
+        low, high = view.quantiles(last.values, [tail, 1 - tail])
         # An even spread, as of years, has no tail to hold, and new values may rightly go beyond it.
         has_tail = max(x.max() - high, low - x.min()) > (high - low) * 4 * tail
         if low < high and has_tail and _no_worse(view, np.clip(last.values, low, high), last.values):
@@ -79,7 +82,7 @@ def _beside_the_others(view: View, forms: dict[str, list[_Shape]]) -> dict[str, 
         return shapes
     for name, at in places.items():
         matrix[:, at] = _standard(shapes[name].values if name in shapes else matrix[:, at])
-    model = Ridge(matrix, view.target, logistic=view.classes == 2)
+    model = Ridge(matrix, view.evidence, logistic=view.classes == 2)
     for name in places.keys() & forms.keys():
         gains = [model.gain_in_place_of(places[name], _standard(form.values)) for form in forms[name][:-1]]
         if gains and max(gains) > _CLEARLY:
@@ -99,14 +102,12 @@ def _no_worse(view: View, tamed: np.ndarray, x: np.ndarray) -> bool:
     """Whether a line fits as well on the tamed values, but for what chance explains."""
     if view.target is None:
         return True
-    before = correlation(x, view.target)
-    return before - correlation(tamed, view.target) < max(0.02 * (1 - before) * before**0.5, 5 / view.height)
+    before, after = view.evidence.correlation(x), view.evidence.correlation(tamed)
+    return before - after < max(0.02 * (1 - before) * before**0.5, 5 / view.evidence.observations(x))
 
 
-def _logarithm(name: str, x: np.ndarray) -> tuple[Formula, Callable[[np.ndarray], np.ndarray]] | None:
+def _logarithm(name: str, x: np.ndarray) -> tuple[Formula, Callable[[np.ndarray], np.ndarray]]:
     """A logarithm that is defined for any new value, as a formula and as a function."""
-    if abs(skewness(x)) < 0.75:
-        return None
     if x.min() > 0:
         floor = short(x.min() / 2)
         return col(name).clip(floor, None).log(), np.log

@@ -9,11 +9,11 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.evidence import codes_of, is_thin
 from prepline.algorithms.values import sorted_levels
 from prepline.automatic.draft import Draft, View
 from prepline.automatic.scales import scale_order
 from prepline.errors import listed
-from prepline.evaluation.evidence import codes_of, explained, is_thin
 from prepline.program import CATEGORY, LIST
 from prepline.steps.categories.encoding import OneHot, Ordinal
 from prepline.steps.categories.frequency import CountEncode
@@ -64,6 +64,15 @@ class Texts:
         self._singular = {name for name, count in self.levels.items() if count > max(_FEW, 0.9 * view.height)}
         if len(self._singular) == len(view.kinds):
             self._singular = set()  # They are all there is.
+        periods = [
+            name
+            for name in self.levels
+            if name not in self._singular and view.is_period(codes_of(view[name]))
+        ]
+        self._periods = periods if len(periods) + len(self._singular) < len(view.kinds) else []
+        for name in self._periods:
+            del self.levels[name]
+            self.scales.pop(name, None)
         supervised = draft.can_average(view) and view.height >= 30
         least = {"tree": 6, "neighbors": 1}.get(draft.model, _FEW)
         self.averaged = [
@@ -73,10 +82,9 @@ class Texts:
         ]
 
     def _may_help(self, name: str) -> bool:
-        assert self._view.target is not None
         codes = codes_of(self._view[name])
         # A mean of pure noise would be scaled up to look like a feature.
-        return self._draft.model != "linear" or explained(codes, self._view.target, 10) > 0
+        return self._draft.model != "linear" or self._view.evidence.explained(codes, 10) > 0
 
     def encode(self) -> None:
         """Add the features that are single numbers, and are then scaled like any other."""
@@ -89,7 +97,9 @@ class Texts:
             draft.add(CountEncode, many, "How common a level is.", keep=True)
         if draft.model == "tree":
             unranked = [
-                name for name in many if name not in self.scales and not is_thin(codes_of(self._view[name]))
+                name
+                for name in many
+                if name not in self.scales and not is_thin(codes_of(self._view[name]), self._view.groups)
             ]
             draft.add(Ordinal, unranked, "A code, so that one split can part many levels.", keep=True)
         draft.add(TargetEncode, self.averaged, "Each level's mean target, cross-fitted.", keep=True)
@@ -132,6 +142,8 @@ class Texts:
         draft.add(OneHot, many, why, min_count=least, max_levels=most, unseen="other")
         done_in_order = [name for name in self.levels if name in done]
         draft.add(Drop, done_in_order, f"No indicators for {listed(done_in_order)}: they would not help.")
+        why = f"Dropped, as their levels follow one another in time and will not recur: {listed(self._periods)}."
+        draft.add(Drop, self._periods, why)
 
 
 def _share_words(texts: list[str]) -> bool:

@@ -7,10 +7,10 @@ from itertools import combinations
 
 import numpy as np
 
+from prepline.algorithms.evidence import Evidence, bins_of
 from prepline.automatic.draft import Draft, View
 from prepline.automatic.numbers import short
 from prepline.automatic.ridge import Ridge
-from prepline.evaluation.evidence import bins_of, correlation, explained
 from prepline.program import BOOLEAN, CATEGORY, NUMBER
 from prepline.steps.cleaning.shaping import Derive
 from prepline.steps.formulas.formula import Formula, col
@@ -43,8 +43,8 @@ def design(view: View) -> tuple[dict[str, Formula], np.ndarray]:
             if count >= 3 and len(level) < 60:
                 held = view[name].eq_missing(level).to_numpy().astype(float)
                 terms.setdefault(f"{name}_{level}", ((col(name) == level).fill(False), held))
-    if len(terms) > _MAX_FEATURES and (target := view.target) is not None:
-        strength = {name: correlation(values, target) for name, (_, values) in terms.items()}
+    if len(terms) > _MAX_FEATURES and view.target is not None:
+        strength = {name: view.evidence.correlation(values) for name, (_, values) in terms.items()}
         terms = {
             name: terms[name] for name in sorted(terms, key=lambda name: -strength[name])[:_MAX_FEATURES]
         }
@@ -61,7 +61,7 @@ def add_curves(draft: Draft, view: View, stable: set[str]) -> None:
     formulas, matrix = design(view)
     if view.target is None or view.height < 100 or not formulas:
         return
-    model = Ridge(matrix, view.target, logistic=view.classes == 2)
+    model = Ridge(matrix, view.evidence, logistic=view.classes == 2)
     columns = dict(zip(formulas, matrix.T, strict=True))
     strength = dict(
         zip(formulas, np.linalg.norm(model.coefficients[:-1], axis=1) * matrix.std(axis=0), strict=True)
@@ -72,7 +72,7 @@ def add_curves(draft: Draft, view: View, stable: set[str]) -> None:
     options: list[tuple[str, Formula, np.ndarray]] = []
     for name in numbers[:40]:
         x = columns[name]
-        for knot in sorted({round(float(value), 2) for value in np.quantile(x, _KNOTS)}):
+        for knot in sorted({round(float(value), 2) for value in view.quantiles(x, _KNOTS)}):
             if x.min() + 0.01 < knot < x.max() - 0.01:
                 options.append((f"{name}_bend", (col(name) - knot).clip(0, None), np.maximum(x - knot, 0)))
     for a, b in combinations(dict.fromkeys([*ranked[:_STRONGEST], *numbers[:_STRONGEST]]), 2):
@@ -91,15 +91,15 @@ def add_weights(draft: Draft, view: View, stable: set[str]) -> None:
         return
     matrix = np.array([view.numbers(name) for name in names]).T
     spread = np.maximum(matrix.std(axis=0), 0.1)
-    weights = relevance(matrix / spread, view.target, view.classes == 2) / spread
+    weights = relevance(matrix / spread, view.evidence, view.classes == 2) / spread
     made = {name: col(name) * short(weight) for name, weight in zip(names, weights.tolist(), strict=True)}
     draft.add(Derive, made, "Weighted by relevance, so that near rows have near targets.")
 
 
-def relevance(matrix: np.ndarray, target: np.ndarray, binary: bool) -> np.ndarray:
+def relevance(matrix: np.ndarray, evidence: Evidence, binary: bool) -> np.ndarray:
     """Each feature's weight, up to 1: from what it says alone, in any shape, and what it adds to the others."""
-    alone = [max(correlation(x, target), explained(bins_of(x, 8), target)) for x in matrix.T]
-    beside = np.linalg.norm(Ridge(matrix, target, binary).coefficients[:-1], axis=1)
+    alone = [max(evidence.correlation(x), evidence.explained(bins_of(x, 8))) for x in matrix.T]
+    beside = np.linalg.norm(Ridge(matrix, evidence, binary).coefficients[:-1], axis=1)
     weights = sum(part / (part.max() or 1.0) for part in (np.sqrt(alone), beside, beside))
     return np.maximum(weights / (np.max(weights) or 1.0), 0.05)
 
@@ -108,8 +108,14 @@ def add_target_limits(draft: Draft, view: View) -> None:
     """Train on a target without its extremes, if that predicts the true one better."""
     if view.target is None or view.classes or view.height < 400:
         return
-    matrix, held = design(view)[1], np.clip(view.target, *np.quantile(view.target, [_TAIL, 1 - _TAIL]))
-    plain, tamed = (np.linalg.norm(Ridge(matrix, y).left_out - view.target) for y in (view.target, held))
+    matrix, held = (
+        design(view)[1],
+        np.clip(view.target, *view.quantiles(view.target[:, 0], [_TAIL, 1 - _TAIL])),
+    )
+    plain, tamed = (
+        _error(view, Ridge(matrix, view.evidence, target=y).left_out - view.target)
+        for y in (view.target, held)
+    )
     if tamed < plain:
         why = "Its extremes sway the model. Only training sees this."
         steps = [*draft.recipe.target_steps, Winsorize(low=_TAIL, high=1 - _TAIL, why=why)]
@@ -123,6 +129,11 @@ def log_target_gain(view: View, offset: float) -> float:
     """
     assert view.target is not None
     matrix, raw = design(view)[1], np.exp(view.target) - offset
-    logged = np.exp(np.minimum(Ridge(matrix, view.target).left_out, view.target.max() + 1)) - offset
-    plain = Ridge(matrix, raw).left_out
-    return float(1 - np.linalg.norm(logged - raw) / (np.linalg.norm(plain - raw) or np.inf))
+    logged = np.exp(np.minimum(Ridge(matrix, view.evidence).left_out, view.target.max() + 1)) - offset
+    plain = Ridge(matrix, view.evidence, target=raw).left_out
+    return 1 - _error(view, logged - raw) / (_error(view, plain - raw) or np.inf)
+
+
+def _error(view: View, errors: np.ndarray) -> float:
+    """The root of the weighted sum of squares, over the rows that were held out."""
+    return float(np.sqrt(np.nansum(view.evidence.weights[:, None] * np.square(errors))))

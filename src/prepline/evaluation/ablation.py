@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -45,7 +46,12 @@ def ablate(
     holdout: Any = None,
     folds: int = 5,
     repeats: int = 2,
+    cv: Any = None,
     groups: str | Sequence[str] | None = None,
+    time: str | None = None,
+    gap: str | float | dt.timedelta | None = None,
+    weights: str | None = None,
+    scoring: Any = None,
     seed: int = 0,
     progress: Callable[[str], object] | None = None,
 ) -> Ablation:
@@ -75,14 +81,17 @@ def ablate(
         without = {f"without {step}": _without(recipe, step) for step in steps}
         trial = Trial(
             {_WHOLE: recipe, **without}, table, model,
-            holdout=holdout, folds=folds, repeats=repeats, groups=groups, seed=seed,
+            holdout=holdout, folds=folds, repeats=repeats, cv=cv, scoring=scoring, seed=seed,
+            roles={"groups": groups, "time": time, "gap": gap, "weights": weights},
         )  # fmt: skip
         scores = Scores(trial, optional=without, progress=progress)
     except PreplineError as error:
         raise PreplineError(f"ablate: {error}") from error
-    gains = scores.gains([(name.removeprefix("without "), _WHOLE, name) for name in scores.names[1:]])
+    pairs = [(name.removeprefix("without "), _WHOLE, name) for name in scores.names[1:]]
+    headings = dict(zip(Comparison.headings, Ablation.headings, strict=True))
     return Ablation(
-        gains.rename(dict(zip(Comparison.headings, Ablation.headings, strict=True))),
+        scores.gains(pairs).rename(headings),
+        scores.gains(pairs, overall=True).rename(headings),
         **Comparison.facts(scores),
         needed={name.removeprefix("without "): why for name, why in scores.failed.items()},
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from prepline.evaluation.columns import Floats, Integers, is_ordered, levels, ranks
+from prepline.tables.measurements import Floats, Integers, is_ordered, levels, ranks
 
 FEWEST_ROWS = 10
 _MOST_ROWS = 5_000

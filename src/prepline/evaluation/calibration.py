@@ -8,24 +8,22 @@ training rows that neither the recipe nor the model has seen.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from prepline.errors import PreplineError
-from prepline.evaluation.columns import Floats, Integers, labels
-from prepline.evaluation.estimators import goes_sparse, trained
-from prepline.evaluation.splitting import split
+from prepline.evaluation.estimators import fit_params, goes_sparse, names_for, trained, with_names
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
-from prepline.fitting.keys import TrainingBatch
+from prepline.fitting.folds import make_folds, row_weights, with_groups
 from prepline.fitting.recipe import Recipe
 from prepline.fitting.sources.memory import MemoryRows
 from prepline.preprocessor import Preprocessor
 from prepline.tables.frame import Frame
+from prepline.tables.measurements import Floats, Integers, labels
 
 _FOLDS = 3
 # No factor moves a probability of 0 or 1, as trees and neighbours give. So one of these is added to each.
@@ -66,14 +64,17 @@ def corrected(prep: Preprocessor, model: Any, features: Any, calibration: Calibr
     return calibration.apply(prep, raw, model.classes_)
 
 
-def calibrate(fit: Fit, model: Any, weights: Floats | None = None, *, soften: bool) -> Calibration | None:
+def calibrate(
+    fit: Fit, model: Any, params: Mapping[str, Any], *, named: bool, soften: bool
+) -> Calibration | None:
     """Fit the recipe and model again in each fold, and find what makes the held-out rows likeliest.
 
     Gives None if no step shifted the classes, or if no fold has the rows to fit them.
 
     Args:
         model: The model that was trained on this fit.
-        weights: For each row of the training table.
+        params: Its fit parameters, for the rows of the training table.
+        named: Whether it is given the names of the features.
         soften: Also temper a model that is too sure. Otherwise only the classes' shares move.
     """
     if "class_shift" not in fit.program.facts:
@@ -81,12 +82,22 @@ def calibrate(fit: Fit, model: Any, weights: Floats | None = None, *, soften: bo
     assert isinstance(fit.rows, MemoryRows)
     table, folds = fit.rows.frame, []
     truth = labels(Preprocessor(fit.program).truth(table))[:, None] == labels(model.classes_)
+    roles = with_groups(table, fit.recipe.roles)
+    weights, known = row_weights(table, roles), np.flatnonzero(truth.any(axis=1))
+    weights = np.ones(table.height) if weights is None else weights / weights.mean()
+    try:
+        parts = make_folds(table.take(known), roles, _FOLDS, fit.recipe.seed, truth[known].argmax(axis=1))
+    except PreplineError:
+        return None
     # The fit on all the rows has given these warnings already.
     with warnings.catch_warnings(action="ignore"):
-        for held in _folds(table, fit.recipe, truth):
+        for train, held in parts:
             # A part of the rows may be too few for a step's counts, or for the model.
             with suppress(ValueError):
-                folds.append(_held_out(fit.recipe, table, held, model, truth, weights))
+                prep, raw, rows = _predicted(
+                    fit.recipe, table, known[train], known[held], model, params, named
+                )
+                folds.append(_HeldOut(prep, raw, truth[rows] * weights[rows, None]))
     if not any(fold.truth.any() for fold in folds):
         return None
     # A class of one row cannot be both learned and held out. Every row stands in for its share.
@@ -97,31 +108,25 @@ def calibrate(fit: Fit, model: Any, weights: Floats | None = None, *, soften: bo
     return min(fits, key=lambda found: found[0])[1]
 
 
-def _folds(table: Frame, recipe: Recipe, truth: Any) -> Iterator[Integers]:
-    """The rows of each fold, with the classes spread evenly. Rows that share their ids stay together."""
-    keys = TrainingBatch(table, recipe.ids).keys()
-    rows = pl.DataFrame({"class": truth.argmax(axis=1), "key": keys}).with_row_index("row")
-    rows = rows.filter(truth.any(axis=1))
-    if (distinct := rows["key"].n_unique()) >= _FOLDS:
-        groups = "key" if distinct < rows.height else None
-        for part in split(rows, [1 / _FOLDS] * _FOLDS, "class", groups, recipe.seed, method="stratified"):
-            yield part["row"].to_numpy().astype(np.int64)
-
-
-def _held_out(
-    recipe: Recipe, table: Frame, held: Integers, model: Any, truth: Any, weights: Floats | None
-) -> _HeldOut:
-    rest = np.delete(np.arange(table.height), held)
-    fit = Fit(recipe, table.take(rest))
+def _predicted(
+    recipe: Recipe,
+    table: Frame,
+    train: Integers,
+    held: Integers,
+    model: Any,
+    params: Mapping[str, Any],
+    named: bool,
+) -> tuple[Preprocessor, Floats, Integers]:
+    """One fold's preprocessor, and its model's probabilities for the held-out rows that pass, with those rows."""
+    fit = Fit(recipe, table.take(train))
     prep, adjusted, sparse = Preprocessor(fit.program), Adjusted(fit), goes_sparse(fit.program, model)
-    own_weights = None if weights is None else weights[rest[adjusted.positions]]
-    own = trained(model, adjusted.matrix(sparse=sparse), adjusted.target(), own_weights)
+    names = names_for(model, prep.features) if named else None
+    own_params = fit_params(table, recipe.roles, train[adjusted.positions], params)
+    own = trained(model, with_names(adjusted.matrix(sparse=sparse), names), adjusted.target(), own_params)
     if not np.array_equal(own.classes_, model.classes_):
         raise PreplineError("This fold lacks a class.")
     features, failed = prep.applier.matrix(prep.applier.batch(table.take(held)), "float64", sparse, "drop")
-    held = held[~failed]
-    weight = 1.0 if weights is None else weights[held, None] / weights.mean()
-    return _HeldOut(prep, own.predict_proba(features), truth[held] * weight)
+    return prep, own.predict_proba(with_names(features, names)), held[~failed]
 
 
 def _logs(prep: Preprocessor, raw: Floats, classes: np.ndarray, floor: float) -> Floats:

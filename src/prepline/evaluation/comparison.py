@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
 import polars as pl
 
+from prepline.algorithms.printing import aligned, four_digits, p_value
 from prepline.errors import PreplineError, counted, quote
-from prepline.evaluation.metrics import METRICS
-from prepline.evaluation.printing import aligned, four_digits, p_value
 from prepline.evaluation.scoring import Scores, Test
 from prepline.evaluation.trial import Entrant, Trial
 from prepline.steps.target import Task
@@ -24,6 +25,8 @@ class Comparison:
         gains: A row for each other `recipe`, `model` and `metric`: its `score`, the `control`'s, the `gain`
             (above zero is better), its 95% interval from `low` to `high`, the one-sided `p_value`, and a
             `verdict` of "better", "worse" or "unclear", which allows for the number of recipes and models.
+        overall: As `gains`, with one row for each recipe and metric. It is one test of the models' mean score.
+        metrics: The title of each metric.
         folds: The `score` of each `recipe`, `model`, `metric` and `fold`.
         control: The name of the recipe that the others are measured against.
         method: The design and the test, in words.
@@ -34,6 +37,8 @@ class Comparison:
     """
 
     gains: pl.DataFrame
+    overall: pl.DataFrame
+    metrics: dict[str, str]
     folds: pl.DataFrame
     control: str
     method: str
@@ -48,6 +53,7 @@ class Comparison:
     def facts(scores: Scores) -> dict[str, Any]:
         """The attributes that come straight from a trial's scores."""
         return {
+            "metrics": scores.metrics,
             "folds": scores.by_fold(),
             "control": scores.names[0],
             "method": scores.method,
@@ -81,12 +87,13 @@ class Comparison:
         return [*rejected, *self.notes]
 
     def tables(self) -> dict[str, list[tuple[list[str], dict[str, Any]]]]:
-        """Under each metric's title, each row of `gains` as text and as values."""
+        """Under each metric's title, each row of `gains` and, for several models, of `overall`, as text and values."""
         tables: dict[str, Any] = {}
         first, new, old = self.headings
-        for (key,), own in self.gains.group_by("metric", maintain_order=True):
-            metric, form = METRICS[key], four_digits(own[old].to_numpy().min())
-            rows = tables[f"{metric.title} ({'higher' if metric.sign > 0 else 'lower'} is better)"] = []
+        shown = pl.concat([self.gains, self.overall]) if self.gains["model"].n_unique() > 1 else self.gains
+        for (key,), own in shown.group_by("metric", maintain_order=True):
+            form = four_digits(np.abs(own[old].to_numpy()).min())
+            rows = tables[self.metrics[key]] = []
             for row in own.iter_rows(named=True):
                 interval = "-" if row["low"] is None else f"{row['low']:+{form}} to {row['high']:+{form}}"
                 figures = [f"{row[new]:{form}}", f"{row[old]:{form}}", f"{row['gain']:+{form}}", interval]
@@ -124,7 +131,12 @@ def compare(
     holdout: Any = None,
     folds: int = 5,
     repeats: int = 2,
+    cv: Any = None,
     groups: str | Sequence[str] | None = None,
+    time: str | None = None,
+    gap: str | float | dt.timedelta | None = None,
+    weights: str | None = None,
+    scoring: Any = None,
     test: Test = "paired",
     seed: int = 0,
     progress: Callable[[str], object] | None = None,
@@ -137,13 +149,20 @@ def compare(
     Args:
         recipes: By name: a `Recipe`, "auto", or a function that gives a recipe for a fold's training table.
         table: The rows to cross-validate on or, with `holdout`, to train on.
-        models: Estimators, or "forest", "neighbors" and "lasso": one, a list or a mapping. By default those three.
+        models: Estimators, or "forest", "neighbors" and "lasso": one, a list or a mapping. By default those three,
+            less "neighbors" if the rows have weights.
         target: The column to predict, if no recipe names it.
         task: "classification" or "regression", if the recipes do not say and the target leaves it open.
         holdout: Rows to score on once, in place of cross-validation.
         folds: The number of folds.
-        repeats: How many times the folds are drawn.
-        groups: Columns whose equal rows are held out together. By default, the recipes' ids.
+        repeats: How many times the folds are drawn. Folds that follow time are made once.
+        cv: A scikit-learn splitter, an iterable of training and held-out positions, or a number of folds.
+        groups: Columns whose equal rows are held out together. Like `time`, `gap` and `weights`, it is by
+            default that of the recipes, and every recipe gets it.
+        time: The column by which each fold trains on earlier rows and is scored on later ones.
+        gap: How long after its time a row's target is known, such as "30d".
+        weights: The column of weights, for the recipes, the models and the scores.
+        scoring: A scikit-learn scorer or its name, or a list or mapping of those, in place of the metrics.
         test: "paired", or the unpaired "student" or "rank-sum", whose p-values are not reliable.
         seed: For the folds, and for models that have no seed of their own.
         progress: Is told of each fold as it starts.
@@ -160,10 +179,12 @@ def compare(
             raise PreplineError('give two or more recipes by name, as in {"raw": a, "engineered": b}.')
         trial = Trial(
             named, table, models, target=target, task=task, holdout=holdout, folds=folds, repeats=repeats,
-            groups=groups, seed=seed,
+            cv=cv, scoring=scoring, seed=seed,
+            roles={"groups": groups, "time": time, "gap": gap, "weights": weights},
         )  # fmt: skip
         scores = Scores(trial, test, progress=progress)
     except PreplineError as error:
         raise PreplineError(f"compare: {error}") from error
     control, *others = scores.names
-    return Comparison(scores.gains([(name, name, control) for name in others]), **Comparison.facts(scores))
+    pairs = [(name, name, control) for name in others]
+    return Comparison(scores.gains(pairs), scores.gains(pairs, overall=True), **Comparison.facts(scores))

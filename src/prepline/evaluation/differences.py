@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from prepline.algorithms.values import BLANKS
-from prepline.evaluation.columns import (
+from prepline.evaluation.integration import stack
+from prepline.tables.measurements import (
     RARE,
     Floats,
     Integers,
@@ -22,7 +23,6 @@ from prepline.evaluation.columns import (
     ranks,
     unnamed,
 )
-from prepline.evaluation.integration import stack
 
 _SCHEMA = {
     "column": pl.String,

@@ -9,10 +9,10 @@ from typing import Any
 
 import polars as pl
 
+from prepline.algorithms.printing import aligned
 from prepline.errors import PreplineError, counted, listed, quote
 from prepline.evaluation.adversary import FEWEST_ROWS, is_high, tell_apart
 from prepline.evaluation.differences import measure, pool
-from prepline.evaluation.printing import aligned
 from prepline.tables.frame import as_frame
 
 _SHOWN = 15

@@ -1,16 +1,25 @@
-"""Hand features to a scikit-learn model."""
+"""Hand features, their names and fit parameters to a scikit-learn model."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from prepline.errors import PreplineError
+from prepline.fitting.folds import group_codes, row_weights, with_groups
+from prepline.fitting.roles import Roles
 from prepline.program import Program
+from prepline.tables.frame import Frame
 
 # Wider than this, features with sparse blocks go to a model as a sparse matrix if it takes one.
 _WIDE = 2000
+# The characters that each library refuses in a feature's name. LightGBM reads a space as an underscore.
+_REFUSED = {"lightgbm": r'[\[\]{}":,\s]', "xgboost": r"[\[\]<]"}
 
 
 def goes_sparse(program: Program, model: Any) -> bool:
@@ -21,15 +30,98 @@ def goes_sparse(program: Program, model: Any) -> bool:
     return bool(wide and hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.sparse)
 
 
-def trained(model: Any, features: Any, target: np.ndarray, weights: np.ndarray | None = None) -> Any:
-    """A fitted copy of the model."""
-    from sklearn.base import clone
+def names_for(model: Any, features: Sequence[str]) -> list[str]:
+    """The features' names, with an underscore for each character that the model's library refuses."""
+    parts = [model, *model.get_params().values()]
+    libraries = {cls.__module__.partition(".")[0] for part in parts for cls in type(part).__mro__}
+    refused = "|".join(pattern for library, pattern in _REFUSED.items() if library in libraries)
+    names, taken = list(features), set(features)
+    for place, name in enumerate(features if refused else ()):
+        if (mended := re.sub(refused, "_", name)) != name:
+            while mended in taken:
+                mended += "_"
+            names[place] = mended
+            taken.add(mended)
+    return names
+
+
+def with_names(matrix: Any, names: Sequence[str] | None) -> Any:
+    """A dense matrix as a table with these column names. More models take pandas than Polars."""
+    if names is None or not isinstance(matrix, np.ndarray):
+        return matrix
+    if find_spec("pandas") is None:
+        return pl.DataFrame(matrix, list(names), orient="row")
+    import pandas
+
+    return pandas.DataFrame(matrix, columns=names, copy=False)
+
+
+def fit_params(table: Frame, roles: Roles, rows: np.ndarray, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The fit parameters for these rows of a table: its weights and groups, and those that were given.
+
+    As in scikit-learn, a parameter with one value for each row of the table follows its rows.
+    """
+    from sklearn.utils import _safe_indexing
+
+    def by_row(value: Any) -> bool:
+        shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
+        return shape[:1] == (table.height,)
+
+    roles = with_groups(table, roles)
+    own = {
+        "sample_weight": row_weights(table, roles),
+        "groups": group_codes(table, roles) if roles.groups else None,
+    }
+    return {
+        name: _safe_indexing(value, rows) if by_row(value) else value
+        for name, value in {**own, **given}.items()
+        if value is not None
+    }
+
+
+def trained(model: Any, features: Any, target: np.ndarray, params: Mapping[str, Any]) -> Any:
+    """A fitted copy of the model. It must take `sample_weight`, and gets `groups` only if it asks for them."""
+    from sklearn import clone, config_context, get_config
+
+    routed = get_config()["enable_metadata_routing"]
+    params = dict(params)
+    for name in [name for name in ("sample_weight", "groups") if name in params]:
+        value, keys = params.pop(name), _keys(model, name)
+        # Some ensembles take weights only by routing, after `set_fit_request` on their parts.
+        if not keys and not hasattr(model, "steps") and _requests(model, name):
+            routed, keys = True, [name]
+        if not keys and name == "sample_weight":
+            last = model[-1] if hasattr(model, "steps") else model
+            raise PreplineError(
+                f"{type(last).__name__} takes no sample_weight. Leave the weights out, or use another model."
+            )
+        params |= dict.fromkeys([name] if routed and keys else keys, value)
+    with config_context(enable_metadata_routing=routed):
+        return clone(model).fit(features, target, **params)
+
+
+def _requests(model: Any, name: str) -> bool:
+    """Whether scikit-learn's metadata routing would bring this fit parameter to a part of the model."""
+    from sklearn import config_context
+    from sklearn.utils.metadata_routing import get_routing_for_object
+
+    try:
+        with config_context(enable_metadata_routing=True):
+            return bool(get_routing_for_object(model).consumes("fit", [name]))
+    except NotImplementedError:
+        return False
+
+
+def _keys(model: Any, name: str) -> list[str]:
+    """The keywords that bring a parameter to each part that takes it. A pipeline's last step must take weights."""
     from sklearn.utils.validation import has_fit_parameter
 
-    if weights is None:
-        return clone(model).fit(features, target)
-    if not has_fit_parameter(model, "sample_weight"):
-        raise PreplineError(
-            f"{type(model).__name__} takes no sample_weight. Leave it out, or use another model."
-        )
-    return clone(model).fit(features, target, sample_weight=weights)
+    if hasattr(model, "steps"):
+        keys = [[f"{step}__{key}" for key in _keys(part, name)] for step, part in model.steps]
+        return [key for own in keys for key in own] if keys[-1] or name == "groups" else []
+    if has_fit_parameter(model, name):
+        return [name]
+    if not (hasattr(model, "refit") and hasattr(model, "estimator")):
+        return []
+    # A search gives groups to its splitter, and all else to the model that it tunes.
+    return [name] * _requests(model, name) if name == "groups" else _keys(model.estimator, name)

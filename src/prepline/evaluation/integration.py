@@ -9,8 +9,8 @@ from typing import Any
 import polars as pl
 
 from prepline.errors import PreplineError, near_miss, quote
-from prepline.evaluation.columns import as_text, unnamed
 from prepline.tables.frame import as_frame, like
+from prepline.tables.measurements import as_text, unnamed
 
 
 def integrate(

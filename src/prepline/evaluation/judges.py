@@ -10,9 +10,16 @@ from prepline.errors import PreplineError, listed, quote
 DEFAULTS = ("forest", "neighbors", "lasso")
 
 
-def named_models(models: Any, classify: bool, rows: int, seed: int) -> dict[str, Any]:
-    """Unfitted, seeded estimators by name, from a name, an estimator, or a list or mapping of those."""
-    given = DEFAULTS if models is None else models
+def named_models(
+    models: Any, classify: bool, rows: int, seed: int, *, weighted: bool, probabilities: bool
+) -> dict[str, Any]:
+    """Unfitted, seeded estimators by name, from a name, an estimator, or a list or mapping of those.
+
+    Args:
+        weighted: Whether the rows have weights, which nearest neighbours cannot take.
+        probabilities: Whether a classifier must give probabilities.
+    """
+    given = [name for name in DEFAULTS if not weighted or name != "neighbors"] if models is None else models
     if not isinstance(given, Mapping):
         items, given = given if isinstance(given, list | tuple) else [given], {}
         for model in items:
@@ -21,14 +28,16 @@ def named_models(models: Any, classify: bool, rows: int, seed: int) -> dict[str,
     if not given:
         raise PreplineError(f"models is empty. Give an estimator, or some of {listed(DEFAULTS)}.")
     return {
-        str(name): _ready(_built_in(m, classify, rows) if isinstance(m, str) else m, name, classify, seed)
+        str(name): _ready(
+            _built_in(m, classify, rows) if isinstance(m, str) else m, name, classify, probabilities, seed
+        )
         for name, m in given.items()
     }
 
 
 def _built_in(name: str, classify: bool, rows: int) -> Any:
     """None of these scales its input, since that would hide what a recipe does for it."""
-    from sklearn import ensemble, linear_model, multiclass, neighbors
+    from sklearn import config_context, ensemble, linear_model, multiclass, neighbors
 
     if name == "forest":
         if classify:
@@ -39,19 +48,19 @@ def _built_in(name: str, classify: bool, rows: int) -> Any:
         return kind(max(1, min(most, rows // 4)))
     if name == "lasso":
         if classify:
-            return multiclass.OneVsRestClassifier(
-                linear_model.LogisticRegression(l1_ratio=1, solver="liblinear")
-            )
+            each = linear_model.LogisticRegression(l1_ratio=1, solver="liblinear")
+            with config_context(enable_metadata_routing=True):
+                return multiclass.OneVsRestClassifier(each.set_fit_request(sample_weight=True))
         return linear_model.LassoCV(alphas=30, cv=3)
     raise PreplineError(f"there is no model {quote(name)}. Use {listed(DEFAULTS)}, or an estimator.")
 
 
-def _ready(model: Any, name: str, classify: bool, seed: int) -> Any:
+def _ready(model: Any, name: str, classify: bool, probabilities: bool, seed: int) -> Any:
     from sklearn.base import clone, is_classifier
 
     if isinstance(model, type) or not all(hasattr(model, method) for method in ("fit", "get_params")):
         raise PreplineError(f"model {quote(name)} is not an estimator. Give one such as Ridge().")
-    if classify and not hasattr(model, "predict_proba"):
+    if classify and probabilities and not hasattr(model, "predict_proba"):
         raise PreplineError(
             f"the target has classes, and model {quote(name)} gives no probabilities. Use a classifier that "
             'does, wrap it in CalibratedClassifierCV, or say task="regression".'

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from prepline.evaluation.columns import Floats
+from prepline.tables.measurements import Floats, Integers
 
 # Nearest neighbours give probabilities of exactly zero, and one of those would be the whole log loss.
 _LEAST_PROBABILITY = 1e-6
@@ -25,6 +25,11 @@ class Score(NamedTuple):
     rows: Floats
     influence: Floats
 
+    def by_unit(self, units: Integers) -> Score:
+        """This score with one value for each group of rows, in place of one for each row."""
+        influence = np.bincount(units, self.influence) * (units.max() + 1) / len(units)
+        return Score(self.value, self.value + influence, influence)
+
 
 class Metric(NamedTuple):
     """One way to score. The truth is numbers, or a true-or-false matrix with a column for each class.
@@ -37,39 +42,45 @@ class Metric(NamedTuple):
     title: str
     sign: int
     loss: Callable[[Any, Floats], Floats]
-    total: Callable[[Any, Floats, Floats], Score]
+    total: Callable[[Any, Floats, Floats, Floats], Score]
 
-    def score(self, truth: Any, predicted: Floats) -> Score:
+    def score(self, truth: Any, predicted: Floats, weights: Floats | None = None) -> Score:
         """Score these predictions."""
-        return self.total(truth, predicted, self.loss(truth, predicted))
+        weights = np.ones(len(truth)) if weights is None else weights / weights.mean()
+        return self.total(truth, predicted, self.loss(truth, predicted), weights)
 
 
-def _mean(_: Any, __: Floats, losses: Floats) -> Score:
-    return Score(float(losses.mean()), losses, losses - losses.mean())
+def _mean(_: Any, __: Floats, losses: Floats, weights: Floats) -> Score:
+    mean = float(np.mean(weights * losses))
+    return Score(mean, losses, weights * (losses - mean))
 
 
-def _root_mean(_: Any, __: Floats, losses: Floats) -> Score:
-    root = float(np.sqrt(losses.mean()))
-    return Score(root, losses, (losses - losses.mean()) / (2 * root or 1))
+def _root_mean(truth: Any, predicted: Floats, losses: Floats, weights: Floats) -> Score:
+    mean = _mean(truth, predicted, losses, weights)
+    root = float(np.sqrt(mean.value))
+    return Score(root, losses, mean.influence / (2 * root or 1))
 
 
-def _auc(truth: Any, predicted: Floats, _: Floats) -> Score:
+def _auc(truth: Any, predicted: Floats, _: Floats, weights: Floats) -> Score:
     """The mean over classes of one against the rest. The influence is DeLong's."""
-    from scipy.stats import rankdata
-
     parts = []
     for inside, chance in zip(truth.T, predicted.T, strict=True):
-        if 0 < (share := inside.mean()) < 1:
-            below = rankdata(chance)
-            for side in (inside, ~inside):
-                below[side] -= rankdata(chance[side])
-            right = np.where(inside, below / (~inside).sum(), 1 - below / inside.sum())
-            auc = right[inside].mean()
-            parts.append((auc, right, (right - auc) / np.where(inside, share, 1 - share)))
+        own, others = weights * inside, weights * ~inside
+        if own.any() and others.any():
+            ranks = np.unique(chance, return_inverse=True)[1]
+            right = np.where(inside, _share_below(ranks, others), 1 - _share_below(ranks, own))
+            auc = np.average(right, weights=own)
+            parts.append((auc, right, weights * (right - auc) / np.where(inside, own.mean(), others.mean())))
     if not parts:
         return Score(np.nan, np.zeros(len(truth)), np.zeros(len(truth)))
     value, rows, influence = (np.mean(part, axis=0) for part in zip(*parts, strict=True))
     return Score(float(value), rows, influence)
+
+
+def _share_below(ranks: Integers, weights: Floats) -> Floats:
+    """For each row, the share of the weight that ranks below it. A tie counts half."""
+    shares = np.bincount(ranks, weights) / weights.sum()
+    return (np.cumsum(shares) - shares / 2)[ranks]
 
 
 def _log_error(truth: Floats, predicted: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import warnings
 from collections.abc import Sequence
 from numbers import Integral, Real
@@ -11,10 +12,12 @@ import numpy as np
 import polars as pl
 
 from prepline.errors import PreplineError, PreplineWarning, counted, listed, near_miss, quote
-from prepline.evaluation.columns import MOST_LEVELS, Integers, is_ordered, iso_times, plain, quantile_bins
 from prepline.evaluation.swapping import balance_groups, balance_rows
 from prepline.evaluation.traits import Traits
+from prepline.fitting.folds import row_times, row_weights
+from prepline.fitting.roles import Roles
 from prepline.tables.frame import as_frame, take_rows
+from prepline.tables.measurements import MOST_LEVELS, Floats, Integers, is_ordered, plain, quantile_bins
 
 Method = Literal["balanced", "random", "stratified", "time", "dissimilar"]
 
@@ -29,8 +32,10 @@ def split(
     groups: str | Sequence[str] | None = None,
     seed: int = 0,
     *,
-    method: Method = "balanced",
+    method: Method | None = None,
     time: str | None = None,
+    gap: str | float | dt.timedelta | None = None,
+    weights: str | None = None,
 ) -> tuple[Any, ...]:
     """Split a table into parts that each resemble the whole.
 
@@ -46,13 +51,40 @@ def split(
         method: "balanced" evens out the means, ranks, levels and gaps of every column, and "stratified"
             those of the target alone. "random" evens out nothing. "time" puts earlier rows in earlier
             parts. "dissimilar" fills each part after the first with rows that are far from one another.
-        time: The column that orders the rows, for `method="time"`.
+            The default is "balanced", or "time" if there is a `time`.
+        time: The column that orders the rows. Time alone then decides, so a group's earlier rows may be in an
+            earlier part. With `method="time"` given too, a cut falls only where no group reaches across.
+        gap: How long after its time a row's target is known, such as "30d". A row whose target is not known
+            by the start of the next part is left out.
+        weights: A column of weights for the means and shares that are evened out. Sizes still count rows.
 
     Example:
         >>> train, test = pp.split(pl.DataFrame({"x": range(12)}), sizes=(8, 4))
         >>> len(train), train["x"].mean(), len(test), test["x"].mean()
         (8, 5.5, 4, 5.5)
     """
+    view = as_frame(table)
+    parts = assign_parts(
+        view, sizes, target, groups, seed, method=method, time=time, gap=gap, weights=weights
+    )
+    return tuple(take_rows(view, np.flatnonzero(parts == part)) for part in range(parts.max() + 1))
+
+
+def assign_parts(
+    table: Any,
+    sizes: Sequence[float] = (0.7, 0.3),
+    target: str | None = None,
+    groups: str | Sequence[str] | None = None,
+    seed: int = 0,
+    *,
+    method: Method | None = None,
+    time: str | None = None,
+    gap: str | float | dt.timedelta | None = None,
+    weights: str | None = None,
+) -> Integers:
+    """The part, from 0, in which `split` puts each row; -1 for a row that the gap leaves out."""
+    whole_groups = time is None or method is not None
+    method = method or ("balanced" if time is None else "time")
     _check_options(method, target, time, seed)
     view = as_frame(table)
     frame = view.to_polars()
@@ -60,16 +92,25 @@ def split(
     outcome = None if target is None else _column(frame, target, "target")
     names = [] if groups is None else list(groups) if isinstance(groups, list | tuple) else [groups]
     keys = {str(name): _column(frame, name, "groups") for name in names}
-    units = _group_codes(keys, len(counts)) if keys else None
+    units = _group_codes(keys, len(counts)) if keys and whole_groups else None
     rng = np.random.default_rng(seed)
+    for role, name in (("time", time), ("weights", weights)):
+        if name is not None:
+            _column(frame, name, role)
+    try:
+        roles = Roles(time=_text(time), gap=gap, weights=_text(weights))  # type: ignore[arg-type]
+        weighed = row_weights(view, roles)
+        times, wait = (None, 0.0) if time is None else row_times(view, roles)
+    except PreplineError as error:
+        raise PreplineError(f"split: {error}") from error
 
-    if time is not None:
-        parts = _by_time(_column(frame, time, "time"), quote(time), units, counts)
+    if times is not None:
+        parts = _by_time(times, quote(time), units, counts)
     else:
-        traits = Traits(frame.height)
+        traits = Traits(frame.height, None if method == "random" else weighed)
         if method in ("balanced", "dissimilar"):
             for column in frame:
-                if column.name not in keys and (target is None or column.name != str(target)):
+                if column.name not in (*keys, _text(target), roles.weights):
                     traits.add(column)
         if method == "dissimilar":
             parts = _by_dissimilarity(traits, units, counts, rng)
@@ -82,9 +123,13 @@ def split(
             f"split: the parts have {found.tolist()} rows where {counts.tolist()} were asked for, "
             f"because rows with the same {'group' if time is None else 'time or group'} stay together.",
             PreplineWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
-    return tuple(take_rows(view, np.flatnonzero(parts == part)) for part in range(len(counts)))
+    return _without_gaps(parts, times, wait) if times is not None and wait else parts
+
+
+def _text(name: Any) -> str | None:
+    return None if name is None else str(name)
 
 
 def _check_options(method: str, target: str | None, time: str | None, seed: Any) -> None:
@@ -93,7 +138,9 @@ def _check_options(method: str, target: str | None, time: str | None, seed: Any)
     if method == "stratified" and target is None:
         raise PreplineError('split: method="stratified" needs a column to stratify on. Name it with target=.')
     if (method == "time") != (time is not None):
-        raise PreplineError('split: to split by time, give both method="time" and time= with a column name.')
+        raise PreplineError(
+            'split: method="time" needs time= with a column name, and no other method takes one.'
+        )
     if not isinstance(seed, Integral) or int(seed) < 0:
         raise PreplineError(f"split: seed must be a whole number from 0 up, not {quote(seed)}.")
 
@@ -195,18 +242,9 @@ def _by_balance(
     return parts if only_deal else balance_rows(traits, parts, counts, rng)
 
 
-def _by_time(time: pl.Series, name: str, groups: Integers | None, counts: Integers) -> Integers:
+def _by_time(times: Floats, name: str, groups: Integers | None, counts: Integers) -> Integers:
     """Cut the timeline only between two different times, and only where no group reaches across."""
-    if time.has_nulls():
-        row = time.is_null().arg_max()
-        raise PreplineError(f"split: column {name} has no time in row {row}. Fill or drop such rows first.")
-    ordered = time if is_ordered(time) else iso_times(time)
-    if ordered is None:
-        raise PreplineError(
-            f"split: column {name} holds text that is not all ISO dates ({quote(time[0])} in row 0). "
-            "Convert it to dates or numbers first."
-        )
-    moments = _codes(ordered)
+    moments = np.unique(times, return_inverse=True)[1]
     reach = np.arange(moments.max() + 1)
     if groups is not None:
         last = np.zeros(groups.max() + 1, dtype=np.int64)
@@ -217,10 +255,23 @@ def _by_time(time: pl.Series, name: str, groups: Integers | None, counts: Intege
         raise PreplineError(
             f"split: column {name} gives {counted(len(ends), 'separate period')}, "
             f"too few for {len(counts):,} parts. "
-            + ("Use a finer time." if groups is None else "Groups overlap in time: leave out groups=.")
+            + (
+                "Use a finer time."
+                if groups is None
+                else "Groups overlap in time: leave out method=, or groups=."
+            )
         )
     periods = np.searchsorted(ends, moments)
     return _cut(np.bincount(periods), counts)[periods]
+
+
+def _without_gaps(parts: Integers, times: Floats, gap: float) -> Integers:
+    """The parts, with -1 for each row that lies within the gap before the start of the next."""
+    starts = [times[parts == part].min() for part in range(1, parts.max() + 1)]
+    kept = np.where(times + gap < np.array([*starts, np.inf])[parts], parts, -1)
+    if len(np.unique(kept[kept >= 0])) <= len(starts):
+        raise PreplineError("split: the gap leaves a part with no rows. Use a shorter gap, or larger parts.")
+    return kept
 
 
 def _by_dissimilarity(

@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from prepline.evaluation.columns import Floats, Integers
 from prepline.evaluation.traits import Traits
+from prepline.tables.measurements import Floats, Integers
 
 _POOL = 256
 _SWAPS_PER_POOL = 48

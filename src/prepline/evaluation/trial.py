@@ -1,28 +1,29 @@
-"""The terms on which recipes are tried: the target, the models, and which rows are held out."""
+"""The terms on which recipes are tried: the target, the roles, the models, and which rows are held out."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from numbers import Integral
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from prepline.automatic import auto
-from prepline.errors import PreplineError, PreplineWarning, counted, listed, near_miss, quote
-from prepline.evaluation.columns import Integers, labels, plain
+from prepline.errors import PreplineError, PreplineWarning, counted, near_miss, quote
+from prepline.evaluation.design import Design
 from prepline.evaluation.judges import named_models
-from prepline.evaluation.splitting import split
+from prepline.evaluation.scorers import named_scorers
+from prepline.fitting.folds import row_weights, with_groups
 from prepline.fitting.recipe import Recipe
+from prepline.fitting.roles import Roles
 from prepline.steps.base import Step
 from prepline.steps.target import MAX_CLASSES, Task
-from prepline.tables.columns import to_series
 from prepline.tables.frame import Frame, as_frame, take_rows
+from prepline.tables.measurements import labels
 
 Entrant = Recipe | str | Callable[[Any], Recipe]
-_MOST_FITS = 1000
 _PROBED = 2000
 
 
@@ -31,8 +32,13 @@ class Trial:
 
     Attributes:
         classes: The target's classes; None for regression.
-        groups: The columns whose equal rows are held out together.
+        class_values: Those classes as the table holds them.
+        roles: Those that were given, or else that the recipes have. Every recipe gets them.
+        scorers: scikit-learn's scorers by name, which take the place of the built-in metrics.
     """
+
+    classes: list[str] | None
+    roles: Roles
 
     def __init__(
         self,
@@ -45,46 +51,65 @@ class Trial:
         holdout: Any,
         folds: int,
         repeats: int,
-        groups: str | Sequence[str] | None,
+        cv: Any,
+        roles: Mapping[str, Any],
+        scoring: Any,
         seed: int,
     ) -> None:
-        for name, value, least in (("folds", folds, 2), ("repeats", repeats, 1), ("seed", seed, 0)):
-            if not isinstance(value, Integral) or value < least:
-                raise PreplineError(f"{name} must be a whole number from {least} up, not {quote(value)}.")
-        if folds * repeats > _MOST_FITS:
-            raise PreplineError(f"folds times repeats can be at most {_MOST_FITS:,}. Ask for fewer.")
+        if not hasattr(seed, "__index__") or seed < 0:
+            raise PreplineError(f"seed must be a whole number from 0 up, not {quote(seed)}.")
         for name, entrant in entrants.items():
             if not (isinstance(entrant, Recipe) or callable(entrant) or str(entrant) == "auto"):
                 raise PreplineError(
                     f'{quote(name)} must be a Recipe, "auto", or a function that gives a Recipe for a table.'
                 )
-        self.entrants, self.folds, self.repeats, self.seed = entrants, folds, repeats, seed
-        self.table, self.holdout = as_frame(table), None if holdout is None else as_frame(holdout)
+        self.entrants, self.seed, self.table = entrants, seed, as_frame(table)
+        self.scorers = {} if scoring is None else named_scorers(scoring)
         if not self.table.height:
             raise PreplineError("the table has no rows.")
         self.target, self.task = target, task
-        self.ids: Sequence[str] = ()
+        self._given = {name: role for name, role in roles.items() if role is not None}
         self._defining: list[Step] | None = None
-        self._strata = self._settle_target()
-        self.groups = [groups] if isinstance(groups, str) else list(self.ids if groups is None else groups)
-        if groups is None and self.holdout is not None:
-            self.groups = [name for name in self.groups if name in self.holdout.places]
-        self.models = named_models(models, self.classes is not None, self.table.height, seed)
+        y = self._settle_target()
+        self.roles = with_groups(self.table, self.roles)
+        held = None if holdout is None else as_frame(holdout)
+        if held is not None:
+            # Groups that only the recipes name need not be known for new rows.
+            replace(self.roles, ids=(), groups=self._given.get("groups", ())).require(held.names)
+        weighted, classify = row_weights(self.table, self.roles) is not None, self.classes is not None
+        self.models = named_models(
+            models, classify, self.table.height, seed, weighted=weighted, probabilities=not self.scorers
+        )
+        self.design = Design(
+            self.table, self.roles, y, classify, holdout=held, folds=folds, repeats=repeats, cv=cv, seed=seed
+        )
 
-    def _settle_target(self) -> pl.Series:
-        """Find the target, the task and the classes, and give what to stratify folds on."""
+    def _shared_roles(self, recipes: list[Recipe]) -> Roles:
+        """The roles that were given, and for each of the others the one that the recipes agree on."""
+        shared = dict(self._given)
+        for name in sorted({"groups", "time", "gap", "weights"} - shared.keys()):
+            own = {recipe.roles.given().get(name) for recipe in recipes} - {None}
+            if len(own) > 1:
+                raise PreplineError(f"the recipes differ in their {name}. Give {name}= for all of them.")
+            shared |= dict.fromkeys([name] if own else [], next(iter(own), None))
+        return Roles(ids=list(dict.fromkeys(name for recipe in recipes for name in recipe.ids)), **shared)
+
+    def _settle_target(self) -> np.ndarray:
+        """Find the target, the task, the classes and the roles. Returns the target, or its classes' codes."""
         fixed = [entrant for entrant in self.entrants.values() if isinstance(entrant, Recipe)]
         if self.target is None:
             self.target = next((recipe.target for recipe in fixed if recipe.target), None)
-        if self.target is not None:
-            self._columns(self.table, [self.target])
+        if self.target is not None and self.target not in self.table.places:
+            hint = near_miss(str(self.target), self.table.names)
+            raise PreplineError(f"the table has no column {quote(self.target)}.{hint}")
+        self.roles = self._shared_roles(fixed)
         if not fixed and (self.target is not None or "auto" not in self.entrants.values()):
             # Only how it defines the target is used. The recipes that are scored are chosen in the folds.
             rows = np.random.default_rng(self.seed).permutation(self.table.height)[:_PROBED]
             fixed = [self.choose(next(iter(self.entrants)), take_rows(self.table, np.sort(rows)), "linear")]
         if self.target is None:
             raise PreplineError("there is no target. Name it in a recipe, or with target=.")
-        self.ids = next((recipe.ids for recipe in fixed if recipe.ids), ())
+        self.roles = self._shared_roles(fixed)
         self.task = self.task or next((recipe.task for recipe in fixed if recipe.task), None)
         self._defining = [step for step in fixed[0].target_steps if step.on_target == "define"]
         truth = self._defined(self.table)
@@ -99,7 +124,15 @@ class Trial:
                 f"the target {quote(self.target)} has {counted(len(found), 'distinct value')}. It needs two or "
                 f"more, and at most {MAX_CLASSES:,} if they are classes. Parse numbers in target_steps."
             )
-        return pl.Series(named.tolist(), dtype=pl.String)
+        self.class_values: np.ndarray | None = None
+        if self.classes is None:
+            return truth
+        # scikit-learn's scorers expect the classes in the order of their values.
+        values = dict(zip(named.tolist(), truth.tolist(), strict=True))
+        self.classes.sort(key=values.__getitem__)
+        self.class_values = np.array([values[name] for name in self.classes])
+        codes = {name: code for code, name in enumerate([*self.classes, None])}
+        return np.array([codes[name] for name in named])
 
     def _defined(self, table: Frame) -> np.ndarray:
         """The target as the first recipe defines it."""
@@ -116,7 +149,7 @@ class Trial:
         if self._defining:
             train = as_frame(train)
             train = train.with_column(str(self.target), pl.Series(self._defined(train).tolist())).to_polars()
-        recipe = auto(train, self.target, ids=self.ids, model=model, task=self.task)
+        recipe = auto(train, self.target, model=model, task=self.task, **self.roles.given())
         if self._defining is None:
             return recipe
         own = [step for step in recipe.target_steps if step.on_target != "define"]
@@ -136,44 +169,5 @@ class Trial:
             raise PreplineError(
                 f"{quote(name)} predicts {quote(recipe.target)}, not {quote(self.target)}. Give all one target."
             )
-        return recipe.replace(target=self.target, task=self.task or recipe.task)
-
-    def parts(self) -> Iterator[tuple[Any, Frame]]:
-        """Each fold's training table, of the kind that came in, and its held-out rows."""
-        every = np.arange(self.table.height)
-        if self.holdout is not None:
-            yield take_rows(self.table, every), self.holdout
-            return
-        if self.table.height < 2 * self.folds:
-            raise PreplineError(f"{counted(self.table.height, 'row')} cannot fill {self.folds} folds.")
-        units = self.units(self.table)
-        if units.max() + 1 < self.folds:
-            raise PreplineError(
-                f"{counted(units.max() + 1, 'group')} in {listed(self.groups)} cannot fill {self.folds} folds. "
-                "Ask for fewer folds, or name other groups=."
-            )
-        rows = pl.DataFrame({"row": every, "class": self._strata, "unit": units})
-        # Folds made alike in a continuous target would hide some of the variance that the test needs.
-        target, method = ("class", "stratified") if self.classes else (None, "random")
-        groups = "unit" if units.max() + 1 < len(units) else None
-        for repeat in range(self.repeats):
-            seed = self.seed * _MOST_FITS + repeat
-            for part in split(rows, [1 / self.folds] * self.folds, target, groups, seed, method=method):  # type: ignore[arg-type]
-                held = part["row"].to_numpy()
-                yield take_rows(self.table, np.delete(every, held)), self.table.take(held)
-
-    def units(self, table: Frame) -> Integers:
-        """A code from 0 for each row's group."""
-        if not self.groups:
-            return np.arange(table.height)
-        keys = {str(place): plain(column) for place, column in enumerate(self._columns(table, self.groups))}
-        return pl.DataFrame(keys).to_struct().rank("dense").cast(pl.Int64).to_numpy() - 1
-
-    @staticmethod
-    def _columns(table: Frame, names: Sequence[str]) -> list[pl.Series]:
-        for name in names:
-            if name not in table.places:
-                raise PreplineError(
-                    f"the table has no column {quote(name)}.{near_miss(str(name), table.names)}"
-                )
-        return [to_series(table.column(name)) for name in names]
+        roles = replace(self.roles, ids=()).given()
+        return recipe.replace(target=self.target, task=self.task or recipe.task, **roles)

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.evidence import gives_away
 from prepline.algorithms.printing import figure
 from prepline.algorithms.significance import LEVEL, holm
-from prepline.evaluation.evidence import gives_away
 from prepline.report.profiles import numbers_of, scaled
 from prepline.report.survey import Survey
 from prepline.tables.measurements import Floats, Integers, as_text, is_ordered, levels, ranks

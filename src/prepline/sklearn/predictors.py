@@ -2,44 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from prepline.automatic import auto
-from prepline.errors import PreplineError, counted
 from prepline.evaluation.calibration import calibrate, corrected
-from prepline.evaluation.estimators import goes_sparse, trained
+from prepline.evaluation.estimators import fit_params, goes_sparse, names_for, trained, with_names
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
+from prepline.fitting.folds import row_weights
 from prepline.fitting.recipe import Recipe
+from prepline.fitting.roles import Roles
+from prepline.fitting.sources.memory import MemoryRows
 from prepline.preprocessor import Preprocessor
 from prepline.runtime.batch.applier import Applier
 from prepline.sklearn.base import WithRecipe
-from prepline.tables.frame import as_frame, take_rows
+from prepline.tables.frame import Frame, as_frame, take_rows
 
 
 def _present(values: np.ndarray) -> np.ndarray:
     return np.equal(values, values) & np.not_equal(values, np.array(None))
 
 
-def _weights(given: Any, rows: int) -> np.ndarray:
-    weights = np.asarray(given, np.float64)
-    if weights.shape != (rows,):
-        raise PreplineError(
-            f"sample_weight has shape {weights.shape}. Give one for each of {counted(rows, 'row')}."
-        )
-    return weights
-
-
-def _of_rows(weights: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
-    return None if weights is None else weights[rows]
+def _frame(fit: Fit) -> Frame:
+    assert isinstance(fit.rows, MemoryRows)
+    return fit.rows.frame
 
 
 def _model_has(method: str) -> Callable[[Any], bool]:
@@ -47,55 +43,88 @@ def _model_has(method: str) -> Callable[[Any], bool]:
 
 
 class _WithModel(WithRecipe):
-    def __init__(self, recipe: Recipe | str = "auto", model: Any = None, fallback: Any = None) -> None:
+    def __init__(
+        self,
+        recipe: Recipe | str = "auto",
+        model: Any = None,
+        fallback: Any = None,
+        *,
+        groups: str | Sequence[str] | None = None,
+        time: str | None = None,
+        gap: str | float | None = None,
+        weights: str | None = None,
+    ) -> None:
         self.recipe = recipe
         self.model = model
         self.fallback = fallback
+        self.groups, self.time, self.gap, self.weights = groups, time, gap, weights
 
     def _model(self) -> Any:
         if self.model is not None:
             return self.model
         return RidgeCV() if self._task == "regression" else LogisticRegression(max_iter=1000)
 
-    def _automatic(self, table: Any, target: str | None) -> Recipe:
-        return auto(table, target, model=self._model(), task=self._task)
+    def set_params(self, **params: Any) -> Self:
+        if params.get("model", self.model) is None and any(key.startswith("model__") for key in params):
+            self.model = None
+            params["model"] = self._model()
+        return super().set_params(**params)
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Metadata that the model requests is passed on to it."""
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        return (
+            MetadataRouter(owner=self).add_self_request(self).add(model=self._model(), method_mapping=mapping)
+        )
+
+    def _automatic(self, table: Any, target: str | None, roles: Roles) -> Recipe:
+        return auto(table, target, model=self._model(), task=self._task, **roles.given())
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, **params: Any
+    ) -> Self:
         """Fit the recipe, and train the model on the adjusted table.
 
         Args:
             X: The raw table.
             y: The target, unless the table holds the one that the recipe names.
-            sample_weight: For the model and the fallback; steps count each row once. A copy or a
-                synthetic row has the weight of its parent.
+            sample_weight: For the steps, the model and the fallback.
+            groups: Each row's group, if no column is named as the groups.
+            params: For the model's `fit`. One that has a value for each row follows the rows that steps
+                drop or copy, and a synthetic row has its parent's value.
         """
         X = self._table(X, reset=True)
         y = y if y is None or getattr(y, "ndim", None) == 1 else column_or_1d(y, warn=True)
-        weights = None if sample_weight is None else _weights(sample_weight, as_frame(X).height)
-        self._train(self._fit(X, y), weights)
+        if params and get_config()["enable_metadata_routing"]:
+            params = process_routing(self, "fit", **params)["model"]["fit"]
+        fit = self._fit(X, y, sample_weight, groups)
+        self._train(fit, params)
         self.fallback_ = self.fallback
         if hasattr(self.fallback, "fit"):
             truth = self.preprocessor_.truth(X if y is None else y)
             known = np.flatnonzero(_present(truth))
             raw = take_rows(self._inputs(X), known)
-            self.fallback_ = trained(self.fallback, raw, truth[known], _of_rows(weights, known))
+            own = fit_params(_frame(fit), self.recipe_.roles, known, {})
+            self.fallback_ = trained(self.fallback, raw, truth[known], own)
         return self
 
-    def _train(self, fit: Fit, weights: np.ndarray | None) -> None:
+    def _train(self, fit: Fit, params: Mapping[str, Any]) -> None:
         adjusted, model = Adjusted(fit), self._model()
         self.sparse_ = goes_sparse(fit.program, model)
         target = adjusted.target()
         if self._task == "classification":
             check_classification_targets(target)
-        features = adjusted.matrix(sparse=self.sparse_)
-        self.model_ = trained(model, features, target, _of_rows(weights, adjusted.positions))
+        self._model_names = None if self._names is None else names_for(model, self.preprocessor_.features)
+        features = with_names(adjusted.matrix(sparse=self.sparse_), self._model_names)
+        own = fit_params(_frame(fit), self.recipe_.roles, adjusted.positions, params)
+        self.model_ = trained(model, features, target, own)
 
     def _inputs(self, X: Any) -> Any:
-        """The table without its target, which a fallback must not see."""
-        target = self.recipe_.target
-        if target not in as_frame(X).places:
+        """The table without its target and weights, which a fallback must not see."""
+        hidden = [name for name in self._training_only() if name in as_frame(X).places]
+        if not hidden:
             return X
-        return X.drop(columns=target) if hasattr(X, "iloc") else as_frame(X).to_polars().drop(target)
+        return X.drop(columns=hidden) if hasattr(X, "iloc") else as_frame(X).to_polars().drop(hidden)
 
     def _answer(self, X: Any, answer: Callable[[Any], Any], otherwise: Callable[[Any], Any]) -> np.ndarray:
         """The model's answer for each row, and the fallback's for those that are rejected."""
@@ -104,6 +133,7 @@ class _WithModel(WithRecipe):
         applier: Applier = self.preprocessor_.applier
         on_reject = "raise" if self.fallback_ is None else "drop"
         features, failed = applier.matrix(applier.batch(X), "float64", self.sparse_, on_reject)  # type: ignore[arg-type]
+        features = with_names(features, self._model_names)
         if not failed.any():
             return np.asarray(answer(features))
         spare = np.asarray(otherwise(take_rows(self._inputs(X), np.flatnonzero(failed))))
@@ -123,10 +153,19 @@ class _WithModel(WithRecipe):
 
 class _Scored:
     preprocessor_: Preprocessor
+    recipe_: Recipe
+    _names: list[str] | None
+    __metadata_request__score: ClassVar = {"sample_weight": True}
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Accuracy or R², against the target as its defining steps make it. Rows without one are left out."""
+        """Accuracy or R², against the target as its defining steps make it. Rows without one are left out.
+
+        If the table has the column of weights, it is the default `sample_weight`.
+        """
         check_is_fitted(self, "model_")
+        weights = self.recipe_.weights
+        if sample_weight is None and weights in (self._names or ()) and weights in as_frame(X).places:
+            sample_weight = row_weights(as_frame(X), Roles(weights=weights))
         truth = self.preprocessor_.truth(X if y is None else np.asarray(y).ravel())
         known = np.flatnonzero(_present(truth))
         if len(known) < len(truth):
@@ -143,6 +182,7 @@ class RecipeRegressor(_Scored, RegressorMixin, _WithModel):  # type: ignore[misc
         model: Any regressor; `RidgeCV()` by default.
         fallback: For rejected rows: a value, or an estimator that is fitted on the raw table.
             Without one, they raise `Rejected`.
+        groups: Column names, like `time` and `weights`. These and `gap` take the place of the recipe's own.
     """
 
     _task = "regression"
@@ -167,20 +207,34 @@ class RecipeClassifier(_Scored, ClassifierMixin, _WithModel):  # type: ignore[mi
         correct: Undo the shift that balancing the classes gives to probabilities. The shift depends on the
             model, so it is measured on held-out training rows: a recipe that balances is fitted three more
             times with the model, each time on two thirds of the rows. Other recipes cost nothing more.
+        groups: Column names, like `time` and `weights`. These and `gap` take the place of the recipe's own.
     """
 
     _task = "classification"
 
     def __init__(
-        self, recipe: Recipe | str = "auto", model: Any = None, fallback: Any = None, correct: bool = True
+        self,
+        recipe: Recipe | str = "auto",
+        model: Any = None,
+        fallback: Any = None,
+        correct: bool = True,
+        *,
+        groups: str | Sequence[str] | None = None,
+        time: str | None = None,
+        gap: str | float | None = None,
+        weights: str | None = None,
     ) -> None:
-        super().__init__(recipe, model, fallback)
+        super().__init__(recipe, model, fallback, groups=groups, time=time, gap=gap, weights=weights)
         self.correct = correct
 
-    def _train(self, fit: Fit, weights: np.ndarray | None) -> None:
-        super()._train(fit, weights)
+    def _train(self, fit: Fit, params: Mapping[str, Any]) -> None:
+        super()._train(fit, params)
         wanted = self.correct and hasattr(self.model_, "predict_proba")
-        self.calibration_ = calibrate(fit, self.model_, weights, soften=True) if wanted else None
+        self.calibration_ = (
+            calibrate(fit, self.model_, params, named=self._names is not None, soften=True)
+            if wanted
+            else None
+        )
 
     @property
     def classes_(self) -> np.ndarray:

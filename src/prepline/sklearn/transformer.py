@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from prepline.automatic.draft import View
 from prepline.errors import PreplineError, counted
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.recipe import Recipe
+from prepline.fitting.roles import Roles
 from prepline.sklearn.base import WithRecipe
 from prepline.steps.missing_values.marking import DropMissingRows
 from prepline.steps.numbers.powers import Log
@@ -26,6 +28,7 @@ class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
     Args:
         recipe: A `Recipe`, or "auto".
         sparse: Give a SciPy CSR matrix.
+        groups: Column names, like `time` and `weights`. These and `gap` take the place of the recipe's own.
 
     Example:
         >>> from prepline.sklearn import RecipeTransformer
@@ -33,29 +36,39 @@ class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
         array([-1.,  1.])
     """
 
-    def __init__(self, recipe: Recipe | str = "auto", sparse: bool = False) -> None:
+    def __init__(
+        self,
+        recipe: Recipe | str = "auto",
+        sparse: bool = False,
+        *,
+        groups: str | Sequence[str] | None = None,
+        time: str | None = None,
+        gap: str | float | None = None,
+        weights: str | None = None,
+    ) -> None:
         self.recipe = recipe
         self.sparse = sparse
+        self.groups, self.time, self.gap, self.weights = groups, time, gap, weights
 
-    def _automatic(self, table: Any, target: str | None) -> Recipe:
+    def _automatic(self, table: Any, target: str | None, roles: Roles) -> Recipe:
         """Without the choices that a transformer cannot hand on: a changed target, or fewer training rows."""
-        recipe = auto(table, target)
+        recipe = auto(table, target, **roles.given())
         steps = list(recipe.steps)
         if DropMissingRows in (kinds := [type(step) for step in steps]):
             place, frame = kinds.index(DropMissingRows), as_frame(table)
-            if View(Recipe(steps[: place + 1], target=target), frame).height < frame.height:
+            if View(Recipe(steps[: place + 1], target=target, **roles.given()), frame).height < frame.height:
                 del steps[place]
         defining = [step for step in recipe.target_steps if not isinstance(step, Log | Winsorize)]
         return recipe.replace(steps=steps, target_steps=defining)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the recipe."""
-        self._fit(self._table(X, reset=True), _flat(y))
+        self._fit(self._table(X, reset=True), _flat(y), sample_weight, groups)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Any:
         """The adjusted features, in which cross-fitted steps have their training values."""
-        adjusted = Adjusted(self._fit(self._table(X, reset=True), _flat(y)))
+        adjusted = Adjusted(self._fit(self._table(X, reset=True), _flat(y), sample_weight, groups))
         if not adjusted.same_rows or self.preprocessor_.program.target_inverse is not None:
             change = f"turns the training rows into {counted(len(adjusted.positions), 'row')}"
             raise PreplineError(
@@ -70,9 +83,10 @@ class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
         return self.preprocessor_.apply_matrix(self._table(X, reset=False), sparse=self.sparse)
 
     def inverse_transform(self, X: Any) -> Any:
-        """The inputs that can be recovered."""
+        """The inputs that can be recovered. An array gives an array, if the inputs had no names."""
         check_is_fitted(self, "preprocessor_")
-        return self.preprocessor_.invert(X)
+        inputs = self.preprocessor_.invert(X)
+        return inputs.to_numpy() if self._names is None and isinstance(X, np.ndarray) else inputs
 
 
 def _flat(y: Any) -> Any:
