@@ -42,7 +42,11 @@ def test_ames_gives_the_same_features_from_csv_pandas_and_json(run, data):
 
 
 def test_fit_writes_the_adjusted_table(run):
-    assert pl.read_parquet("a.parquet").rows() == [(1, -10, 1, 0, 0), (2, 10, 0, 1, 1), (3, 0, 1, 0, 1)]
+    assert pl.read_parquet("a.parquet").cast({"id": int}).rows() == [
+        (1, -10, 1, 0, 0),
+        (2, 10, 0, 1, 1),
+        (3, 0, 1, 0, 1),
+    ]
 
 
 def test_a_rejected_row_stays_in_place_with_its_reason_beside(run, tmp_path):
@@ -53,7 +57,7 @@ def test_a_rejected_row_stays_in_place_with_its_reason_beside(run, tmp_path):
     assert (tmp_path / "out.csv").read_text() == "id,age,town_Ely,town_Rye\n007,1.0,0,0\n008,,,\n"
     assert (tmp_path / "out.rejected.csv").read_text().splitlines()[
         1
-    ] == "1,contract,age,'=old,is not a number"
+    ] == "1,contract,age,'=old,is not a number,out.csv"
     assert run("apply", "a.prep", "train.csv", "-o", "out.csv")[0] == 0
     assert not (tmp_path / "out.rejected.csv").exists()
 

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from prepline.cli.console import printable
-from prepline.cli.results import AsJson, echo_json
+from prepline.cli.options import AsJson
+from prepline.cli.results import echo_json
 
 
 def describe(

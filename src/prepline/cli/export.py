@@ -9,7 +9,7 @@ import typer
 
 from prepline.atomic import atomic_path
 from prepline.cli.console import say
-from prepline.cli.overwriting import refuse_overwrite
+from prepline.cli.outputs import check_outputs
 
 
 def export(
@@ -33,7 +33,7 @@ def export(
         raise typer.BadParameter("--table and --dialect are for SQL only.")
     if to == "onnx" and output == "-" and sys.stdout.isatty():
         raise typer.BadParameter("An ONNX model is binary, so name a file for it.", param_hint="--output")
-    refuse_overwrite([output], [prep])
+    check_outputs([prep], [output])
     if table is None:
         content = load(prep).to_onnx().SerializeToString()
     else:

@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import Annotated, Any
 
 import typer
 
 from prepline.cli.console import progress, say
-from prepline.cli.overwriting import refuse_overwrite
+from prepline.cli.options import Ids, Model, Portable, Tables, Target
+from prepline.cli.outputs import check_outputs, staged
 from prepline.cli.reading import reads_tables
-from prepline.cli.suggest import Model, Portable
+from prepline.cli.roles import Gap, Groups, Time, Weight, given_roles, role_kinds
 from prepline.errors import counted
 
 
 @reads_tables
 def fit(
-    tables: Annotated[
-        list[str],
-        typer.Argument(help='The training table, in one file or several, or "-" for standard input.'),
-    ],
+    tables: Tables,
     output: Annotated[str, typer.Option("--output", "-o", help="The .prep file to write.")],
-    target: Annotated[str | None, typer.Option(help="The column to predict.")] = None,
-    ids: Annotated[
-        list[str] | None, typer.Option("--id", help="A column that names rows. Repeatable.")
-    ] = None,
+    target: Target = None,
+    ids: Ids = None,
+    groups: Groups = None,
+    time: Time = None,
+    gap: Gap = None,
+    weight: Weight = None,
     recipe: Annotated[str | None, typer.Option(help="A TOML recipe. Without one, prepline chooses.")] = None,
     model: Model = "linear",
     portable: Portable = False,
@@ -41,20 +42,22 @@ def fit(
     from prepline.fitting.recipe import Recipe
     from prepline.fitting.sources.opening import open_table
     from prepline.preprocessor import Preprocessor
-    from prepline.tables.files import write_table
 
-    refuse_overwrite([output, adjusted], [*tables, recipe])
+    check_outputs([*tables, recipe], [output], [adjusted])
     chosen = Recipe.load(recipe) if recipe else Recipe()
-    chosen = chosen.replace(target=target or chosen.target, ids=ids or chosen.ids)
-    with progress(f"Reading {tables[0]}") as show:
-        named = [*chosen.ids, *([chosen.target] if chosen.target else [])]
-        table = open_table(tables, reading, dict.fromkeys(named, "any"), in_memory)
+    chosen = chosen.replace(
+        target=target or chosen.target,
+        ids=ids or chosen.ids,
+        **given_roles(groups, time, gap, weight, chosen),
+    )
+    with progress(f"Reading {tables[0]}") as show, ExitStack() as written:
+        table = open_table(tables, reading, role_kinds(chosen), in_memory)
         if not recipe:
             show("Choosing a recipe")
-            chosen = auto(table, target=chosen.target, ids=chosen.ids, model=model, portable=portable)
+            chosen = auto(table, target=chosen.target, model=model, portable=portable, **chosen.roles.given())
         fitted = Fit(*chosen.bound(table, None), progress=lambda label: show(f"Fitting {label}"))
         if adjusted:
-            write_table(_shown(Adjusted(fitted).table(), adjusted, show), adjusted)
+            written.enter_context(staged(_shown(Adjusted(fitted).table(), adjusted, show), adjusted))
         prep = Preprocessor(fitted.program)
         prep.save(output)
     say(

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 import warnings
+from io import TextIOWrapper
 
 import typer
 
@@ -36,14 +38,29 @@ for command in (
 
 def main() -> None:
     """Run a command. The exit status is 1 for bad input, 2 for bad usage, and 3 if rows were rejected."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        # Windows encodes redirected output in a code page, which lacks most characters.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    # These signals would end the process at once. As exceptions, they remove unfinished files on their way out.
+    for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     with warnings.catch_warnings():
         warnings.simplefilter("always", PreplineWarning)
         warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
         try:
             app(prog_name="prepline")
         except PreplineError as error:
-            say(f"Error: {error}")
-            sys.exit(1)
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(1)
+            _fail(str(error))
+        except OSError as error:
+            _fail(f"{error.filename or 'Cannot write the output'}: {error.strerror or error}.")
+
+
+def _fail(message: str) -> None:
+    say(f"Error: {message}")
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python would otherwise try again as it exits, and report the same failure a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(1)

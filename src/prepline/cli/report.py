@@ -7,13 +7,15 @@ from typing import Annotated, Any
 import typer
 
 from prepline.cli.console import progress, say
-from prepline.cli.overwriting import refuse_overwrite
+from prepline.cli.options import Tables
+from prepline.cli.outputs import check_outputs
 from prepline.cli.reading import reads_tables, with_layouts
+from prepline.errors import PreplineError
 
 
 @reads_tables
 def report(
-    table: Annotated[str, typer.Argument(help='The table, or "-" for standard input.')],
+    tables: Tables,
     prep: Annotated[
         str | None, typer.Option(help="A .prep file. Without one, the raw table is profiled.")
     ] = None,
@@ -27,11 +29,15 @@ def report(
     from prepline.report.page import write_report
     from prepline.tables.files import read_table
 
-    refuse_overwrite([output, dictionary], [table, prep])
+    check_outputs([*tables, prep], [output], [dictionary])
+    if dictionary and not prep:
+        raise PreplineError(
+            "A data dictionary lists a preprocessor's features. Give a preprocessor with --prep."
+        )
     loaded = load(prep) if prep else None
     reading = with_layouts(reading, loaded) if loaded else reading
-    with progress(f"Reading {table}") as doing:
-        frame = read_table(table, reading, kinds=loaded.applier.kinds if loaded else None)
+    with progress(f"Reading {tables[0]}") as doing:
+        frame = read_table(tables[0], reading, kinds=loaded.applier.kinds if loaded else None)
         doing("Writing the report")
-        write_report(loaded, frame, output, target=target, dictionary=dictionary)
+        write_report(loaded.program if loaded else None, frame, output, target=target, dictionary=dictionary)
     say(f"Saved {output}{f' and {dictionary}' if dictionary else ''}.")

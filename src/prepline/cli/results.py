@@ -2,18 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 from prepline.cli.console import printable, say
-
-AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
-Html = Annotated[str | None, typer.Option(help="Also draw the result in this HTML file.")]
-Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
-Groups = Annotated[
-    list[str] | None, typer.Option("--group", help="A column whose equal rows stay together. Repeatable.")
-]
 
 
 def echo_json(data: Any) -> None:

@@ -2,38 +2,47 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from contextlib import ExitStack
+from typing import Annotated, Any, Literal
 
 import typer
 
-from prepline.cli.console import printable, progress
-from prepline.cli.overwriting import refuse_overwrite
+from prepline.cli.console import printable, progress, say
+from prepline.cli.options import AsJson, Html, Seed, Tables
+from prepline.cli.outputs import check_outputs, staged
 from prepline.cli.reading import read_pair, reads_tables
-from prepline.cli.results import AsJson, Groups, Html, Seed, echo_json, show
+from prepline.cli.results import echo_json, show
+from prepline.cli.roles import Gap, Groups, Time, Weight, given_roles
 from prepline.errors import PreplineError, counted, quote
 
 
 @reads_tables
 def split(
-    table: Annotated[str, typer.Argument(help='The table, or "-" for standard input.')],
+    tables: Tables,
     outputs: Annotated[
         list[str], typer.Option("--output", "-o", help="A file for one part. Give two or more.")
     ],
     sizes: Annotated[str, typer.Option(help="A share or row count for each part.")] = "0.7,0.3",
     target: Annotated[str | None, typer.Option(help="The column to stratify on.")] = None,
     groups: Groups = None,
+    time: Time = None,
+    gap: Gap = None,
+    weight: Weight = None,
     method: Annotated[
-        str, typer.Option(help="balanced, stratified, random, time or dissimilar.")
-    ] = "balanced",
-    time: Annotated[str | None, typer.Option(help="The column that orders rows, for --method time.")] = None,
+        Literal["balanced", "stratified", "random", "time", "dissimilar"] | None,
+        typer.Option(help="Default: time if there is a --time, and otherwise balanced."),
+    ] = None,
     seed: Seed = 0,
     as_json: AsJson = False,
     reading: Any = None,
 ) -> None:
-    """Split a table into parts that each resemble the whole."""
+    """Split a table into parts that each resemble the whole.
+
+    From CSV or TSV to either, each cell is copied as it came.
+    """
     from prepline.evaluation import splitting
     from prepline.evaluation.differences import measure, pool
-    from prepline.tables.files import read_table, write_table
+    from prepline.tables.files import read_table
 
     try:
         shares = [float(size) for size in sizes.split(",")]
@@ -41,18 +50,22 @@ def split(
         raise PreplineError(f"--sizes must be numbers with commas between, not {quote(sizes)}.") from None
     if len(shares) != len(outputs) or "-" in outputs:
         raise PreplineError(f"--sizes has {counted(len(shares), 'part')}. Give a file for each, with -o.")
-    refuse_overwrite(outputs, [table])
-    with progress(f"Reading {table}") as doing:
-        frame = read_table(table, reading)
+    check_outputs(tables, tables=outputs)
+    roles = given_roles(groups, time, gap, weight)
+    with progress(f"Reading {tables[0]}") as doing, ExitStack() as written:
+        frame = read_table(tables[0], reading)
         doing("Splitting")
-        parts = splitting.split(frame, shares, target, groups, seed, method=method, time=time)  # type: ignore[arg-type]
+        chosen = splitting.assign_parts(frame, shares, target, seed=seed, method=method, **roles)
+        parts = [frame.filter(chosen == place) for place in range(len(outputs))]
         found = []
         for place, (path, part) in enumerate(zip(outputs, parts, strict=True)):
             doing(f"Writing {path}")
-            write_table(part, path)
+            written.enter_context(staged(part, path))
             worst = measure(pool(parts[0], part), parts[0].height).row(0, named=True) if place else {}
             column, gap = worst.get("column"), worst.get("difference")
             found.append({"file": path, "rows": part.height, "worst_column": column, "difference": gap})
+    if left_out := int((chosen < 0).sum()):
+        say(f"Left out {counted(left_out, 'row')} in the gap before a later part.")
     if as_json:
         echo_json({"parts": found})
     else:
@@ -60,7 +73,7 @@ def split(
 
 
 def _listing(parts: list[dict[str, Any]], rows: int) -> str:
-    from prepline.evaluation.printing import aligned
+    from prepline.algorithms.printing import aligned
 
     cells = [["file", "most unlike the first in", "rows", "share", "standardized difference"]]
     for part in parts:
@@ -83,7 +96,7 @@ def balance(
     """Show how two tables differ: the parts of a split, or training data and new data."""
     from prepline.evaluation import drift
 
-    refuse_overwrite([html], [a, b])
+    check_outputs([a, b], [html])
     with progress("Comparing the tables"):
         result = drift.balance(*read_pair(a, b, reading), seed)
     show(result, result.text(None) if everything else result.text(), as_json, html)

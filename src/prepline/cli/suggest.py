@@ -7,21 +7,22 @@ from typing import Annotated, Any
 import typer
 
 from prepline.cli.console import progress, say
-from prepline.cli.overwriting import refuse_overwrite
+from prepline.cli.options import Ids, Model, Portable, Tables, Target
+from prepline.cli.outputs import check_outputs
 from prepline.cli.reading import reads_tables
+from prepline.cli.roles import Gap, Groups, Time, Weight, given_roles, role_kinds
 from prepline.errors import counted
-
-Model = Annotated[str, typer.Option(help="What to choose for: linear, neighbors, tree or neural.")]
-Portable = Annotated[bool, typer.Option("--portable", help="Choose only steps that export everywhere.")]
 
 
 @reads_tables
 def suggest(
-    table: Annotated[str, typer.Argument(help='The training table, or "-" for standard input.')],
-    target: Annotated[str | None, typer.Option(help="The column to predict.")] = None,
-    ids: Annotated[
-        list[str] | None, typer.Option("--id", help="A column that names rows. Repeatable.")
-    ] = None,
+    tables: Tables,
+    target: Target = None,
+    ids: Ids = None,
+    groups: Groups = None,
+    time: Time = None,
+    gap: Gap = None,
+    weight: Weight = None,
     model: Model = "linear",
     portable: Portable = False,
     output: Annotated[
@@ -32,15 +33,15 @@ def suggest(
     """Write the recipe that `fit` would choose, as TOML to edit, with the reason for each step."""
     from prepline.automatic import auto
     from prepline.fitting import recipe_file
+    from prepline.fitting.recipe import Recipe
     from prepline.fitting.sources.opening import open_table
 
-    refuse_overwrite([output], [table])
-    with progress(f"Reading {table}") as show:
-        opened = open_table(
-            table, reading, dict.fromkeys([*(ids or ()), *([target] if target else [])], "any")
-        )
+    check_outputs(tables, [output])
+    named = Recipe(target=target, ids=ids or (), **given_roles(groups, time, gap, weight))
+    with progress(f"Reading {tables[0]}") as show:
+        opened = open_table(tables, reading, role_kinds(named))
         show("Choosing a recipe")
-        recipe = auto(opened, target, ids or (), model, portable=portable)
+        recipe = auto(opened, target, model=model, portable=portable, **named.roles.given())
     if output == "-":
         typer.echo(recipe_file.dumps(recipe.changed()), nl=False)
     else:

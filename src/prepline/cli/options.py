@@ -1,0 +1,21 @@
+"""The arguments and options that several commands share."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+import typer
+
+Tables = Annotated[
+    list[str],
+    typer.Argument(help='One table, as files, folders or globs, or "-" for standard input.'),
+]
+Target = Annotated[str | None, typer.Option(help="The column to predict, if no recipe names it.")]
+Ids = Annotated[list[str] | None, typer.Option("--id", help="A column that names rows. Repeatable.")]
+Model = Annotated[
+    Literal["linear", "neighbors", "tree", "neural"], typer.Option(help="The kind of model to choose for.")
+]
+Portable = Annotated[bool, typer.Option("--portable", help="Choose only steps that export everywhere.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
+Html = Annotated[str | None, typer.Option(help="Also draw the result in this HTML file.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
