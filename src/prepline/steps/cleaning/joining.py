@@ -103,7 +103,8 @@ class Join(Step):
     Duplicate keys in the table are refused, so rows are never added; so is a table that matches no training
     row. A missing key matches nothing. Keys match exactly, though 20, 20.0 and "20" are one. The table's key
     is not added, nor a column that repeats another of its columns, or one of the same name that is there
-    already. Any other name that is taken gets a number.
+    already. Any other name that is taken gets a number. The stored table can go out of date, so applying
+    to a table warns when far more of its rows are unmatched than in training.
 
     Args:
         table: A frame, a mapping of names to lists, or a file's path, which is read at fit. A recipe file can
@@ -153,6 +154,8 @@ class Join(Step):
         table.learned(first, table_rows=lookup.height, unmatched_rows=int(seen.total))
         if self.unmatched == "reject":
             table.reject(first, lost, "is not in the lookup table", keys[first])
+        else:
+            table.watch(first, lost, "is not in the lookup table", seen.total / seen.rows)
         table.replace({}, added=self._columns(table, lookup, place, lost), checked=False)
 
     def _lookup(self, keys: Mapping[str, Expr]) -> pl.DataFrame:
