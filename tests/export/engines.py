@@ -190,6 +190,10 @@ def assert_faithful(engine, prep, frame, tolerance=1e-9, may_decline=lambda row:
     """
     found, reasons = engine.run(prep.program, frame)
     declined = [str(reason).endswith(ONLY_PYTHON) for reason in reasons]
+    if engine.name == "onnx":  # A model gives no reasons.
+        declined = [
+            flag and may_decline(row) for flag, row in zip(reasons, frame.rows(named=True), strict=True)
+        ]
     for at in np.flatnonzero(declined).tolist():
         assert may_decline(frame.row(at, named=True)), (frame.row(at), reasons[at])
         assert set(found[at]) == {None}

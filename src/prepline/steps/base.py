@@ -7,6 +7,7 @@ import os
 import typing
 from collections.abc import Mapping, Sequence
 from functools import cache
+from numbers import Integral
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, dataclass_transform
 
 import numpy as np
@@ -22,11 +23,18 @@ if TYPE_CHECKING:
 STEPS: dict[str, type[Step]] = {}
 
 
+def _is_name(value: Any) -> bool:
+    """A pandas frame may number its columns, which are then named "0", "1" and so on."""
+    return isinstance(value, str | Integral) and not isinstance(value, bool)
+
+
 def _columns(value: Any) -> Any:
     if value is None or isinstance(value, str | Selector):
         return value
+    if _is_name(value):
+        return str(value)
     names = tuple(value) if isinstance(value, list | tuple) or hasattr(value, "tolist") else (None,)
-    if not all(isinstance(name, str) for name in names):
+    if not all(map(_is_name, names)):
         raise ValueError("give a name, a list of names or a selector")
     return tuple(map(str, names))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 
 from msgspec.structs import replace
@@ -32,7 +33,7 @@ class Inputs:
         survey: Fills summaries from all the rows, before any check.
 
     Attributes:
-        named: The columns that a step chose by name.
+        named: For each step, the columns that it chose by name.
         watches: The conditions that steps asked to have reported at apply.
     """
 
@@ -47,7 +48,7 @@ class Inputs:
         self._spellings: dict[str, Spellings] = {}
         self._marked: dict[str, tuple[str, ...]] = {}
         self._others: dict[tuple[Expr, Kind], Expr] = {}
-        self.named: set[str] = set()
+        self.named: dict[int, set[str]] = defaultdict(set)
         self.watches: list[Watch] = []
         self.declared = {
             name: Field(name, _KINDS.get(storage, NUMBER), (), zone, order, name in optional)
@@ -110,7 +111,8 @@ class Inputs:
             live = [w for w in watches if w.step in steps and set(fields([w.when])) <= set(program.contract)]
             program = dataclasses.replace(program, watches=tuple(live))
         has_text = any(storage != "float" for storage in self.storage.values())
-        return with_levels(program, self._survey, self.named) if has_text else program
+        named = {name for step, names in self.named.items() if program.steps[step].encodes for name in names}
+        return with_levels(program, self._survey, named) if has_text else program
 
     def _has_words(self, name: str) -> bool:
         return name in self._spellings and self._spellings[name].has_words

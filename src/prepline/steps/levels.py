@@ -41,12 +41,16 @@ class Variants(Summary):
             numbers = [float(text) for text in typed if PLAIN_NUMBER.fullmatch(text)]
             close = texts.str.strip_chars().cast(pl.Float64, strict=False).is_in(numbers)
             close |= texts.str.contains(r"(?i)^\s*(true|false)\s*$")
-            self.texts |= {
-                t for t in texts.filter(close) if typed.intersection(typed_texts(t))
-            } - levels.known
+            self.texts |= {text for text in texts.filter(close) if typed.intersection(typed_texts(text))}
 
     def merge(self, other: Self) -> None:
         self.texts = self.texts | other.texts
+
+    def finish(self) -> None:
+        # A key stays only where it competes with another text of training for a typed value, as 1.10 with 1.1.
+        keys = Levels([], self._keys).known
+        contested = {typed for text in self.texts - keys for typed in typed_texts(text)}
+        self.texts = {t for t in self.texts if t not in keys or contested.intersection(typed_texts(t))}
 
 
 def with_levels(
@@ -59,7 +63,7 @@ def with_levels(
 
     Args:
         survey: Fills summaries from all the training rows.
-        named: The columns that a step chose by name.
+        named: The columns that an encoder chose by name.
     """
     lookups = Lookups(program)
     inputs = sorted(lookups.keys, key=lambda x: (x.attrs["field"].name, x.step))
@@ -98,5 +102,5 @@ def _warn_of_numbers(field: Field, levels: Sequence[str]) -> None:
         f"Column {name} holds {held}, and was encoded as {len(levels):,} categories. To use it as a number, "
         f"start the recipe with {mend}. If they are categories, name the column in the step that encodes it.",
         PreplineWarning,
-        stacklevel=6,
+        stacklevel=7,
     )

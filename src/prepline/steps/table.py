@@ -81,7 +81,8 @@ class Table:
         if columns is None:
             columns = everything() if natural is None or self.training.on_target else natural
         elif not isinstance(columns, Selector):
-            self.training.inputs.named.update([columns] if isinstance(columns, str) else columns)
+            names = [columns] if isinstance(columns, str) else columns
+            self.training.inputs.named[self.training.step].update(names)
         return self.layout.select(columns, blocks)
 
     def read(self, name: str, kind: Kind | None = None) -> Expr:

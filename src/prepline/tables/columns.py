@@ -38,6 +38,18 @@ class TypedCategories(pl.Series):
 
     values: Sequence[Any] = ()
 
+    @classmethod
+    def of(cls, texts: Cells, values: Sequence[Any]) -> TypedCategories:
+        """From an Enum column and its typed categories."""
+        column = cls(texts)
+        column.values = values
+        return column
+
+
+def as_typed(part: Cells, whole: Cells) -> Cells:
+    """Some rows of a column, with the typed categories that the column had, if any."""
+    return TypedCategories.of(part, whole.values) if isinstance(whole, TypedCategories) else part
+
 
 def from_pandas(series: Any) -> Cells:
     """A pandas column, without a copy where its type allows."""
@@ -107,10 +119,7 @@ def _declared(categories: Cells) -> tuple[pl.Series, list[Any]]:
 def _categorical(levels: pl.Series, values: list[Any], codes: np.ndarray) -> pl.Series:
     """The column that `_declared` categories and their codes make. The code -1 is missing."""
     column = levels[np.add(codes, 1, dtype=np.uint32, casting="unsafe")]
-    if values:
-        column = TypedCategories(column)
-        column.values = values
-    return column
+    return TypedCategories.of(column, values) if values else column
 
 
 def from_arrow(column: Any) -> Cells:

@@ -15,7 +15,7 @@ import polars as pl
 from prepline.algorithms.values import is_instance as is_instance
 from prepline.errors import PreplineError, listed, quote
 from prepline.tables.choice import RowChoice
-from prepline.tables.columns import Cells, from_arrow, from_pandas, from_sequence, to_series
+from prepline.tables.columns import Cells, as_typed, from_arrow, from_pandas, from_sequence, to_series
 
 # Fetching a column costs microseconds, so a short table with many is read sooner as a whole, if the copy is small.
 _SHORT, _CELLS = 1 << 14, 1 << 25
@@ -69,13 +69,18 @@ class Frame:
             cells = self._fetch(self.places[name])
             # Polars would take a name such as ^a$ for a pattern, even in a method of the series itself.
             odd = isinstance(cells, pl.Series) and cells.name.startswith(("^", "*"))
-            self._columns[name] = cells.alias("") if odd else cells  # type: ignore[union-attr]
+            self._columns[name] = as_typed(cells.alias(""), cells) if odd else cells  # type: ignore[union-attr]
         return self._columns[name]
 
     def take(self, rows: np.ndarray) -> Frame:
         """The rows at these positions."""
         choice = RowChoice(rows, self.height)
-        return Frame(self.names, len(rows), lambda at: choice.of(self.column(self.names[at])))
+
+        def fetch(at: int) -> Cells:
+            cells = self.column(self.names[at])
+            return as_typed(choice.of(cells), cells)
+
+        return Frame(self.names, len(rows), fetch)
 
     def with_column(self, name: str, cells: Cells) -> Frame:
         """This table with one column added or replaced."""

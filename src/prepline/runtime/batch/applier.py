@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.values import PLAIN_NUMBER
 from prepline.errors import PreplineError, Rejected, quote
-from prepline.program import Program
+from prepline.program import Field, Program
 from prepline.program.graph import under
 from prepline.runtime.batch.inputs import Batch
 from prepline.runtime.batch.outputs import Outputs
@@ -37,14 +40,17 @@ class Applier:
         fields = [node.attrs["field"] for node in nodes if node.op == "input"]
         self._required = frozenset([field.name for field in fields if not field.optional])
 
-    @property
+    @cached_property
     def kinds(self) -> dict[str, str]:
         """How to read each column of a file, by the trained contract. One read as two kinds stays text."""
         program = self._program
         kinds = dict.fromkeys(program.ids, "id") | ({program.target: "any"} if program.target else {})
+        read: dict[str, set[str]] = defaultdict(set)
         for field in program.contract:
-            kind = "any" if field.kind == "bytes" else field.kind
-            kinds[field.name] = kind if kinds.get(field.name, kind) == kind else "category"
+            read[field.name].add(_file_kind(field))
+        for name, own in read.items():
+            if name not in program.ids:
+                kinds[name] = min(own) if len(own) == 1 else "numeral" if "number" in own else "category"
         return kinds
 
     def batch(self, table: Any) -> Batch:
@@ -111,6 +117,15 @@ class Applier:
         if self._program.watches:
             warn_of_watches(self._program, batch, failed)
         return some
+
+
+def _file_kind(field: Field) -> str:
+    """A category whose levels are all numbers is a "numeral": text, but in a file's own decimal mark."""
+    if field.levels is None or field.exponent:
+        return "any" if field.kind == "bytes" else field.kind
+    levels = field.levels.known.difference(field.markers)
+    fractions = all(map(PLAIN_NUMBER.fullmatch, levels)) and any("." in level for level in levels)
+    return "numeral" if fractions else "category"
 
 
 def _with_missing_rows(matrix: Any, failed: np.ndarray) -> Any:
