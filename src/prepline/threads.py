@@ -26,10 +26,6 @@ _pool = ThreadPoolExecutor(max(WORKERS - 1, 1), "prepline")
 _polars_started = False
 _polars_lost = False
 
-# glibc hands freed arrays back to the kernel, and pays page faults to get them again, until it has once seen
-# a block this large freed. This one is never touched, so it costs no memory.
-np.empty(30 << 20, np.uint8)
-
 
 def run_all(task: Callable[[T], R], items: Sequence[T], parallel: bool = True) -> list[R]:
     """Map `task` over `items`, with NumPy's warnings off. A task that calls this runs its items itself.

@@ -1,5 +1,6 @@
 """The paths that only large tables take, run on small ones by shrinking the limits that choose them."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,28 +10,24 @@ from polars.testing import assert_frame_equal
 
 import prepline as pp
 from prepline import threads
+from prepline.algorithms.native import kernel
 from prepline.tables.frame import as_frame
 from tests.conformance.test_rules import assert_close, assert_same, columns_of, each_case, is_numeric, outcome
 
 LIMITS = {
-    "runtime.batch.plan": {"LONG": 2, "_THREADED": 0, "_LEAST_ROWS": 5, "_WIDE_BLOCKS": 1, "WORKERS": 3},
-    "runtime.batch.columns": {"LONG": 2, "BLOCK": 2},
-    "runtime.batch.dense": {"_SHORT": 2},
-    "algorithms.factorize": {"FEW": 4, "_BLOCK": 50},
-    "runtime.batch.inputs": {"FEW": 4, "_PART": 64},
-    "runtime.contract.columns": {"FEW": 4},
-    "runtime.batch.remembered": {"FEW": 4},
-    "runtime.batch.distinct": {"FEW": 4},
+    "algorithms.native.kernel": {"LONG": 2},
+    "algorithms.factorize": {"FEW": 4},
     "algorithms.search": {"_FEW_EDGES": 2, "_FEW_VALUES": 2},
-    "runtime.batch.memory": {"_WORTH_KEEPING": 1},
-    "runtime.rules.arithmetic": {"_SHORT": 2},
-    "runtime.rules.logic": {"_SHORT": 2, "_GLANCE": 2},
+    "runtime.batch.plan": {"WORKERS": 3},
+    "runtime.batch.columns": {"BLOCK": 2},
+    "runtime.batch.distinct": {"FEW": 4},
+    "runtime.contract.columns": {"FEW": 4},
     "runtime.rules.parsing": {"_BLOCK": 50},
     "runtime.rules.words": {"_PIECE": 7},
     "runtime.rules.neighbors": {"_MANY": 2, "_TOGETHER": 0},
     "runtime.rules.isolation": {"_PATHS": 2000},
     "fitting.passes": {"BLOCK": 16, "_KEPT_AFTER": 0},
-    "tables.buffers": {"_SHORT": 1, "_LONG": 1},
+    "tables.buffers": {"_SHORT": 1},
     "tables.assembly": {"_SHORT": 2},
     "threads": {"WORKERS": 3},
 }
@@ -40,12 +37,15 @@ LIMITS = {
 def shrink(monkeypatch):
     """Given the size of a block, makes every table a large one, and its result's memory a used one."""
 
-    def used(width, height, dtype):
-        return np.full((width, height), 7, dtype), False
+    def used(width, height, dtype, zeroed):
+        return np.full((width, height), 0 if zeroed else 7, dtype)
 
-    def apply(block):
+    def apply(block, compiled=False):
+        for name in ("LOAD_AFTER", "COMPILE_AFTER"):
+            monkeypatch.setattr(kernel, name, 0.0 if compiled else math.inf)
         monkeypatch.setattr("prepline.runtime.batch.plan.BLOCK", block)
-        monkeypatch.setattr("prepline.runtime.batch.dense.allocate", used)
+        monkeypatch.setattr("prepline.runtime.batch.outputs.allocate", used)
+        monkeypatch.setattr("prepline.runtime.batch.columns.allocate", used)
         monkeypatch.setattr(threads, "_pool", pool)
         for module, limits in LIMITS.items():
             for name, value in limits.items():
@@ -76,14 +76,13 @@ def test_applying_at_size_gives_the_plain_result(case, shrink):
     mixed = columns_of(case.new_rows())
     coded = typed.cast({pl.String: pl.Categorical})
     plain = {"typed": outcome(case.prep, typed), "mixed": outcome(case.prep, mixed)}
-    # Small blocks cut up the rows, and large ones put several nodes in one operation.
     for block, table, wanted in [
         (16, in_chunks(typed), plain["typed"]),
         (1024, in_chunks(coded), plain["typed"]),
         (64, read_only(typed), plain["typed"]),
         (32, mixed, plain["mixed"]),
     ]:
-        shrink(block)
+        shrink(block, compiled=block > 16)
         prep = pp.Preprocessor(case.prep.program)
         assert_same(outcome(prep, table), wanted, case.tolerance)
         if is_numeric(prep) and block >= 64:

@@ -7,7 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import polars as pl
+
+from prepline.algorithms.native import over_rows
+from prepline.deferred import pl
+
+_GATHER = over_rows("codes, levels, out", "out[i] = levels[codes[i]]")
 
 
 @dataclass(slots=True, eq=False)
@@ -40,9 +44,14 @@ class Coded:
 
     def expand(self) -> Any:
         """One value per row, in the same sort of container as the levels."""
-        if isinstance(self.levels, np.ndarray):
-            return self.levels.take(self.codes, axis=0, mode="clip")  # Clipping is quicker than checking.
-        return gather(self.levels, self.codes)
+        codes, levels = self.codes, self.levels
+        if not isinstance(levels, np.ndarray):
+            return gather(levels, codes)
+        if levels.dtype != np.float64 or levels.ndim > 1:
+            return levels.take(codes, axis=0, mode="clip")  # Clipping is quicker than checking.
+        out, args = np.empty(len(codes)), map(np.ascontiguousarray, (codes, levels))
+        _GATHER.run(len(codes), [*args, out], lambda: levels.take(codes, out=out, mode="clip"))
+        return out
 
     def to_list(self) -> list[Any]:
         """One Python value per row."""
@@ -103,8 +112,10 @@ def concatenate(pieces: Sequence[Any]) -> Any:
     """Join the values that one expression gave for several pieces of a table."""
     if isinstance(pieces[0], Coded):
         return Coded.of([value for piece in pieces for value in piece.to_list()])
-    if isinstance(pieces[0], np.ndarray):
+    if len(pieces) == 1:
+        return pieces[0]
+    if all(isinstance(piece, np.ndarray) for piece in pieces):
         return np.concatenate(pieces)
     from scipy import sparse
 
-    return sparse.vstack(pieces, format="csr")
+    return sparse.vstack(list(map(sparse.csr_matrix, pieces)), format="csr")

@@ -7,87 +7,103 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from prepline.algorithms.coded import Coded, gather
+from prepline.algorithms.native import Kernel, validity
+from prepline.deferred import pl
 
 # Below this many values, Python's dict beats the fixed cost of a call into Polars.
 FEW = 1024
-_BLOCK = 1 << 16
-# Drawn for each process, so that nobody can prepare two texts that hash alike.
-_SEED = int.from_bytes(os.urandom(8))
-
-
-def hashes_of(texts: pl.Series) -> np.ndarray:
-    """A 64-bit hash of each text, which holds for this process only."""
-    return texts.hash(_SEED).to_numpy()
+# Drawn for each process, so that nobody can prepare many texts that hash alike.
+SEED = int.from_bytes(os.urandom(8)) >> 1 | 1
+# Dictionary encoding of Arrow's string views, in an open-addressing table. A view is two words. The first holds the
+# length and four bytes. The second holds the other bytes of a text of up to 12, or else says where the text is.
+_ENCODE = Kernel("""
+def encode(count, views, valid, buffers, seed, bits, slots, most, firsts, seconds, rows, codes):
+    found = 0
+    for i in range(count):
+        first = views[2 * i] if valid[i] else -1 << 32
+        second = views[2 * i + 1] if valid[i] else 0
+        length = first & 0xFFFFFFFF
+        key = second
+        if length > 12:
+            second = buffers[second & 0xFFFFFFFF] + (second >> 32)
+            key = word_at(second + length - 8)
+            for at in range(0, length - 8, 8):
+                key = (key ^ key >> 29) * seed + word_at(second + at)
+        slot = (first * seed + (key ^ key >> 29)) * seed >> 64 - bits
+        while True:
+            code = slots[slot] - 1
+            if code < 0:
+                if found == most:
+                    return -1
+                firsts[found] = first
+                seconds[found] = second
+                rows[found] = i
+                code = found
+                found += 1
+                slots[slot] = found
+                break
+            if firsts[code] == first:
+                other = seconds[code]
+                differs = other ^ second
+                if length > 12 and differs:
+                    differs = word_at(other + length - 8) ^ word_at(second + length - 8)
+                    for at in range(0, length - 8, 8):
+                        differs |= word_at(other + at) ^ word_at(second + at)
+                if not differs:
+                    break
+            slot = slot + 1 & (1 << bits) - 1
+        codes[i] = code
+    return found
+""")
 
 
 def factorize(texts: pl.Series) -> Coded:
-    """Code a column of text. One whose values hardly repeat is left as its own levels.
-
-    A long column is matched by 64-bit hash, several times as fast as by Polars' own encoding. Two different
-    texts share a code with probability 2^-64.
-    """
+    """Dictionary-encode a column of text. One whose values hardly repeat is left as its own levels."""
     if len(texts) <= FEW:
         return Coded.of(texts.to_list())
     if isinstance(dtype := texts.dtype, pl.Enum) and len(levels := dtype.categories) <= len(texts):
-        codes = texts.to_physical().cast(pl.UInt32).fill_null(len(levels)).to_numpy()
-        return Coded(codes.astype(np.min_scalar_type(len(levels))), levels.extend_constant(None, 1))
-    hashes = hashes_of(texts)
-    step = max(1, int(len(texts) ** 0.5) // 4)
-    sample = np.sort(hashes[::step])
-    repeats = int(np.count_nonzero(sample[1:] == sample[:-1]))
-    if repeats < 3:
-        return Coded(np.arange(len(texts)), texts.cast(pl.String))
-    few = len(sample) - repeats < len(sample) // 4
-    codes, rows = _by_sample(hashes, step) if few else _by_table(hashes, len(sample) ** 2 // repeats)
-    levels = texts[rows].cast(pl.String)
-    return Coded(codes, levels.to_list() if len(rows) <= FEW else levels)
+        return _by_physical_code(texts, levels)
+    texts = texts.cast(pl.String).rechunk()
+    sample = texts[np.arange(0, len(texts), max(1, int(len(texts) ** 0.5) // 4))].to_list()
+    distinct = len(set(sample))
+    if len(sample) - distinct < 3:
+        return Coded(np.arange(len(texts)), texts)
+    coded = (_encoded(texts, 255) if distinct < 200 else None) or _encoded(texts, len(texts))
+    assert coded is not None
+    return coded.mapped(coded.levels.to_list()) if len(coded.levels) <= FEW else coded
 
 
-def _by_sample(hashes: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each hash's code, and a row for each code, where every `step`th row shows nearly all the values."""
-    known, rows = np.unique(hashes[::step], return_index=True)
-    size = 1 << min(16, max(len(known) ** 2 * 8, 256).bit_length())
-    # A slot holds its value's hash XOR its code. XOR with a row's hash leaves the code only if the hashes agree.
-    table = ~np.arange(size, dtype=np.uint64)
-    table[known.view(np.int64) & (size - 1)] = known ^ np.arange(len(known), dtype=np.uint64)
-    codes = np.empty(len(hashes), np.min_scalar_type(len(known)))
-    strays = []
-    for start in range(0, len(hashes), _BLOCK):
-        block = hashes[start : start + _BLOCK]
-        found = table.take(block.view(np.int64) & (size - 1), mode="clip")
-        found ^= block
-        codes[start : start + _BLOCK] = found
-        if found.max() >= len(known):
-            strays.append(start + np.flatnonzero(found >= len(known)))
-    if not strays:
-        return codes, rows * step
-    others = np.concatenate(strays)
-    more, more_rows = _by_table(hashes[others], len(others))
-    codes = codes.astype(np.min_scalar_type(len(known) + len(more_rows)), copy=False)
-    codes[others] = more + len(known)
-    return codes, np.concatenate([rows * step, others[more_rows]])
+def _by_physical_code(texts: pl.Series, levels: pl.Series) -> Coded:
+    codes = texts.to_physical().cast(pl.UInt32)
+    if texts.has_nulls():
+        codes, levels = codes.fill_null(len(levels)), levels.extend_constant(None, 1)
+    return Coded(codes.to_numpy().astype(np.min_scalar_type(len(levels))), levels)
 
 
-def _by_table(hashes: np.ndarray, expected: int) -> tuple[np.ndarray, np.ndarray]:
-    """The same for many values. Each slot keeps one, and the rows of the others try again in a new table."""
-    bits = min(4 * expected, 2 * len(hashes)).bit_length()
-    slots = (hashes >> np.uint64(64 - bits)).view(np.int64)
-    owner = np.full(1 << bits, -1)
-    owner[slots] = np.arange(len(hashes))
-    used = np.flatnonzero(owner >= 0)
-    rows = owner[used]
-    owner[used] = np.arange(len(used))
-    codes = owner.take(slots, mode="clip")
-    others = np.flatnonzero(hashes.take(rows).take(codes, mode="clip") != hashes)
-    if len(others):
-        # An odd factor reshuffles the slots, and keeps different hashes different.
-        more, more_rows = _by_table(hashes[others] * np.uint64(0x9E3779B97F4A7C15), len(others))
-        codes[others] = more + len(rows)
-        rows = np.concatenate([rows, others[more_rows]])
-    return codes, rows
+def _encoded(texts: pl.Series, most: int) -> Coded | None:
+    """The column by its distinct values, or None if there may be more than `most`."""
+    import nanoarrow
+
+    def plain() -> Coded:
+        categories = pl.Categories.random()
+        return _by_physical_code(texts.cast(pl.Categorical(categories)), categories.to_series())
+
+    (array,) = nanoarrow.c_array_stream(texts)
+    views = np.frombuffer(array.view().buffer(1), np.int64)[2 * array.offset :]
+    bits = max(12, most.bit_length() + 1)
+    firsts, seconds, rows = np.empty((3, most), np.int64)
+    codes, slots = np.empty(len(texts), np.uint8 if most < 256 else np.int64), np.zeros(1 << bits, np.uint32)
+    buffers = np.array(array.buffers[2:], np.int64)
+    found = _ENCODE.run(
+        len(texts),
+        [views, validity(array), buffers, SEED, bits, slots, most, firsts, seconds, rows, codes],
+        plain,
+    )
+    if isinstance(found, Coded):
+        return found
+    return Coded(codes, texts[rows[:found]]) if found >= 0 else None
 
 
 def factorize_numbers(values: np.ndarray) -> Coded:

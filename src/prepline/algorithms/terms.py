@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
+
+from prepline.deferred import pl
 
 MAX_GRAM = 8
 

@@ -13,7 +13,7 @@ from functools import cache, lru_cache
 from itertools import chain, groupby
 from typing import Literal
 
-import polars as pl
+from prepline.deferred import pl
 
 MAX_SHORTEST = 20
 _PICTURE = (

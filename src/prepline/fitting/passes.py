@@ -12,7 +12,7 @@ from prepline.algorithms.coded import Coded
 from prepline.fitting.keys import TrainingBatch
 from prepline.program import NUMBER, Check, Expr
 from prepline.program.kinds import FLOATS
-from prepline.runtime.batch.inputs import Batch, plain_names
+from prepline.runtime.batch.inputs import Batch
 from prepline.runtime.batch.plan import BLOCK, Plan
 from prepline.runtime.batch.rejections import first_failures, rejected
 from prepline.summaries import Summary
@@ -42,11 +42,8 @@ def repeated(batch: TrainingBatch, times: Expr) -> TrainingBatch:
 
 def whole_columns(exprs: Sequence[Expr], batch: Batch) -> list[Any]:
     """Columns in the forms that summaries scan."""
-    if exprs and all(expr.op == "input" and expr.kind in FLOATS for expr in exprs):
-        fields, rows = [expr.attrs["field"] for expr in exprs], slice(0, batch.height)
-        if batch.frame.floats:
-            return list(batch.lanes(fields, plain_names(fields), rows))
-        return [batch.numbers(field, rows) for field in fields]
+    if all(expr.op == "input" and expr.kind in FLOATS for expr in exprs):
+        return list(map(batch.source, exprs))
     columns = Plan(exprs, known=batch.kept).columns(batch)
     return [_scannable(expr, value) for expr, value in zip(exprs, columns, strict=True)]
 
@@ -100,4 +97,6 @@ def _has_infinity(expr: Expr, column: Any) -> bool:
     """An input has none, even when filled: its contract has been checked."""
     if expr.op == "fill" and not any(arg.args for arg in expr.args):
         return False
-    return expr.kind == NUMBER and bool(np.isinf(column.data if expr.sparse else column).any())
+    return expr.kind == NUMBER and bool(
+        np.isinf(column if isinstance(column, np.ndarray) else column.data).any()
+    )

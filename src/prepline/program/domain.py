@@ -7,14 +7,11 @@ from collections.abc import Sequence
 from functools import reduce
 
 from prepline.program import ops
-from prepline.program.expr import PRIMITIVES, Expr, constant
+from prepline.program.expr import Expr
 from prepline.program.graph import walk
-from prepline.program.reach import is_clipped, reach
+from prepline.program.ranges import bound
 
 OVERFLOW = "gives a result too large for a number"
-_AFFINE = frozenset({"add", "subtract", "multiply", "divide"})
-# These leave an infinite first argument infinite, as do the former with a finite constant that is not 0.
-_SPARING = frozenset({"fill", "absolute"})
 
 
 class Failures:
@@ -24,34 +21,34 @@ class Failures:
         self.step = step
         self._found: dict[Expr, dict[str, Expr]] = {}
         self._unbounded: set[Expr] = set()
-        self._reaches: dict[Expr, float] = {}
+        self._bounds: dict[Expr, float] = {}
 
     def of(self, root: Expr) -> dict[str, Expr]:
         """The conditions, by reason. A branch that a row does not take cannot reject it."""
-        step, reaches = self.step, self._reaches
+        step, bounds = self.step, self._bounds
         if _only_shifts_and_scales(root, step):
             # As most columns are. The check takes the place of the contract's when rows are run, so it is free.
             return {OVERFLOW: ops.is_invalid(root)}
-        for node in walk([root], stop=lambda node: node.step != step or node in reaches):
-            if node.step == step and node.args and node not in reaches:
+        for node in walk([root], stop=lambda node: node.step != step or node in bounds):
+            if node.step == step and node.args and node not in bounds:
                 self._look_at(node)
         result = dict(self._found.get(root, {}))
         if root in self._unbounded:
-            infinite = ops.block_is_invalid(root) if root.width else ops.is_invalid(root)
+            infinite = _is_infinite(root)
             result[OVERFLOW] = result[OVERFLOW] | infinite if OVERFLOW in result else infinite
         return result
 
     def _look_at(self, node: Expr) -> None:
-        primitive = PRIMITIVES[node.op]
-        self._reaches[node] = most = reach(node, self._reaches)
+        primitive = node.primitive
+        self._bounds[node] = most = bound(node, self._bounds)
         conditions = _inherited(node, self._found) if self._found else []
         if primitive.outside and (outside := primitive.outside(node)) is not None:
             conditions.append((primitive.domain, outside))
         risky = [arg for arg in node.args if arg in self._unbounded]
-        if risky and _could_hide(node, len(risky)):
-            conditions += [(OVERFLOW, ops.is_invalid(arg)) for arg in risky if not arg.width]
+        if risky and primitive.hides_overflow(node, len(risky)):
+            conditions += [(OVERFLOW, _is_infinite(arg)) for arg in risky]
         if (primitive.overflows and most == math.inf) or (
-            risky and node.kind == "number" and not is_clipped(node)
+            risky and node.kind == "number" and not primitive.saturates(node)
         ):
             self._unbounded.add(node)
         if conditions:
@@ -61,34 +58,24 @@ class Failures:
             }
 
 
+def _is_infinite(node: Expr) -> Expr:
+    return ops.block_is_invalid(node) if node.width and not node.lanewise else ops.is_invalid(node)
+
+
 def _only_shifts_and_scales(root: Expr, step: int) -> bool:
     node = root
-    while node.step == step and node.op in _AFFINE and node.args[1].value:
+    while node.step == step and node.primitive.overflows and node.primitive.keeps_infinity(node):
         node = node.args[0]
     return node.step != step and node is not root
 
 
 def _inherited(node: Expr, found: dict[Expr, dict[str, Expr]]) -> list[tuple[str, Expr]]:
-    conditions = []
-    for place, arg in enumerate(node.args):
-        for reason, when in found.get(arg, {}).items():
-            if node.op == "where" and place:
-                when = when & (node.args[0] if place == 1 else ~node.args[0])
-            elif node.op == "fill" and place:
-                when = when & ops.is_missing(node.args[0])
-            elif node.op == "cross_fitted":
-                when = ops.cross_fitted(*([constant(False), when] if place else [when, constant(False)]))
-            conditions.append((reason, when))
-    return conditions
-
-
-def _could_hide(node: Expr, infinite_args: int) -> bool:
-    """Whether an overflow in an argument could come out as NaN, and so pass for missing."""
-    if node.op in ("add", "subtract"):
-        return infinite_args == 2
-    if node.op in ("multiply", "divide"):
-        return not any(arg.value for arg in node.args)
-    return node.op in ("sin", "cos", "modulo", "stack", "to_text")
+    branch = node.primitive.branch
+    return [
+        (reason, branch(node, place, when) if branch else when)
+        for place, arg in enumerate(node.args)
+        for reason, when in found.get(arg, {}).items()
+    ]
 
 
 def sufficient(conditions: Sequence[Expr]) -> list[Expr]:
@@ -101,7 +88,7 @@ def sufficient(conditions: Sequence[Expr]) -> list[Expr]:
         if condition.op != "is_invalid":
             continue
         node = condition.args[0]
-        while node.op in _SPARING or (node.op in _AFFINE and 0 < abs(node.args[1].value or 0) < math.inf):
+        while node.primitive.keeps_infinity(node):
             node = node.args[0]
             if node in implied:
                 break

@@ -27,20 +27,6 @@ def _operator(name: str, swapped: bool = False) -> Callable[[Expr, Operand], Exp
     return lambda self, other: PRIMITIVES[name](self, other)
 
 
-def _arithmetic(name: str, neutral: float) -> Callable[[Expr, Operand], Expr]:
-    """Shifting and scaling by a float is most of a wide table's graph, and has no types to check."""
-
-    def operate(x: Expr, other: Operand) -> Expr:
-        if type(other) is not float or x.kind != NUMBER or x.width or not other or other != other:
-            return PRIMITIVES[name](x, other)
-        if other == neutral:
-            return x
-        number = Expr("const", (), {"value": other}, NUMBER, 0, False)
-        return Expr(name, (x, number), _NO_ATTRS, NUMBER, 0, x.nullable)
-
-    return operate
-
-
 class Expr:
     """One value per row. Nodes are immutable, shared, and hashed by identity.
 
@@ -76,10 +62,10 @@ class Expr:
         self.nullable = nullable
         self.step = current_step.get()
 
-    __add__, __radd__ = _arithmetic("add", 0), _operator("add", True)
-    __sub__, __rsub__ = _arithmetic("subtract", 0), _operator("subtract", True)
-    __mul__, __rmul__ = _arithmetic("multiply", 1), _operator("multiply", True)
-    __truediv__, __rtruediv__ = _arithmetic("divide", 1), _operator("divide", True)
+    __add__, __radd__ = _operator("add"), _operator("add", True)
+    __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
+    __mul__, __rmul__ = _operator("multiply"), _operator("multiply", True)
+    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
     __pow__, __rpow__ = _operator("power"), _operator("power", True)
     __mod__, __rmod__ = _operator("modulo"), _operator("modulo", True)
     __lt__, __gt__ = _operator("less"), _operator("less", True)
@@ -110,16 +96,33 @@ class Expr:
         return f"<{self.op}: {self.kind}{f' x {self.width}' if self.width else ''}>"
 
     @property
+    def primitive(self) -> Primitive:
+        """What passes ask about this node. A constant, or an operation of one export, declares nothing."""
+        return PRIMITIVES.get(self.op, _UNDECLARED)
+
+    @property
     def sparse(self) -> bool:
         """Whether this is a block that is mostly zeros, and is held so."""
-        return bool(self.width) and PRIMITIVES[self.op].sparse
+        return bool(self.width) and self.primitive.sparse
+
+    @property
+    def lanewise(self) -> bool:
+        """Whether this block stands for many alike columns, each of which could be computed by itself."""
+        return bool(self.width) and (self.primitive.elementwise or self.primitive.lanes is not None)
+
+    @property
+    def fixed(self) -> Any:
+        """A constant's value, or a vector's values; None for any other node."""
+        return self.attrs["values"] if self.op == "vector" else self.value
 
 
-Operand = Expr | float | str | None
+Operand = Expr | float | str | np.ndarray | None
 
 
-def constant(value: float | str | None, kind: Kind | None = None) -> Expr:
-    """The same value in every row. None, NaN and empty text are missing."""
+def constant(value: float | str | np.ndarray | None, kind: Kind | None = None) -> Expr:
+    """The same value in every row. None, NaN and empty text are missing. An array has a number for each lane."""
+    if isinstance(value, np.ndarray) and value.ndim:
+        return PRIMITIVES["vector"](values=value)
     if kind is None and type(value) is float:
         return Expr("const", (), {"value": value}, NUMBER, 0, value != value)
     if kind is None:
@@ -153,6 +156,16 @@ def blob(value: Any) -> bytes:
     return memoryview(value).tobytes()
 
 
+def always(*_: object) -> bool:
+    """For a property that every node of a primitive has."""
+    return True
+
+
+def never(*_: object) -> bool:
+    """For a property that no node of a primitive has."""
+    return False
+
+
 @dataclass(frozen=True, eq=False)
 class Primitive:
     """An operation that every runtime knows. Calling it makes a node, or refuses an ill-typed one.
@@ -166,11 +179,22 @@ class Primitive:
             "never". Or a function of the arguments that says whether the result can be missing.
             In the last two cases the runtime rules see missing arguments themselves.
         valid: Whether the attributes fit together. It guards against a damaged file too.
-        outside: Given a node, the condition under which its arguments are out of its domain.
-        domain: The reason given for such a row.
-        overflows: Whether finite arguments can give an infinity.
         simplify: A simpler node with exactly the same values, or None.
         costly: Whether fitting should keep the result between passes. Its rule gets whole columns.
+        training_only: Whether only training rows have it, so that no saved program may hold it.
+        code: Whether it gives a whole number that names a category, and measures nothing.
+        chooses: Whether it gives one of its "same" arguments, unchanged.
+        elementwise: Whether it also takes blocks of one width, and then works on each lane by itself.
+        lanes: For a block without arguments, gives the node for each of its lanes.
+        reduces: The primitive with which it combines all the lanes of a block.
+        outside: Given a node, the condition under which its arguments are out of its domain.
+        domain: The reason given for such a row.
+        branch: Given a node, an argument's place and a condition, that condition in the rows that use the argument.
+        overflows: Whether finite arguments can give an infinity.
+        bound: A bound on a node's absolute value, from such bounds on its arguments.
+        saturates: Whether a node is finite even where its argument is not.
+        keeps_infinity: Whether a node is infinite wherever its first argument is.
+        hides_overflow: Whether that many infinite arguments could give NaN, and so pass for missing.
     """
 
     name: str
@@ -182,20 +206,29 @@ class Primitive:
     width: Callable[[Sequence[Expr], Mapping[str, Any]], int] | None = None
     sparse: bool = False
     valid: Callable[[Sequence[Expr], Mapping[str, Any]], bool] | None = None
-    outside: Callable[[Expr], Expr | None] | None = None
-    domain: str = "is outside the step's domain"
-    overflows: bool = False
     simplify: Callable[[Sequence[Expr], Mapping[str, Any]], Expr | None] | None = None
     costly: bool = False
+    training_only: bool = False
+    code: bool = False
+    chooses: bool = False
+    elementwise: bool = False
+    lanes: Callable[[Expr], list[Expr]] | None = None
+    reduces: Primitive | None = None
+    outside: Callable[[Expr], Expr | None] | None = None
+    domain: str = "is outside the step's domain"
+    branch: Callable[[Expr, int, Expr], Expr] | None = None
+    overflows: bool = False
+    bound: Callable[[Expr, Sequence[float]], float] | None = None
+    saturates: Callable[[Expr], bool] = never
+    keeps_infinity: Callable[[Expr], bool] = never
+    hides_overflow: Callable[[Expr, int], bool] = never
 
     def __post_init__(self) -> None:
-        PRIMITIVES[self.name] = self
+        if self.name:
+            PRIMITIVES[self.name] = self
 
     def __call__(self, *operands: Operand, **given: Any) -> Expr:
-        lone = (
-            self.takes == ("same",) and len(operands) == 1 and type(x := operands[0]) is Expr and not x.width
-        )
-        args: Any = operands if lone else self._typed(operands)
+        args, width = self._typed(operands)
         attrs = _NO_ATTRS
         if given or self.attrs:
             if given.keys() != self.attrs.keys():
@@ -203,9 +236,9 @@ class Primitive:
             attrs = {key: convert(given[key]) for key, convert in self.attrs.items()}
         if self.valid and not self.valid(args, attrs):
             raise PreplineError(f"the arguments and attributes of {self.name} do not fit together")
-        if self.simplify and (simpler := self.simplify(args, attrs)) is not None:
+        simpler = self.simplify(args, attrs) if self.simplify else None
+        if simpler is not None and (not width or simpler.width == width):
             return simpler
-        width = 0
         if self.width and not 0 < (width := self.width(args, attrs)) <= MAX_WIDTH:
             raise PreplineError(f"a block has 1 to {MAX_WIDTH:,} columns, and not {width:,}")
         if self.missing == "passes":
@@ -215,26 +248,31 @@ class Primitive:
         kind = self.gives(args, attrs) if callable(self.gives) else self.gives
         return Expr(self.name, args, attrs, kind, width, nullable)
 
-    def _typed(self, operands: Sequence[Operand]) -> tuple[Expr, ...]:
+    def _typed(self, operands: Sequence[Operand]) -> tuple[tuple[Expr, ...], int]:
+        """The arguments as nodes, and the width of the blocks among them that it works on lane by lane."""
         takes = self.takes
         if len(operands) != len(takes):
             if not self.variadic or len(operands) < len(takes):
                 raise PreplineError(f"{self.name} takes {len(takes)} arguments, and not {len(operands)}")
             takes += takes[-1:] * (len(operands) - len(takes))
-        args = []
+        args, width = [], 0
         for operand, wanted in zip(operands, takes, strict=True):
-            if type(operand) is Expr and operand.kind == wanted and not operand.width:
-                args.append(operand)
-                continue
             if wanted == "same":
                 wanted = _shared_kind(operands, takes)
             kind: Any = wanted if operand is None else None
             arg = operand if isinstance(operand, Expr) else constant(operand, kind)
-            found = "block" if arg.width else arg.kind
+            found: str = arg.kind
+            if arg.width and self.elementwise and arg.lanewise and width in (0, arg.width):
+                width = arg.width
+            elif arg.width:
+                found = "block"
             if found != wanted and not (wanted == NUMBER and found in FLOATS):
                 raise PreplineError(f"{self.name} needs a {wanted}, and was given a {found}")
             args.append(arg)
-        return tuple(args)
+        return tuple(args), width
+
+
+_UNDECLARED = Primitive("", (), NUMBER)
 
 
 def _shared_kind(operands: Sequence[Operand], takes: Sequence[str]) -> Kind:

@@ -6,7 +6,7 @@ import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-from prepline.program.expr import PRIMITIVES, Expr, current_step
+from prepline.program.expr import PRIMITIVES, Expr, always, current_step
 from prepline.program.kinds import Field
 
 # Beyond this many columns, the Python work for each outweighs the arithmetic of a short table.
@@ -83,7 +83,35 @@ def rewrite(
 
 def fields(roots: Iterable[Expr]) -> list[Field]:
     """The contracts of the input columns that `roots` read."""
-    return [node.attrs["field"] for node in walk(roots) if node.op == "input"]
+    found = []
+    for node in walk(roots):
+        if node.op == "input":
+            found.append(node.attrs["field"])
+        elif node.op == "input_block":
+            found += [Field(name, "number") for name in node.attrs["names"]]
+    return found
+
+
+def dictionary_sources(
+    order: Iterable[Expr], starts: Callable[[Expr], bool], follows: Callable[[Expr], bool] = always
+) -> dict[Expr, Expr]:
+    """For each node that depends on one category alone, the node that gives that category.
+
+    Such a node can be computed once for each distinct value, and not once for each row.
+
+    Args:
+        order: Nodes, arguments first.
+        starts: Whether a node that depends on no single category is one itself.
+        follows: Whether a node may be computed for the distinct values of another.
+    """
+    sources: dict[Expr, Expr] = {}
+    for node in order:
+        own = {sources.get(arg) for arg in node.uses if arg.op != "const"} if sources else set()
+        if len(own) == 1 and (only := own.pop()) is not None and follows(node):
+            sources[node] = only
+        elif node.op != "const" and starts(node):
+            sources[node] = node
+    return sources
 
 
 def zone_of(date: Expr) -> str | None:

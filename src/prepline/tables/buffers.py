@@ -6,12 +6,13 @@ Polars' own conversion of nulls is eight times slower, and its `fill_null` hands
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import nanoarrow
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.native import Bits, over_rows, validity
 from prepline.algorithms.values import EXACT
 
 DTYPES: dict[object, np.dtype[np.generic]] = {
@@ -21,7 +22,25 @@ DTYPES: dict[object, np.dtype[np.generic]] = {
 # For each byte of a validity bitmap, the bits that turn the floats of its null rows into NaN.
 _VALID = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 _NAN_BITS = np.where(_VALID, 0.0, np.nan).view(np.int64)
-_SHORT, _LONG = 2048, 1 << 15
+_WITH_NANS = over_rows("values, valid, out", "out[i] = float(values[i]) if valid[i] else nan")
+_SHORT = 2048
+
+
+class Buffers(NamedTuple):
+    """A column of numbers as Arrow holds it. Where a value is not valid, its slot may hold anything."""
+
+    values: np.ndarray
+    valid: Bits
+
+
+def buffers_of(cells: pl.Series | np.ndarray) -> Buffers:
+    """An array, or a series of one of `DTYPES`, without a copy where it is in one piece."""
+    if isinstance(cells, np.ndarray) or not cells.has_nulls():
+        values = cells if isinstance(cells, np.ndarray) else cells.to_numpy()
+        return Buffers(values, Bits(np.full((len(cells) + 7) // 8, 255, np.uint8)))
+    (array,) = nanoarrow.c_array_stream(cells.rechunk())
+    values = np.frombuffer(array.view().buffer(1), DTYPES[type(cells.dtype)])
+    return Buffers(values[array.offset : array.offset + array.length], validity(array))
 
 
 def as_floats(series: pl.Series) -> np.ndarray:
@@ -29,26 +48,21 @@ def as_floats(series: pl.Series) -> np.ndarray:
     if len(series) < _SHORT or not series.has_nulls():
         # With nulls, Polars gives narrow integers as float32, which holds them exactly.
         return series.to_numpy().astype(np.float64, copy=False)
-    (array,) = nanoarrow.c_array_stream(series.rechunk())
-    validity, data = array.view().buffers
-    first, count = array.offset, array.length
-    values = np.frombuffer(data, DTYPES[type(series.dtype)])[first : first + count].astype(
-        np.float64, copy=False
-    )
-    bitmap = np.frombuffer(validity, np.uint8)[first // 8 : (first + count + 7) // 8]
-    if count >= _LONG and not first % 8 and _nan_under_nulls(values, bitmap):
+    buffers, out = buffers_of(series), np.empty(len(series))
+    _WITH_NANS.run(len(out), [*buffers, out], lambda: with_nans(buffers, out))
+    return out
+
+
+def with_nans(buffers: Buffers, out: np.ndarray | None = None) -> np.ndarray:
+    """The values as float64, with NaN for those that are not valid."""
+    values = buffers.values.astype(np.float64, copy=False)
+    bitmap = buffers.valid.packed[: (len(values) + 7) // 8]
+    if out is None and bitmap.min(initial=255) == 255:
         return values
-    bits = _NAN_BITS.take(bitmap, axis=0, mode="wrap").ravel()[first % 8 :][:count]
+    bits = _NAN_BITS.take(bitmap, axis=0, mode="wrap").ravel()[: len(values)]
     # The exponent and the quiet bit make a NaN, whatever the slot of a null happens to hold.
-    bits |= values.view(np.int64)
-    return bits.view(np.float64)
-
-
-def _nan_under_nulls(values: np.ndarray, bitmap: np.ndarray) -> bool:
-    """Whether the slots of the nulls hold NaN already, as in a column that came from NumPy or pandas."""
-    parts = values[:256], values
-    return not any(
-        (np.packbits(x == x, bitorder="little") & ~bitmap[: (len(x) + 7) // 8]).any() for x in parts
+    return np.bitwise_or(bits, values.view(np.int64), out=bits if out is None else out.view(np.int64)).view(
+        np.float64
     )
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Literal, get_args
 
 import numpy as np
-import polars as pl
 
+from prepline.deferred import pl
 from prepline.program.expr import Expr, Primitive, texts
 from prepline.program.kinds import BOOLEAN, CATEGORY, LIST, NUMBER
 from prepline.program.primitives.logic import is_invalid

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from prepline.program.expr import Expr, Primitive, common_kind, constant
+from prepline.program.expr import Expr, Primitive, always, common_kind, constant
 from prepline.program.kinds import BOOLEAN, NUMBER
 
 
@@ -18,19 +19,26 @@ def _decided(args: Sequence[Expr], _: Mapping[str, Any]) -> Expr | None:
     return args[1 if condition.value else 2] if condition.op == "const" and not condition.nullable else None
 
 
-less = Primitive("less", (NUMBER, NUMBER), BOOLEAN)
-at_most = Primitive("at_most", (NUMBER, NUMBER), BOOLEAN)
-equal = Primitive("equal", ("same", "same"), BOOLEAN)
+def _where_taken(node: Expr, place: int, when: Expr) -> Expr:
+    return when & (node.args[0] if place == 1 else ~node.args[0]) if place else when
+
+
+_scalar = partial(Primitive, elementwise=True)
+_choice = partial(_scalar, chooses=True, bound=lambda _, bounds: max(bounds))
+
+less = _scalar("less", (NUMBER, NUMBER), BOOLEAN)
+at_most = _scalar("at_most", (NUMBER, NUMBER), BOOLEAN)
+equal = _scalar("equal", ("same", "same"), BOOLEAN)
 # The same for numbers, but false where an argument is missing. The batch runtime tests checks with them.
 surely = {
     op: Primitive(f"surely_{op}", (NUMBER, NUMBER), BOOLEAN, missing="never")
     for op in ("less", "at_most", "equal")
 }
-negate = Primitive("negate", (BOOLEAN,), BOOLEAN)
+negate = _scalar("negate", (BOOLEAN,), BOOLEAN)
 # False and missing is false; true or missing is true.
-both = Primitive("both", (BOOLEAN, BOOLEAN), BOOLEAN, missing=_any_nullable)
-either = Primitive("either", (BOOLEAN, BOOLEAN), BOOLEAN, missing=_any_nullable)
-is_missing = Primitive(
+both = _scalar("both", (BOOLEAN, BOOLEAN), BOOLEAN, missing=_any_nullable)
+either = _scalar("either", (BOOLEAN, BOOLEAN), BOOLEAN, missing=_any_nullable)
+is_missing = _scalar(
     "is_missing",
     ("same",),
     BOOLEAN,
@@ -38,20 +46,23 @@ is_missing = Primitive(
     simplify=lambda args, _: None if args[0].nullable else constant(False),
 )
 # An infinity, or an input that its contract could not convert.
-is_invalid = Primitive("is_invalid", ("same",), BOOLEAN, missing="never")
+is_invalid = _scalar("is_invalid", ("same",), BOOLEAN, missing="never")
 # Missing where the condition is.
-where = Primitive(
+where = _choice(
     "where",
     (BOOLEAN, "same", "same"),
     lambda args, _: common_kind(args[1:]),
     missing=_any_nullable,
     simplify=_decided,
+    branch=_where_taken,
 )
 # The second argument where the first is missing.
-fill = Primitive(
+fill = _choice(
     "fill",
     ("same", "same"),
     lambda args, _: common_kind(args),
     missing=lambda args: args[0].nullable and args[1].nullable,
     simplify=lambda args, _: None if args[0].nullable else args[0],
+    branch=lambda node, place, when: when & is_missing(node.args[0]) if place else when,
+    keeps_infinity=always,
 )

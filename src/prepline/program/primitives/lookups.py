@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from prepline.program.expr import Expr, Primitive, floats, texts
+from prepline.program.expr import Expr, Primitive, always, floats, texts
 from prepline.program.kinds import CATEGORY, NUMBER
 
 
@@ -20,7 +20,7 @@ def _rising(values: np.ndarray) -> bool:
 
 
 # The place of a text among `keys`, or -1.
-position = Primitive("position", (CATEGORY,), NUMBER, {"keys": texts}, valid=_distinct_keys)
+position = Primitive("position", (CATEGORY,), NUMBER, {"keys": texts}, valid=_distinct_keys, code=True)
 # The entry at a place; missing for a place outside the table. A fractional place is rounded down.
 element = Primitive(
     "element",
@@ -29,6 +29,7 @@ element = Primitive(
     {"values": floats},
     missing="adds",
     valid=lambda _, attrs: attrs["values"].ndim == 1 and not np.isinf(attrs["values"]).any(),
+    bound=lambda node, _: float(np.fmax.reduce(np.abs(node.attrs["values"]), initial=0.0)),
 )
 text_element = Primitive(
     "text_element",
@@ -39,7 +40,15 @@ text_element = Primitive(
     valid=lambda _, attrs: "" not in attrs["values"],
 )
 # How many edges are at or below the value.
-bucket = Primitive("bucket", (NUMBER,), NUMBER, {"edges": floats}, valid=lambda _, a: _rising(a["edges"]))
+bucket = Primitive(
+    "bucket",
+    (NUMBER,),
+    NUMBER,
+    {"edges": floats},
+    valid=lambda _, a: _rising(a["edges"]),
+    code=True,
+    saturates=always,
+)
 # Straight lines through the points, and flat beyond the first and the last.
 interpolate = Primitive(
     "interpolate",
@@ -52,4 +61,5 @@ interpolate = Primitive(
         and a["xs"].shape == a["ys"].shape
         and bool(np.isfinite(a["ys"]).all())
     ),
+    saturates=always,
 )

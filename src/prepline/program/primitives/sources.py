@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from prepline.program.expr import Expr, Primitive, common_kind
+from prepline.program.expr import Expr, Primitive, common_kind, constant
 from prepline.program.kinds import BOOLEAN, NUMBER, Field
 from prepline.program.primitives.parsing import is_zone
 
@@ -27,7 +27,7 @@ def read(field: Field) -> Expr:
 
 # A uniform number in [0, 1) from the row's key and `salt`. Copies of a row, and rows with the same ids,
 # share it unless `distinct`.
-draw = Primitive("draw", (), NUMBER, {"salt": int, "distinct": bool}, missing="never")
+draw = Primitive("draw", (), NUMBER, {"salt": int, "distinct": bool}, missing="never", training_only=True)
 
 
 def row_draw(salt: int) -> Expr:
@@ -41,17 +41,27 @@ def group_draw(by: Sequence[str], salt: int) -> Expr:
 
 
 # Whether the row is a copy of an earlier training row, or was made up from one.
-is_copy = Primitive("is_copy", (), BOOLEAN, missing="never")
+is_copy = Primitive("is_copy", (), BOOLEAN, missing="never", training_only=True)
 
 # The first argument while adjusting, and the second in the saved program.
-cross_fitted = Primitive(
+cross_fitted: Primitive = Primitive(
     "cross_fitted",
     ("same", "same"),
     lambda args, _: common_kind(args),
     missing=lambda args: args[0].nullable or args[1].nullable,
+    training_only=True,
+    branch=lambda _, place, when: cross_fitted(*[constant(False), when][:: 1 if place else -1]),
+    bound=lambda _, bounds: max(bounds),
 )
 
 # Values that a step attached to the training rows, such as synthetic ones.
-stored = Primitive("stored", (), lambda _, attrs: attrs["kind"], {"name": str, "kind": str}, missing="adds")
+stored = Primitive(
+    "stored",
+    (),
+    lambda _, attrs: attrs["kind"],
+    {"name": str, "kind": str},
+    missing="adds",
+    training_only=True,
+)
 
 TRAINING_ONLY = frozenset({draw.name, is_copy.name, cross_fitted.name, stored.name})

@@ -16,7 +16,6 @@ from prepline.program.graph import under
 from prepline.runtime.batch.inputs import Batch
 from prepline.runtime.batch.outputs import Outputs
 from prepline.runtime.batch.rejections import explain, rejected
-from prepline.runtime.batch.remembered import Remembered
 from prepline.runtime.batch.unseen import warn_of_watches
 from prepline.runtime.contract.values import float_dtype, require_columns
 from prepline.tables.assembly import Run, assemble
@@ -36,7 +35,6 @@ class Applier:
         self._program = program
         self._outputs = Outputs(program.features, [check.when for check in program.checks])
         nodes = under(program.roots)
-        self._remembered = Remembered(nodes)
         fields = [node.attrs["field"] for node in nodes if node.op == "input"]
         self._required = frozenset([field.name for field in fields if not field.optional])
 
@@ -67,7 +65,7 @@ class Applier:
         if not frame.places.keys() >= self._required:
             require_columns(self._program.contract, frame.places, frame.names)
         frame.expect(len(self._required))
-        self._remembered.code(batch := Batch(frame))
+        batch = Batch(frame)
         return batch
 
     def table(self, batch: Batch, on_reject: OnReject) -> tuple[Any, np.ndarray]:

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from prepline.algorithms.coded import Coded, as_series
+from prepline.algorithms.native import kernel
 from prepline.program import BOOLEAN, DATE, NUMBER, Column, Expr
-from prepline.program.graph import building, zone_of
+from prepline.program.graph import zone_of
 from prepline.program.kinds import FLOATS
-from prepline.runtime.batch.dense import Dense
+from prepline.runtime.batch.chunk import Target
 from prepline.runtime.batch.inputs import Batch
-from prepline.runtime.batch.plan import BLOCK, LONG, Plan
-from prepline.runtime.batch.rejections import Screen
+from prepline.runtime.batch.memory import allocate
+from prepline.runtime.batch.plan import BLOCK, Plan
 from prepline.tables.assembly import Run
 from prepline.tables.frame import is_instance
 from prepline.threads import run_all
@@ -24,6 +25,14 @@ from prepline.threads import run_all
 # Where a column's values come from: one of two matrices, a series that is made, or the input itself.
 _NUMBERS, _FLAGS, _MADE, _SHARED = range(4)
 _KEPT_LAYOUTS = 8
+
+
+def places_of(exprs: Sequence[Expr]) -> tuple[list[int | slice], int]:
+    """Where each expression's features are when all stand side by side, and how many there are."""
+    starts = [0, *accumulate([expr.width or 1 for expr in exprs])]
+    return [slice(at, at + x.width) if x.width else at for x, at in zip(exprs, starts, strict=False)], starts[
+        -1
+    ]
 
 
 class _Part(NamedTuple):
@@ -52,8 +61,7 @@ class Columns:
         if (layout := self._layouts.get(shared)) is None:
             if len(self._layouts) >= _KEPT_LAYOUTS:
                 self._layouts.clear()
-            with building(len(self._features)):
-                layout = self._layouts[shared] = _Layout(self._features, self._conditions, shared)
+            layout = self._layouts[shared] = _Layout(self._features, self._conditions, shared)
         return layout.run(batch)
 
     def _shared(self, batch: Batch) -> frozenset[Expr]:
@@ -82,26 +90,34 @@ class _Layout:
             exprs[source] += self._parts[-1].exprs
             ends[source] = lanes.stop
         open_ = [when for when in conditions if when.op != "is_invalid" or when.args[0] not in shared]
-        self._dense = Dense(exprs[:_MADE], Screen(open_))
+        self._numbers, self._flags = exprs[:_MADE]
+        self._places = places_of(self._numbers), places_of(self._flags)
+        self._plan = Plan([*self._numbers, *self._flags], open_)
         self._made = Plan(exprs[_MADE])
         self._has_gaps = any(part.nullable for part in self._parts if part.source == _NUMBERS)
 
     def run(self, batch: Batch) -> tuple[list[Run], np.ndarray]:
+        height, ((number_places, numbers), (flag_places, flags)) = batch.height, self._places
+        # A long Polars or Arrow column gets its validity bits while its values are still in cache.
         marks = (
             self._has_gaps
-            and batch.height > LONG
+            and height >= kernel.LONG
             and not is_instance(batch.frame.native, "pandas", "DataFrame")
         )
-        present = (
-            np.empty((self._dense.widths[_NUMBERS], (batch.height + 7) // 8), np.uint8) if marks else None
-        )
-        matrices, failed = self._dense.run(batch, [np.float64, np.int8], present)
+        present = np.zeros((numbers, (height + 7) // 8), np.uint8) if marks else None
+        zeroed = any(expr.width for expr in self._numbers)
+        matrices = allocate(numbers, height, np.float64, zeroed), allocate(flags, height, np.int8, True)
+        targets = [
+            Target(matrices[_NUMBERS][at], present[at] if present is not None and expr.nullable else None)
+            for expr, at in zip(self._numbers, number_places, strict=True)
+        ]
+        failed = self._plan.run(batch, [*targets, *(Target(matrices[_FLAGS][at]) for at in flag_places)])
         made = []
         if self._made.roots:
             pairs = list(zip(self._made.roots, self._made.columns(batch), strict=True))
             made = run_all(lambda pair: _series(*pair), pairs, batch.height > BLOCK)
         runs = []
-        for source, nullable, flags, names, exprs, lanes in self._parts:
+        for source, nullable, are_flags, names, exprs, lanes in self._parts:
             if source == _MADE:
                 runs += [Run((name,), series) for name, series in zip(names, made[lanes], strict=True)]
             elif source == _SHARED:
@@ -109,7 +125,7 @@ class _Layout:
                 runs += [Run((name,), series) for name, series in zip(names, given, strict=True)]
             else:
                 bits = present[lanes] if present is not None and nullable else None
-                runs.append(Run(names, matrices[source][lanes], nullable, flags, bits))
+                runs.append(Run(names, matrices[source][lanes], nullable, are_flags, bits))
         return runs, failed
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -12,9 +11,7 @@ import numpy as np
 from prepline.algorithms.coded import Coded, as_list, as_series
 from prepline.algorithms.factorize import FEW, combinations
 from prepline.program import Expr
-from prepline.program.expr import PRIMITIVES
 from prepline.program.kinds import FLOATS
-from prepline.runtime.batch.remembered import MOST_LEVELS
 from prepline.runtime.rules.registry import COLUMN_RULES, FEW_VALUES
 from prepline.runtime.rules.source import Source
 
@@ -24,15 +21,13 @@ def involves_text(node: Expr) -> bool:
     return node.kind not in FLOATS or any(arg.kind not in FLOATS for arg in node.args)
 
 
-class Whole:
-    """The rules of one node, made ready."""
+class WholeRule:
+    """Computes one node by its value rule where there are few distinct values, and else by its column rule."""
 
     def __init__(self, node: Expr) -> None:
         self.node = node
         self.textual = involves_text(node)
         self.varying = list(dict.fromkeys(arg for arg in node.uses if arg.op != "const"))
-        self._repeats = not PRIMITIVES[node.op].costly and not any(arg.width for arg in self.varying)
-        self._last: tuple[list[Any], Any] = [], None
 
     def __call__(self, columns: Sequence[Any], height: int) -> Any:
         """The node's column, from those of its varying arguments."""
@@ -40,26 +35,17 @@ class Whole:
             return Coded(np.zeros(height, np.uint8), self._each([[None]]))
         first = columns[0]
         if isinstance(first, Coded) and all(isinstance(c, Coded) and c.codes is first.codes for c in columns):
-            return first.mapped(self._again([column.levels for column in columns]))
+            return first.mapped(self._all([column.levels for column in columns]))
         if self.textual and not any(arg.width for arg in self.varying):
             codes, levels = combinations(columns)
             return Coded(codes, self._all(levels))
         result = self._all([column.expand() if isinstance(column, Coded) else column for column in columns])
         return result if self.node.kind in FLOATS else Coded(np.arange(height), result)
 
-    def _again(self, levels: list[Any]) -> Any:
-        """The result for some levels. If they are few and the very same as last time, so is the result."""
-        given, result = self._last
-        if len(given) != len(levels) or not all(map(operator.is_, given, levels)):
-            result = self._all(levels)
-            if self._repeats and len(levels[0]) <= MOST_LEVELS:
-                self._last = levels, result
-        return result
-
     def _all(self, columns: list[Any]) -> Any:
         node = self.node
         if self.textual:
-            few = not PRIMITIVES[node.op].costly and not self.varying[0].width
+            few = not node.primitive.costly and not self.varying[0].width
             if node.op not in COLUMN_RULES or (
                 few and len(columns[0]) <= min(FEW, FEW_VALUES.get(node.op, FEW))
             ):

@@ -9,35 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from prepline.algorithms.coded import Coded
-from prepline.errors import PreplineError, listed
+from prepline.algorithms.coded import concatenate
+from prepline.algorithms.native import kernel
+from prepline.errors import PreplineError
 from prepline.program import Column, Expr
-from prepline.program.graph import building
-from prepline.runtime.batch.columns import Columns
-from prepline.runtime.batch.dense import Dense, too_large_for_float32
+from prepline.program.lanes import Lanes
+from prepline.runtime.batch.chunk import Target
+from prepline.runtime.batch.columns import Columns, places_of
 from prepline.runtime.batch.inputs import Batch
+from prepline.runtime.batch.memory import allocate
 from prepline.runtime.batch.plan import Plan
-from prepline.runtime.batch.rejections import Screen
+from prepline.runtime.reasons import require_numbers, too_large_for_float32
 from prepline.tables.assembly import Run
-
-_MENDS = {
-    "category": "Encode with OneHot or Ordinal",
-    "date": "Use DateParts or Elapsed",
-    "list": "Use MultiHot or ListStats",
-    "bytes": "Use Pixels or EmbedImage",
-}
-
-
-def require_numbers(features: Sequence[Column]) -> None:
-    """Refuse features that a matrix cannot hold."""
-    kinds = {column.expr.kind for column in features}
-    for kind, mend in _MENDS.items():
-        if kind in kinds:
-            names = [column.name for column in features if column.expr.kind == kind]
-            raise PreplineError(
-                f"A matrix holds only numbers, and these features are of kind {kind}: {listed(names)}. "
-                f"{mend}, Drop them, or list them in ids."
-            )
 
 
 class Outputs:
@@ -45,29 +28,43 @@ class Outputs:
 
     def __init__(self, features: Sequence[Column], conditions: Sequence[Expr]) -> None:
         self._features, self._conditions = features, conditions
+        self._exprs = [column.expr for column in features]
+        self._places, self._width = places_of(self._exprs)
+        self._has_blocks = any(expr.lanewise for expr in [*self._exprs, *conditions])
 
-    @cached_property
-    def _screen(self) -> Screen:
-        return Screen(self._conditions)
-
-    def matrix(self, batch: Batch, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
-        """A column-major matrix."""
-        (out,), failed = self._matrix.run(batch, [dtype])
-        return out.T, failed
+    def matrix(self, batch: Batch, dtype: Any, out: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """A column-major matrix, which is `out` if that is given."""
+        if self._goes_by_column(batch):
+            return self._by_column.matrix(batch, dtype, out)
+        plan, zeroed = self._matrix, any(expr.sparse for expr in self._exprs) or _is_sparse(batch)
+        if out is None:
+            out = allocate(self._width, batch.height, dtype, zeroed).T
+        else:
+            _require_matrix(out, (batch.height, self._width), dtype)
+            for expr, place in zip(self._exprs, self._places, strict=True):
+                if zeroed and expr.width:
+                    out[:, place] = 0
+        lanes = out.T
+        return out, plan.run(batch, [Target(lanes[place]) for place in self._places])
 
     def sparse(self, batch: Batch, dtype: Any) -> tuple[Any, np.ndarray]:
         """A CSR matrix. Sparse blocks are never made dense."""
         from scipy import sparse
 
-        dense, blocks, order = self._sparse
-        matrices, failed = dense.run(batch, [dtype] * len(dense.widths))
-        made = {
-            False: (sparse.csr_matrix(matrix.T) for matrix in matrices),
-            True: (value.expand() if isinstance(value, Coded) else value for value in blocks.columns(batch)),
-        }
-        parts = [next(made[is_block]) for is_block in order]
+        plan = self._matrix
+        targets: list[Target] = []
+        parts: list[dict[int, Any]] = []
+        for is_block, run in groupby(self._exprs, lambda expr: expr.width > 0):
+            count = len(list(run))
+            outs: Any = (
+                [{} for _ in range(count)] if is_block else allocate(count, batch.height, dtype, False)
+            )
+            targets += map(Target, outs)
+            parts += outs if is_block else [{0: outs.T}]
+        failed = plan.run(batch, targets)
+        blocks = [concatenate([sparse.csr_matrix(part[start]) for start in sorted(part)]) for part in parts]
         with np.errstate(over="ignore"):
-            out = sparse.hstack(parts, format="csr", dtype=dtype)
+            out = sparse.hstack(blocks, format="csr", dtype=dtype)
         if out.dtype == np.float32 and np.isinf(out.data).any() and np.isinf(out[~failed].data).any():
             raise too_large_for_float32()
         out.sort_indices()
@@ -75,23 +72,32 @@ class Outputs:
 
     def columns(self, batch: Batch) -> tuple[list[Run], np.ndarray]:
         """Columns for a table: float64 numbers, int8 indicators, and text, dates and lists as they are."""
-        return self._columns.run(batch)
+        return (self._by_column if self._goes_by_column(batch) else self)._columns.run(batch)
+
+    def _goes_by_column(self, batch: Batch) -> bool:
+        """Long columns that lie apart are read in place by compiled loops, and not gathered into blocks."""
+        return self._has_blocks and batch.height >= kernel.LONG and not batch.frame.floats
 
     @cached_property
-    def _matrix(self) -> Dense:
-        require_numbers(self._features)
-        with building(len(self._features)):
-            return Dense([[column.expr for column in self._features]], self._screen)
+    def _by_column(self) -> Outputs:
+        lanes = Lanes()
+        return Outputs(lanes.of_columns(self._features), lanes.of_all(self._conditions))
 
     @cached_property
-    def _sparse(self) -> tuple[Dense, Plan, list[bool]]:
+    def _matrix(self) -> Plan:
         require_numbers(self._features)
-        exprs = [column.expr for column in self._features]
-        runs = [(is_block, list(run)) for is_block, run in groupby(exprs, lambda expr: expr.sparse)]
-        order = [is_block for is_block, run in runs for _ in (run if is_block else run[:1])]
-        dense = Dense([run for is_block, run in runs if not is_block], self._screen)
-        return dense, Plan([expr for expr in exprs if expr.sparse]), order
+        return Plan(self._exprs, self._conditions)
 
     @cached_property
     def _columns(self) -> Columns:
         return Columns(self._features, self._conditions)
+
+
+def _is_sparse(batch: Batch) -> bool:
+    return batch.frame.floats is not None and not isinstance(batch.frame.floats.array, np.ndarray)
+
+
+def _require_matrix(out: Any, shape: tuple[int, int], dtype: Any) -> None:
+    fits = isinstance(out, np.ndarray) and out.shape == shape and out.dtype == dtype
+    if not (fits and out.flags.f_contiguous and out.flags.writeable):
+        raise PreplineError(f'out must be like np.empty({shape}, "{np.dtype(dtype).name}", order="F").')

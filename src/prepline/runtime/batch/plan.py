@@ -1,39 +1,34 @@
 """Compute expressions for a batch.
 
 Text, and whatever depends on one text column alone, is computed for the whole batch on its distinct
-values. The arithmetic that remains runs in cache-sized blocks of rows, on the thread pool.
+values. The arithmetic that remains runs on chunks of rows that fit in cache, on the thread pool.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Hashable, Sequence
-from functools import cached_property
+from collections.abc import Container, Sequence
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from prepline.algorithms.coded import Coded, concatenate
+from prepline.algorithms.native import kernel
 from prepline.program import Expr
-from prepline.program.expr import PRIMITIVES
-from prepline.program.graph import building, walk
+from prepline.program.domain import sufficient
+from prepline.program.graph import dictionary_sources, walk
 from prepline.program.kinds import FLOATS
-from prepline.runtime.batch.distinct import Whole, involves_text
+from prepline.runtime.batch.chunk import Chunk, Target
+from prepline.runtime.batch.distinct import WholeRule, involves_text
 from prepline.runtime.batch.inputs import Batch
-from prepline.runtime.batch.kernel import Kernel, Route, Sink, Target
-from prepline.runtime.batch.lanes import compact
-from prepline.runtime.rules.registry import IN_PLACE
+from prepline.runtime.batch.instructions import Instruction, Schedule, checking, computing, writing
+from prepline.runtime.batch.loops import fused
+from prepline.runtime.reasons import too_large_for_float32
 from prepline.threads import WORKERS, run_all
 
 # Values in one operation: enough to dwarf the cost of the call, and few enough to stay in cache.
 BLOCK = 1 << 17
-# Beyond this many rows, sparing a copy or a pass is worth a few more calls.
-LONG = 1 << 14
-# A block of rows keeps at least this many, and otherwise shrinks until its widest node fills this many BLOCKs.
-_LEAST_ROWS, _WIDE_BLOCKS = 256, 8
-# Below this many values in all, handing work to threads costs more than it saves.
-_THREADED = 1 << 22
 
 
 class Plan:
@@ -41,70 +36,42 @@ class Plan:
 
     Args:
         roots: The expressions.
-        tags: Roots with different tags never reach the sink together.
-        route: Given a tag and the positions of roots that arrive together, what to tell the sink.
-        coded: Roots that the sink takes as `Coded`, and in long stretches, if they were computed so.
+        conditions: Any one of these rejects a row.
         known: Nodes whose columns the batch already holds.
     """
 
     def __init__(
-        self,
-        roots: Sequence[Expr],
-        tags: Sequence[Hashable] | None = None,
-        route: Route = lambda _, positions: positions,
-        coded: Container[Expr] = (),
-        known: Container[Expr] = (),
+        self, roots: Sequence[Expr], conditions: Sequence[Expr] = (), known: Container[Expr] = ()
     ) -> None:
-        self.roots, self._tags, self._route, self._coded = roots, tags or [None] * len(roots), route, coded
-        self._known = known
-        self._order = walk(roots, known.__contains__ if known else None, adjusting=True)
-        self._whole: dict[Expr, Whole | None] = {}
+        self.roots, self._conditions, self._known = roots, sufficient(conditions), known
+        sources = [root.args[0] if root.op == "indicators" else root for root in roots]
+        order = walk([*sources, *self._conditions], known.__contains__ if known else None, adjusting=True)
+        self.size = len(order)
+        self._widest = max([node.width for node in order if not node.sparse], default=0) or 1
+        self._fetched = list({x.attrs["field"].name for x in order if x.op == "input" and x.kind in FLOATS})
+        # The nodes that are computed for the whole batch, in chains that do not wait for one another.
+        self._whole: dict[Expr, WholeRule | None] = {node: None for node in order if node in known}
         self._chains: dict[Expr | None, list[Expr]] = defaultdict(list)
-        self._widest = 1
-        basis: dict[Expr, Expr | None] = {}
-        for node in self._order:
-            if node.width > self._widest and not node.sparse:
-                self._widest = node.width
-            if node in known:
-                self._whole[node] = None
-            elif node.op == "const" or (node.op == "input" and node.kind in FLOATS):
-                continue
-            elif basis or not _is_plain(node):
-                self._place(node, basis)
+        order = [node for node in order if not _is_constant(node) and node not in known]
+        categories = dictionary_sources(order, involves_text)
+        for node in order:
+            if (
+                node in categories
+                or node.primitive.costly
+                or not (_is_read(node) or node.lanewise or _varies(node))
+            ):
+                self._whole[node] = WholeRule(node) if node.args else None
+                source = categories.get(node)
+                free = source is not None and all(
+                    x in known or x.op == "const" or _is_read(x) for x in source.uses
+                )
+                self._chains[source if free else None].append(node)
         self._inner: dict[tuple[int, ...], Plan] = {}
-        self._kernels: dict[int, Kernel] = {}
-
-    @cached_property
-    def _inputs(self) -> list[str]:
-        return list(
-            {node.attrs["field"].name for node in self._order if node.op == "input" and node.kind in FLOATS}
-        )
-
-    @property
-    def size(self) -> int:
-        """How many nodes it has."""
-        return len(self._order)
-
-    def _place(self, node: Expr, basis: dict[Expr, Expr | None]) -> None:
-        """Decide whether a node is computed for the whole batch, and on the distinct values of which other."""
-        bases = {basis.get(arg) for arg in node.uses if arg.op != "const"}
-        shared = next(iter(bases)) if len(bases) == 1 else None
-        coded = shared is not None or involves_text(node)
-        if coded or not bases or PRIMITIVES[node.op].costly:
-            base = basis[node] = (node if shared is None else shared) if coded else None
-            self._whole[node] = Whole(node) if node.args else None
-            self._chains[base if base is not None and self._is_free(base) else None].append(node)
-
-    def _is_free(self, node: Expr) -> bool:
-        """Whether a node waits for no other, so that its chain can run beside the rest."""
-        return all(
-            arg in self._known or arg.op == "const" or (arg.op == "input" and arg.kind in FLOATS)
-            for arg in node.uses
-        )
+        self._schedules: dict[bool, Schedule] = {}
 
     def prepare(self, batch: Batch) -> None:
-        """Compute the whole-batch nodes. Those of one text column do not wait for any other."""
-        chains = [chain for base, chain in self._chains.items() if base is not None]
+        """Compute the whole-batch nodes."""
+        chains = [chain for source, chain in self._chains.items() if source is not None]
         if chains:
             run_all(
                 lambda chain: self._run_chain(chain, batch), chains, batch.height * len(chains) > 2 * BLOCK
@@ -117,42 +84,71 @@ class Plan:
         for node in chain:
             if node in values:
                 continue
-            whole = self._whole[node]
-            if whole is None:
+            rule = self._whole[node]
+            if rule is None:
                 values[node] = batch.source(node)
-            elif all(arg in self._whole for arg in whole.varying):
-                values[node] = whole([values[arg] for arg in whole.varying], batch.height)
+            elif all(arg in self._whole for arg in rule.varying):
+                values[node] = rule([values[arg] for arg in rule.varying], batch.height)
             else:
-                values[node] = whole(self._plan_for(tuple(whole.varying)).columns(batch), batch.height)
+                values[node] = rule(self._plan_for(tuple(rule.varying)).columns(batch), batch.height)
 
-    def run(self, batch: Batch, sink: Sink, target: Target = lambda *_: None) -> None:
-        """Give every root's value to `sink`, from several threads, in blocks of rows that start at multiples of 8."""
+    def run(self, batch: Batch, targets: Sequence[Target] = ()) -> np.ndarray:
+        """Store each root's values in its target. Returns whether each row is rejected."""
         self.prepare(batch)
-        height, floats = batch.height, batch.frame.floats
-        shares = WORKERS if height * len(self._order) > _THREADED else 1
-        most = _WIDE_BLOCKS * BLOCK // self._widest
-        if floats and floats.array.strides[0] > floats.array.strides[1]:
-            most = min(most, BLOCK // 16)  # Each row's memory is then fetched once, for many lanes.
-        size = min(BLOCK, max(_LEAST_ROWS, most), max(1, -(-height // shares)))
-        # As many lanes as fill a block, rounded down to a power of 4 so that few kernels are built.
-        kernel = self._kernel(4 ** (((BLOCK // size).bit_length() - 1) // 2))
-        if shares > 1 and not floats:
+        height, schedule = batch.height, self._schedule(batch.height >= kernel.LONG)
+        failed, too_large = np.zeros((2, (height + 7) // 8), np.uint8)
+
+        size = (min(BLOCK, max(BLOCK // 512, 2 * BLOCK // self._widest)) + 7) & ~7
+
+        def run_stretch(ends: tuple[int, int]) -> None:
+            for start in range(*ends, size) or [0]:
+                stop = min(start + size, ends[1])
+                bits = slice(start // 8, (stop + 7) // 8)
+                schedule.run(Chunk(batch, slice(start, stop), targets, failed[bits], too_large[bits]))
+
+        shares = WORKERS if height * self.size * self._widest > 32 * BLOCK else 1
+        if shares > 1 and not batch.frame.floats:
             # Fetching a column may copy it, which each thread would otherwise do for itself.
-            present = [name for name in self._inputs if name in batch.frame.places]
-            run_all(batch.frame.column, present, height > BLOCK)
+            run_all(batch.frame.column, [name for name in self._fetched if name in batch.frame.places])
         # Each thread has its own stretch of rows, so that two seldom fault in the same page of the output.
         ends = [*dict.fromkeys((height * at // shares) & ~7 for at in range(shares)), height]
-        # Rounding the ends down can add 7 rows to a stretch. The blocks allow for that, to leave none over.
-        stretches = [range(start, end, (size + 15) & ~7) for start, end in pairwise(ends)]
-        run_all(lambda rows: kernel.run(batch, rows, sink, target), stretches)
+        run_all(run_stretch, list(pairwise(ends)))
+        rejected = np.unpackbits(failed, count=height, bitorder="little").view(bool)
+        for when in self._conditions:
+            # A condition on distinct values nearly always holds for none of them.
+            if when in self._whole and (_levels(value := batch.values[when]) == 1).any():
+                rejected |= (value.expand() if isinstance(value, Coded) else value) == 1
+        if too_large.any() and (np.unpackbits(too_large, count=height, bitorder="little") > rejected).any():
+            raise too_large_for_float32()
+        return rejected
 
-    def _kernel(self, lanes: int) -> Kernel:
-        if lanes not in self._kernels:
-            with building(len(self.roots)):
-                self._kernels[lanes] = Kernel(
-                    self.roots, self._tags, self._route, self._coded, self._whole, self._order, lanes
-                )
-        return self._kernels[lanes]
+    def _schedule(self, long: bool) -> Schedule:
+        if long not in self._schedules:
+            self._schedules[long] = Schedule(self._instructions(long))
+        return self._schedules[long]
+
+    def _instructions(self, long: bool) -> list[Instruction]:
+        whole = self._whole
+        conditions = dict.fromkeys(when for when in self._conditions if when not in whole)
+        ends = [(writing(root, place, whole), root, place) for place, root in enumerate(self.roots)]
+        ends += [(checking(when), when, -1) for when in conditions]
+        first: list[Instruction] = []
+        readers: dict[Expr, list[Instruction]] = defaultdict(list)
+        places: dict[Expr, list[int]] = defaultdict(list)
+        for instruction, node, place in ends:
+            if not instruction.reads or _is_constant(instruction.reads[0]):
+                first.append(instruction)
+            elif node.width or not long:
+                readers[instruction.reads[0]].append(instruction)
+            elif place >= 0:
+                places[node].append(place)
+        read = [node for instruction, _, place in ends if place >= 0 for node in instruction.reads]
+        order = _checks_first(read, list(conditions), whole)
+        if long:
+            return first + fused(
+                order, whole, places, {when for when in conditions if not when.width}, readers
+            )
+        return first + [each for node in order for each in (computing(node, whole), *readers.get(node, ()))]
 
     def columns(self, batch: Batch) -> list[Any]:
         """Each root's whole column: floats, a block, or `Coded` for what was computed on distinct values."""
@@ -161,12 +157,16 @@ class Plan:
         for root in results:
             if root.op == "const" and root.kind not in FLOATS:
                 results[root] = Coded(np.zeros(batch.height, np.uint8), [root.value])
-            elif root.op == "input" and results[root] is None and batch.height > LONG:
+            elif root.op == "input" and results[root] is None:
                 results[root] = batch.source(root)
         wanted = tuple(root for root, value in results.items() if value is None)
         if wanted:
-            plan = self if len(wanted) == len(self.roots) else self._plan_for(wanted)
-            results.update(zip(wanted, plan._gather(batch), strict=True))
+            outs: list[Any] = [{} if root.width else np.empty(batch.height) for root in wanted]
+            (self if len(wanted) == len(self.roots) else self._plan_for(wanted)).run(
+                batch, list(map(Target, outs))
+            )
+            for root, out in zip(wanted, outs, strict=True):
+                results[root] = concatenate([out[start] for start in sorted(out)]) if root.width else out
         return [results[root] for root in self.roots]
 
     def _plan_for(self, roots: tuple[Expr, ...]) -> Plan:
@@ -175,30 +175,29 @@ class Plan:
             self._inner[key] = Plan(roots, known=self._known)
         return self._inner[key]
 
-    def _gather(self, batch: Batch) -> list[Any]:
-        scalars = np.empty((len(self.roots), batch.height))
-        blocks: dict[int, dict[int, Any]] = {at: {} for at, root in enumerate(self.roots) if root.width}
 
-        def lanes_of(positions: list[int]) -> Any:
-            return compact(positions) if len(positions) > 1 else positions[0]
-
-        def sink(positions: list[int], rows: slice, value: Any) -> None:
-            if positions[0] in blocks:
-                blocks[positions[0]][rows.start] = value
-            else:
-                scalars[lanes_of(positions), rows] = value
-
-        def target(positions: list[int], rows: slice) -> np.ndarray | None:
-            lanes = lanes_of(positions)
-            return None if isinstance(lanes, list) else scalars[lanes, rows]
-
-        self.run(batch, sink, target)
-        return [
-            concatenate([blocks[at][start] for start in sorted(blocks[at])]) if at in blocks else scalars[at]
-            for at in range(len(self.roots))
-        ]
+def _is_read(node: Expr) -> bool:
+    """Whether a node is an input that is read a chunk at a time."""
+    return node.op == "input" and node.kind in FLOATS
 
 
-def _is_plain(node: Expr) -> bool:
-    """Whether a node is common arithmetic on a column. Before any text, that needs no closer look."""
-    return (node.op in IN_PLACE or node.op == "is_invalid") and node.args[0].op != "const"
+def _is_constant(node: Expr) -> bool:
+    return node.op == "const" or node.fixed is not None
+
+
+def _varies(node: Expr) -> bool:
+    return any(arg.op != "const" for arg in node.uses)
+
+
+def _levels(value: Any) -> np.ndarray:
+    return value.levels if isinstance(value, Coded) else value
+
+
+def _checks_first(roots: list[Expr], conditions: list[Expr], whole: Container[Expr]) -> list[Expr]:
+    """The nodes to compute, arguments first. A check comes as soon as it can, while its values are still in cache."""
+    places = {node: at for at, node in enumerate(walk(roots, whole.__contains__, adjusting=True))}
+    for node in walk(conditions, lambda node: node in places or node in whole, adjusting=True):
+        if node not in places:
+            waits = [] if node in whole else [places[arg] for arg in node.uses if not _is_constant(arg)]
+            places[node] = max(waits, default=len(places))
+    return sorted((node for node in places if not _is_constant(node)), key=places.__getitem__)

@@ -19,19 +19,14 @@ from prepline.algorithms.values import EXACT
 from prepline.errors import PreplineError, Rejected
 from prepline.program import CATEGORY, NUMBER, Expr, Program
 from prepline.program.domain import sufficient
-from prepline.program.expr import PRIMITIVES
-from prepline.program.graph import building, walk
+from prepline.program.graph import dictionary_sources, walk
 from prepline.program.program import CONTRACT
-from prepline.runtime.batch.dense import too_large_for_float32
-from prepline.runtime.batch.outputs import require_numbers
-from prepline.runtime.batch.rejections import verdict
 from prepline.runtime.contract.values import reader, require_columns
+from prepline.runtime.reasons import FLOAT32_LIMIT, require_numbers, too_large_for_float32, verdict
 from prepline.runtime.rules.source import Source
 
 # The most values remembered for one column, the longest text among them, and the widest block.
 _MEMO_SIZE, _MEMO_TEXT, _MEMO_WIDTH = 4096, 200, 128
-# From here up, a float32 is infinite.
-_FLOAT32_LIMIT = 2.0**128 - 2.0**103
 # Terms in one sum, since Python's compiler recurses over them.
 _TERMS = 100
 
@@ -62,8 +57,7 @@ class RowRuntime:
         require_numbers(program.features)
         self._program, self._dtype = program, dtype
         self._outputs = [column.expr for column in program.features]
-        with building(len(self._outputs)):
-            self.quick = self._generate_quick()
+        self.quick = self._generate_quick()
 
     def exact(self, row: Any) -> np.ndarray:
         """The row's features, or the error that says why it has none."""
@@ -186,11 +180,11 @@ class RowRuntime:
 
 def _put(out: np.ndarray, start: int, block: Any) -> None:
     if isinstance(block, dict):
-        if out.itemsize == 4 and any(abs(value) >= _FLOAT32_LIMIT for value in block.values()):
+        if out.itemsize == 4 and any(abs(value) >= FLOAT32_LIMIT for value in block.values()):
             raise OverflowError
         for index, value in block.items():
             out[start + index] = value
-    elif out.itemsize == 4 and np.fmax.reduce(np.abs(block)) >= _FLOAT32_LIMIT:
+    elif out.itemsize == 4 and np.fmax.reduce(np.abs(block)) >= FLOAT32_LIMIT:
         raise OverflowError
     else:
         out[start : start + len(block)] = block
@@ -198,15 +192,12 @@ def _put(out: np.ndarray, start: int, block: Any) -> None:
 
 def _chains(order: Sequence[Expr]) -> list[list[Expr]]:
     """For each category input, itself and then the nodes that are worth remembering by its value."""
-    owner: dict[Expr, Expr] = {}
+    sources = dictionary_sources(
+        order,
+        starts=lambda node: node.op == "input" and node.kind == CATEGORY,
+        follows=lambda node: not node.primitive.costly and (node.width <= _MEMO_WIDTH or node.sparse),
+    )
     chains: dict[Expr, list[Expr]] = defaultdict(list)
-    for node in order:
-        if node.op == "input" and node.kind == CATEGORY:
-            owner[node] = node
-        elif node.args and not PRIMITIVES[node.op].costly and (node.width <= _MEMO_WIDTH or node.sparse):
-            owners = {owner.get(arg) for arg in node.args if arg.op != "const"}
-            if len(owners) == 1 and (only := owners.pop()) is not None:
-                owner[node] = only
-        if node in owner:
-            chains[owner[node]].append(node)
+    for node, source in sources.items():
+        chains[source].append(node)
     return list(chains.values())

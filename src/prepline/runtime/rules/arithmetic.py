@@ -11,11 +11,9 @@ from typing import Any
 import numpy as np
 
 from prepline.program import Expr
-from prepline.runtime.rules.registry import IN_PLACE, NAMES, inline
+from prepline.runtime.rules.registry import NAMES, inline
 
 _LARGEST_EXPONENT = math.log(sys.float_info.max)
-# Up to this many values, the plainest call is the quickest.
-_SHORT = 4096
 
 
 def _float(ufunc: Any) -> Callable[..., Any]:
@@ -24,23 +22,12 @@ def _float(ufunc: Any) -> Callable[..., Any]:
 
 
 def _unless(ufunc: Any, undefined: Callable[..., Any]) -> Callable[..., Any]:
-    def compute(*args: Any, out: np.ndarray | None = None) -> Any:
+    def compute(*args: Any) -> Any:
         bad = undefined(*args)
-        result = ufunc(*args, dtype=np.float64, out=out)
+        result = ufunc(*args, dtype=np.float64)
         if bad is True or (bad is not False and bad.any()):
             result[np.broadcast_to(bad, result.shape)] = np.nan
         return result
-
-    return compute
-
-
-def _bound(ufunc: Any, ends: Callable[[Any], tuple[Any, Any]]) -> Callable[..., Any]:
-    """Beside a constant, clipping is three times as fast as the ufunc."""
-
-    def compute(a: Any, b: Any, out: np.ndarray | None = None) -> Any:
-        if np.size(a) > _SHORT and (isinstance(b, float) or b.shape[-1] == 1):
-            return a.clip(*ends(b), dtype=np.float64, out=out)
-        return ufunc(a, b, dtype=np.float64, out=out)
 
     return compute
 
@@ -71,38 +58,24 @@ def _no_power(base: Any, exponent: Any) -> Any:
     return undefined | ((base == -math.inf) & (np.floor(exponent) != exponent))
 
 
-def _rule(op: str, template: str | Callable[[Expr], str], column: Any, nan_safe: bool = True) -> None:
-    """Every column rule here is a float64 ufunc at heart, so it can write over its first argument."""
-    inline(op, template, column, nan_safe)
-    IN_PLACE.add(op)
-
-
+_rule = partial(inline, nan_safe=True)
+_stage = partial(_rule, fused=False)
 NAMES.update(power=_power, largest_exponent=_LARGEST_EXPONENT)
 
 _rule("add", "{0} + {1}", _float(np.add))
 _rule("subtract", "{0} - {1}", _float(np.subtract))
 _rule("multiply", "{0} * {1}", _float(np.multiply))
 _rule("divide", _by_divisor("/"), _unless(np.divide, lambda _, b: b == 0))
-_rule("modulo", _by_divisor("%"), _float(np.remainder))
-_rule("power", "power({0}, {1})", _unless(np.power, _no_power), nan_safe=False)
+_stage("modulo", _by_divisor("%"), _float(np.remainder))
+_stage("power", "power({0}, {1})", _unless(np.power, _no_power), nan_safe=False)
 _rule("sqrt", "math.sqrt({0}) if {0} >= 0.0 else nan", _float(np.sqrt))
-_rule("log", "math.log({0}) if {0} > 0.0 else nan", _unless(np.log, lambda a: a == 0))
-_rule("log1p", "math.log1p({0}) if {0} > -1.0 else nan", _unless(np.log1p, lambda a: a == -1))
-_rule("exp", "inf if {0} > largest_exponent else math.exp({0})", _float(np.exp))
-_rule("expm1", "inf if {0} > largest_exponent else math.expm1({0})", _float(np.expm1))
-_rule("sin", "math.sin({0}) if -inf < {0} < inf else nan", _float(np.sin))
-_rule("cos", "math.cos({0}) if -inf < {0} < inf else nan", _float(np.cos))
+_stage("log", "math.log({0}) if {0} > 0.0 else nan", _unless(np.log, lambda a: a == 0))
+_stage("log1p", "math.log1p({0}) if {0} > -1.0 else nan", _unless(np.log1p, lambda a: a == -1))
+_stage("exp", "inf if {0} > largest_exponent else math.exp({0})", _float(np.exp))
+_stage("expm1", "inf if {0} > largest_exponent else math.expm1({0})", _float(np.expm1))
+_stage("sin", "math.sin({0}) if -inf < {0} < inf else nan", _float(np.sin))
+_stage("cos", "math.cos({0}) if -inf < {0} < inf else nan", _float(np.cos))
 _rule("floor", "{0} // 1.0 if -inf < {0} < inf else {0}", _float(np.floor))
 _rule("absolute", "abs({0})", _float(np.absolute))
-_rule(
-    "minimum",
-    "{0} if {0} < {1} else {1}",
-    _bound(np.minimum, lambda limit: (-math.inf, limit)),
-    nan_safe=False,
-)
-_rule(
-    "maximum",
-    "{0} if {0} > {1} else {1}",
-    _bound(np.maximum, lambda limit: (limit, math.inf)),
-    nan_safe=False,
-)
+_rule("minimum", "{0} if {0} < {1} else {1}", _float(np.minimum), nan_safe=False)
+_rule("maximum", "{0} if {0} > {1} else {1}", _float(np.maximum), nan_safe=False)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from prepline.program import Expr
+from prepline.program.primitives.blocks import shrunk
 from prepline.runtime.rules.registry import for_column, for_value
 
 
@@ -55,29 +56,46 @@ def _pick(node: Expr) -> Callable[[Any], float]:
 @for_column("pick")
 def _picks(node: Expr) -> Callable[[Any], np.ndarray]:
     index = node.attrs["index"]
-    if node.args[0].sparse:
-        return lambda block: block[:, [index]].toarray().ravel()
-    return lambda block: block[:, index]
+    return lambda block: (
+        block[:, index] if isinstance(block, np.ndarray) else block[:, [index]].toarray().ravel()
+    )
 
 
 @for_value("matmul")
 def _product(node: Expr) -> Callable[[Any], np.ndarray]:
-    weights = node.attrs["weights"]
+    weights, gain = shrunk(node.attrs["weights"])
 
     def compute(block: Any) -> np.ndarray:
         with np.errstate(all="ignore"):
             if isinstance(block, dict):
-                return np.array(list(block.values())) @ weights[list(block)]
-            return block @ weights
+                return np.array(list(block.values())) @ weights[list(block)] * gain
+            return block @ weights * gain
 
     return compute
 
 
 @for_column("matmul")
 def _products(node: Expr) -> Callable[[Any], np.ndarray]:
-    weights = node.attrs["weights"]
-    # Transposed, the product comes out column by column, as the output matrix is laid out.
-    return (lambda block: block @ weights) if node.args[0].sparse else (lambda block: (weights.T @ block.T).T)
+    weights, gain = shrunk(node.attrs["weights"])
+
+    def compute(block: Any) -> np.ndarray:
+        # Transposed, the product comes out column by column, as the output matrix is laid out.
+        product = (weights.T @ block.T).T if isinstance(block, np.ndarray) else block @ weights
+        return np.multiply(product, gain, out=product)
+
+    return compute
+
+
+@for_column("block_total")
+def _totals(_: Expr) -> Callable[[Any], np.ndarray]:
+    return lambda block: np.asarray(block.sum(axis=1), np.float64).ravel()
+
+
+@for_column("block_maximum")
+def _maxima(_: Expr) -> Callable[[Any], np.ndarray]:
+    return lambda block: (
+        block.max(axis=1) if isinstance(block, np.ndarray) else block.max(axis=1).toarray().ravel()
+    )
 
 
 @for_value("block_is_invalid")
@@ -88,9 +106,9 @@ def _invalid(node: Expr) -> Callable[[Any], bool]:
 
 
 @for_column("block_is_invalid")
-def _invalids(node: Expr) -> Callable[[Any], np.ndarray]:
+def _invalids(_: Expr) -> Callable[[Any], Any]:
     def in_sparse(block: Any) -> np.ndarray:
         rows = block.indptr.searchsorted(np.flatnonzero(np.isinf(block.data)), side="right") - 1
         return np.bincount(rows, minlength=block.shape[0]) > 0
 
-    return in_sparse if node.args[0].sparse else lambda block: np.isinf(block).any(axis=1)
+    return lambda block: np.isinf(block).any(axis=1) if isinstance(block, np.ndarray) else in_sparse(block)

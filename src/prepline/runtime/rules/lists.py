@@ -9,11 +9,11 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from prepline.algorithms.coded import as_list
 from prepline.algorithms.factorize import factorize
 from prepline.algorithms.vocabulary import Vocabulary
+from prepline.deferred import pl
 from prepline.program import NUMBER, Expr, Field
 from prepline.program.primitives.lists import SPACE, distinct_pairs, flatten
 from prepline.runtime.contract.values import reader

@@ -6,18 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import polars as pl
 
+from prepline.deferred import pl
 from prepline.program import Expr
 from prepline.program.kinds import FLOATS
 from prepline.runtime.contract.values import UNREADABLE
 from prepline.runtime.rules.registry import NAMES, for_column, inline
 
 NAMES["unreadable"] = UNREADABLE
-# Below this many values, one call fills the gaps sooner than three quicker ones.
-_SHORT = 4096
-# The rows that show whether gaps are rare.
-_GLANCE = 256
 
 
 def _is_text(node: Expr) -> bool:
@@ -73,9 +69,6 @@ inline("equal", "{0} == {1}")
 for_column("less")(_comparison(np.less))
 for_column("at_most")(_comparison(np.less_equal))
 for_column("equal")(_comparison(np.equal))
-inline("surely_less", "{0} < {1}", np.less)
-inline("surely_at_most", "{0} <= {1}", np.less_equal)
-inline("surely_equal", "{0} == {1}", np.equal)
 inline("negate", "1.0 - {0}", lambda a: ~a if _is_flags(a) else 1.0 - a, nan_safe=True)
 inline("both", "{0} * {1} if {0} and {1} else 0.0", _both)
 inline("either", "1.0 if {0} == 1.0 or {1} == 1.0 else {0} + {1}", _either)
@@ -129,21 +122,4 @@ def _where(node: Expr) -> Callable[..., Any]:
 def _fill(node: Expr) -> Callable[..., Any]:
     if _is_text(node):
         return lambda a, b: pl.select(pl.lit(a).fill_null(pl.lit(b))).to_series()
-    return _fill_numbers
-
-
-def _fill_numbers(a: Any, b: Any, out: np.ndarray | None = None) -> np.ndarray:
-    if out is None:
-        if np.size(a) < _SHORT:
-            return np.where(a != a, b, a)
-        out = np.empty(np.broadcast(a, b).shape)
-    glance = a[..., :_GLANCE] if np.size(a) >= _SHORT else None
-    if glance is None or 50 * np.count_nonzero(glance != glance) <= glance.size:
-        out[...] = a
-        if np.any(gaps := a != a):
-            np.copyto(out, b, where=gaps)
-        return out
-    # fmax and fmin pass over NaN, and between two whole arrays they are faster than a choice by mask.
-    spare = np.empty_like(out) if out is a else out
-    spare[...] = b
-    return np.fmin(np.fmax(a, spare, out=spare), a, out=out)
+    return lambda a, b: np.where(a != a, b, a)

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from prepline.algorithms.search import Search
 from prepline.algorithms.vocabulary import Vocabulary
+from prepline.deferred import pl
 from prepline.program import Expr
 from prepline.runtime.rules.registry import for_column, for_value
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import polars as pl
 
+from prepline.deferred import pl
 from prepline.errors import PreplineError
 from prepline.models.network import network
 from prepline.models.sentences import TextModel, text_encoder

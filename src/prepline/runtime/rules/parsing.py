@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 import numpy as np
-import polars as pl
 
 from prepline.algorithms.notation import FOREIGN, MAX_LENGTH
 from prepline.algorithms.notation.dates import MONTHS, DateReader
 from prepline.algorithms.notation.numbers import NumberReader, split
 from prepline.algorithms.values import SECOND
+from prepline.deferred import pl
 from prepline.program import Expr
 from prepline.runtime.rules.registry import for_column, for_value, inline
 from prepline.threads import run_all

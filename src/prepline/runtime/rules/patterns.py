@@ -6,9 +6,8 @@ import contextlib
 import re
 from collections.abc import Callable
 
-import polars as pl
-
 from prepline.algorithms.notation.patterns import compiled
+from prepline.deferred import pl
 from prepline.program import Expr
 from prepline.runtime.rules.registry import for_column, for_value
 

@@ -28,8 +28,8 @@ COLUMN_RULES: dict[str, Factory] = {}
 FEW_VALUES: dict[str, int] = {}
 # Templates in which NaN flows through by itself, so that no test for missing is put before them.
 NAN_SAFE: set[str] = set()
-# Column rules that give a new float64 array, or write into `out=`, which may be their first argument.
-IN_PLACE: set[str] = set()
+# Templates that a compiled loop may hold. NumPy's own loops are quicker for the others, such as logarithms.
+FUSED: set[str] = set()
 # What templates may refer to.
 NAMES: dict[str, Any] = {"nan": math.nan, "inf": math.inf, "math": math}
 
@@ -39,13 +39,19 @@ def inline(
     template: str | Callable[[Expr], str],
     column: Callable[..., Any] | None = None,
     nan_safe: bool = False,
+    fused: bool = True,
 ) -> None:
-    """Declare a value rule as Python source in which {0}, {1}… stand for the arguments."""
+    """Declare a value rule as Python source in which {0}, {1}… stand for the arguments.
+
+    Unless `fused` is false, long tables compile the same source, which must be in the subset of `algorithms.native`.
+    """
     TEMPLATES[op] = template
     if column:
         COLUMN_RULES[op] = lambda _: column
     if nan_safe:
         NAN_SAFE.add(op)
+    if fused:
+        FUSED.add(op)
 
 
 def for_value(op: str) -> Callable[[F], F]:

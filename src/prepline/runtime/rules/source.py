@@ -8,7 +8,6 @@ from types import CodeType
 from typing import Any
 
 from prepline.program import Expr
-from prepline.program.expr import PRIMITIVES
 from prepline.program.kinds import FLOATS
 from prepline.runtime import rules as rules
 from prepline.runtime.rules.registry import NAMES, NAN_SAFE, TEMPLATES, VALUE_RULES
@@ -42,7 +41,7 @@ class Source:
             text = (template if isinstance(template, str) else template(node)).format(*args)
         else:
             text = f"{self.bind(VALUE_RULES[node.op](node))}({', '.join(args)})"
-        if PRIMITIVES[node.op].missing not in ("passes", "adds") or node.op in NAN_SAFE or node.width:
+        if node.primitive.missing not in ("passes", "adds") or node.op in NAN_SAFE or node.width:
             return text
         tests = [
             f"{name} != {name}" if arg.kind in FLOATS else f"{name} is None"

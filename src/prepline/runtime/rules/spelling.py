@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-import polars as pl
-
 from prepline.algorithms.notation.spelling import Matcher, tidy
+from prepline.deferred import pl
 from prepline.program import Expr
 from prepline.runtime.rules.registry import for_column, for_value
 

@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
+from prepline.algorithms.hashing import hash_all, hasher
 from prepline.algorithms.terms import Grams
 from prepline.algorithms.vocabulary import Vocabulary
 from prepline.algorithms.words import MEASURES, beyond_ascii, fold, split_all, splitter
+from prepline.deferred import pl
 from prepline.program import Expr
-from prepline.program.primitives.hashing import hasher
 from prepline.runtime.rules.registry import for_column, for_value
 from prepline.threads import WORKERS, run_all
 
@@ -111,15 +111,15 @@ def _bag(node: Expr) -> Callable[[Words], dict[int, float]]:
 def _bags(node: Expr) -> Callable[[pl.Series], Any]:
     from scipy import sparse
 
-    grams, bucket, scale = _grams(node), _bucket(node), _SCALES[node.attrs["scale"]]
+    grams, buckets, scale = _grams(node), node.attrs["buckets"], _SCALES[node.attrs["scale"]]
     known, weights, norm = Vocabulary(node.attrs["keys"]), node.attrs["weights"], node.attrs["norm"]
 
     def compute(texts: pl.Series) -> Any:
         counts, terms = grams.tally(texts)
         places = known.places(terms)
-        if node.attrs["buckets"]:
+        if buckets:
             others = np.flatnonzero(places < 0)
-            places[others] = [bucket(term) for term in terms.gather(others).to_list()]
+            places[others] = node.width - buckets + hash_all(terms.gather(others).to_list(), "farm", buckets)
         # Entries of zero are dropped, which is how terms without a column go.
         columns = places.take(counts.indices)
         entries = counts.data * (columns >= 0), np.maximum(columns, 0), counts.indptr

@@ -1,0 +1,107 @@
+"""Decide when a loop is worth compiling, and call it."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+# The seconds that plain code must have taken before the compiler is loaded, and before one more loop is compiled.
+# Both are a few times what that costs, so a short job never waits and a long one loses little.
+LOAD_AFTER, COMPILE_AFTER = 0.3, 0.02
+# Fewer rows than this always run plain code, since calling compiled code costs more than it saves on them.
+LONG = 1 << 14
+
+
+class Bits(NamedTuple):
+    """Booleans packed eight to a byte, least significant first, as in Arrow's validity bitmaps."""
+
+    packed: np.ndarray
+
+
+def validity(array: Any) -> Bits:
+    """The bits that say which values of a nanoarrow array are not null, moved to start at a whole byte."""
+    if not array.null_count:
+        return Bits(np.full((array.length + 7) // 8, 255, np.uint8))
+    packed, skipped = np.frombuffer(array.view().buffer(0), np.uint8)[array.offset // 8 :], array.offset % 8
+    if skipped:
+        flags = np.unpackbits(packed, count=skipped + array.length, bitorder="little")
+        packed = np.packbits(flags[skipped:], bitorder="little")
+    return Bits(packed)
+
+
+class Kernel:
+    """A loop with a plain NumPy twin. The twin runs until it has taken longer than compiling would.
+
+    The two must give exactly the same result, since nothing tells the caller which one ran. Compiled code checks no
+    bounds and runs without the GIL. Threads may share a kernel.
+
+    Args:
+        source: One function, in the subset of Python that `translation` describes. Its first parameter is the
+            number of rows. It must hold no user's text.
+    """
+
+    _lock: ClassVar = threading.Lock()
+    _all_plain_seconds: ClassVar = 0.0
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self._plain_seconds = 0.0
+        self._compiled: dict[tuple[Any, ...], Callable[..., int] | None] = {}
+
+    def run(self, count: int, args: Sequence[Any], plain: Callable[[], Any]) -> Any:
+        """The integer that the compiled loop returns for `args`, or else whatever `plain` returns.
+
+        Args:
+            args: Integers, floats, `Bits` and contiguous arrays of numbers. Each mix of types is compiled apart.
+        """
+        if count < LONG:
+            return plain()
+        types = tuple([arg.dtype if isinstance(arg, np.ndarray) else type(arg) for arg in args])
+        if function := self._compiled.get(types) or self._compile_if_due(types):
+            return function(count, *map(_by_address, args))
+        start = time.perf_counter()
+        result = plain()
+        self._plain_seconds += (took := time.perf_counter() - start)
+        Kernel._all_plain_seconds += took
+        return result
+
+    def _compile_if_due(self, types: tuple[Any, ...]) -> Callable[..., int] | None:
+        due = self._plain_seconds >= COMPILE_AFTER and Kernel._all_plain_seconds >= LOAD_AFTER
+        # While one thread compiles, the others carry on with plain code.
+        if not due or types in self._compiled or not self._lock.acquire(blocking=False):
+            return None
+        try:
+            from prepline.algorithms.native.machine import compiled
+
+            function = compiled(self.source, (int, *types))
+        except (ImportError, OSError):
+            function = None  # LLVM does not load here, or memory may not be made executable.
+        finally:
+            self._lock.release()
+        self._plain_seconds = 0.0
+        return self._compiled.setdefault(types, function)
+
+
+@lru_cache(maxsize=1024)
+def over_rows(parameters: str, *lines: str) -> Kernel:
+    """The kernel that runs some lines for each row `i`, eight rows at a time for as long as there are that many."""
+    single = "".join(f"\n        {line}" for line in lines)
+    eight = single.replace("[i]", "[i:i + 8]")
+    return Kernel(
+        f"def loop(count, {parameters}):\n    for i in range(0, count & -8, 8):{eight}"
+        f"\n    for i in range(count & -8, count):{single}"
+    )
+
+
+def _by_address(arg: Any) -> Any:
+    array = arg.packed if type(arg) is Bits else arg
+    if not isinstance(array, np.ndarray):
+        return arg
+    if not array.flags.c_contiguous:
+        raise ValueError("A compiled loop takes contiguous arrays only.")
+    return array.ctypes.data

@@ -1,0 +1,169 @@
+"""Compiled loops give exactly what plain NumPy gives, whatever the buffers look like."""
+
+import math
+import random
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import prepline as pp
+from prepline.algorithms.factorize import factorize
+from prepline.algorithms.native import kernel, machine, over_rows
+from prepline.program import Field, ops
+from prepline.runtime.batch.chunk import Target
+from prepline.runtime.batch.inputs import Batch
+from prepline.runtime.batch.plan import Plan
+from prepline.tables.frame import as_frame
+
+SPECIAL = [math.nan, math.inf, -math.inf, 0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 1e308, -1e308, 5e-324]
+OPERATIONS = [
+    lambda a, b: a + b,
+    lambda a, b: a - b,
+    lambda a, b: a * b,
+    lambda a, b: a / b,
+    lambda a, b: a % b,
+    lambda a, b: a < b,
+    lambda a, b: a == b,
+    lambda a, b: (a <= b) | (a > 1),
+    lambda a, b: (a <= b) & ~ops.is_missing(a),
+    lambda a, b: ops.where(a > 0, a, b),
+    lambda a, _: ops.floor(a),
+    lambda a, _: abs(a),
+    lambda a, _: ops.sqrt(a),
+    lambda a, _: ops.log(a),
+    lambda a, _: ops.bucket(a, edges=[0, 1]),
+    ops.fill,
+    ops.minimum,
+    ops.maximum,
+]
+
+
+@pytest.fixture
+def path(monkeypatch):
+    """Chooses how even the shortest table is run. It gives the sources that have been compiled."""
+    compiled, compile_ = [], machine.compiled
+    monkeypatch.setattr(machine, "compiled", lambda *args: compiled.append(args[0]) or compile_(*args))
+
+    def choose(name):
+        monkeypatch.setattr(kernel, "LONG", 0 if name == "compiled" else math.inf)
+        monkeypatch.setattr(kernel, "LOAD_AFTER", 0.0)
+        monkeypatch.setattr(kernel, "COMPILE_AFTER", 0.0)
+        monkeypatch.setattr("prepline.algorithms.factorize.FEW", 0)
+        monkeypatch.setattr("prepline.runtime.batch.plan.BLOCK", 24)
+        return compiled
+
+    return choose
+
+
+def layouts(table):
+    """The same kind of table whole, sliced inside a byte, in chunks, empty, all null, and as arrays."""
+    chunked = pl.concat([table[:5], table[5:5], table[5:]], rechunk=False)
+    arrays = {column.name: column.to_numpy()[::2] for column in table}
+    return [table, table[3:-2], table[8:9], chunked, table[:0], table.clear(19), arrays]
+
+
+def numbers(rng, height=61):
+    def column(values, kind):
+        # What lies under a null must not matter.
+        return pl.Series(pa.array(rng.choice(values, height).astype(kind), mask=rng.random(height) < 0.2))
+
+    return pl.DataFrame(
+        {"a": column(SPECIAL, "f8"), "b": column(SPECIAL[:9], "f4"), "c": column([-3, 0, 7], "i2")}
+    )
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_programs_agree(seed, path):
+    rng, table = random.Random(seed), numbers(np.random.default_rng(seed))
+    nodes = [ops.read(Field(name, "number")) for name in table.columns]
+    for _ in range(rng.randint(2, 25)):
+        nodes.append(rng.choice(OPERATIONS)(rng.choice(nodes[-4:]), rng.choice([*nodes, 2.0, -0.5, 0.0])))
+    roots = [nodes[-1], rng.choice(nodes), rng.choice(nodes)]
+    conditions = [ops.is_invalid(rng.choice(nodes)), rng.choice(nodes) > 2]
+
+    def results(rows):
+        frame = as_frame(rows)
+        out, present = np.full((3, frame.height), 7.0), np.zeros((3, (frame.height + 7) // 8), np.uint8)
+        failed = Plan(roots, conditions).run(Batch(frame), list(map(Target, out, present)))
+        assert (np.unpackbits(present, axis=1, count=frame.height, bitorder="little") == (out == out)).all()
+        return np.vstack([out, failed])
+
+    path("plain")
+    wanted = list(map(results, layouts(table)))
+    path("compiled")
+    for rows, own in zip(layouts(table), wanted, strict=True):
+        np.testing.assert_array_equal(results(rows), own)
+
+
+@pytest.mark.parametrize("levels", [5, 700])
+def test_texts_share_a_code_only_if_they_are_equal(levels, path, monkeypatch):
+    # With this seed every text has the same hash, so only comparing them tells them apart.
+    monkeypatch.setattr("prepline.algorithms.factorize.SEED", 0)
+    stems = ["", "é", "12 bytes.", "the same long start "]
+    names = [
+        None,
+        "",
+        *(f"{stems[at % 4]}{at:03}{' and the same end' * (at % 8 > 3)}" for at in range(levels)),
+    ]
+    texts = pl.DataFrame(
+        {"t": pl.Series(names)[np.random.default_rng(0).integers(0, len(names), 3000) ** 2 // len(names)]}
+    )
+    path("compiled")
+    for table in layouts(texts)[:-1]:
+        coded = factorize(table["t"])
+        assert coded.to_list() == table["t"].to_list()
+        assert table.height < 100 or len(coded.levels) == table["t"].n_unique()
+
+
+def test_a_recipe_agrees_and_its_columns_share_one_loop(path):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(rng.normal(size=(203, 5)), list("abcde")).with_columns(
+        pl.all().map_batches(lambda x: x.scatter(rng.choice(203, 20), None), pl.Float64),
+        t=pl.Series(rng.choice(["x", "y", "a level of many bytes"], 203)),
+    )
+    prep = pp.Recipe([pp.Impute(), pp.Standardize(), pp.Clip(low=-1.25), pp.OneHot()]).fit(table)
+    path("plain")
+    wanted = [(prep.apply_matrix(rows, dtype="float32"), prep.apply(rows)) for rows in layouts(table)]
+    over_rows.cache_clear()
+    compiled = path("compiled")
+    for rows, (matrix, frame) in zip(layouts(table), wanted, strict=True):
+        np.testing.assert_array_equal(prep.apply_matrix(rows, dtype="float32"), matrix)
+        assert prep.apply(rows).equals(frame)
+    assert len({source for source in compiled if "failed" in source}) == 1
+
+
+def test_a_float32_overflow_is_refused_unless_its_row_is_rejected(path):
+    prep = pp.Recipe([pp.CheckRange("x", low=0, outside="reject")]).fit({"x": [1.0, 2.0]})
+    path("compiled")
+    assert np.isnan(prep.apply_matrix({"x": [-1e300] * 9}, dtype="float32", on_reject="null")).all()
+    with pytest.raises(pp.PreplineError, match="too large for float32"):
+        prep.apply_matrix({"x": [1.0] * 8 + [1e300]}, dtype="float32")
+
+
+def test_plain_code_serves_where_memory_cannot_be_made_executable(path, monkeypatch):
+    def refuse():
+        raise PermissionError("cannot allocate executable memory")
+
+    monkeypatch.setattr(machine.llvm, "check_jit_execution", refuse)
+    over_rows.cache_clear()
+    compiled = path("compiled")
+    prep = pp.Recipe([pp.Center()]).fit({"x": [1.0, 3.0]})
+    assert prep.apply_matrix({"x": [5.0] * 9}).ravel().tolist() == [3.0] * 9
+    assert compiled
+    over_rows.cache_clear()
+
+
+def test_a_short_table_never_loads_the_compiler():
+    script = """
+import sys, numpy as np, prepline as pp
+from prepline.algorithms.native import kernel
+kernel.LOAD_AFTER = kernel.COMPILE_AFTER = 0
+table = {"x": np.arange(5000.0), "t": ["a", "b"] * 2500}
+pp.Recipe([pp.Standardize(), pp.OneHot()]).fit(table).apply(table)
+assert "llvmlite" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
