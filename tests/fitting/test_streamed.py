@@ -38,7 +38,7 @@ def test_ames_streams_from_csv(data, stream):
         target="SalePrice",
         ids="Id",
     )
-    prep, adjusted = recipe.fit_adjust(pp.read_table(path))
+    prep, adjusted = recipe.fit_adjust(pp.read_table(path, kinds={"Id": "id"}))
     stream(500)
     found, lazy = recipe.fit_adjust(path)
     assert_frame_equal(lazy.collect(), adjusted, rel_tol=1e-12)
@@ -84,12 +84,12 @@ def test_bad_files_are_named(tmp_path):
     (tmp_path / "b.csv").write_text("x,d\n1,a\n")
     (tmp_path / "cut.parquet").write_bytes(b"PAR1\x15" + bytes(50))
     (tmp_path / "bare.csv").write_text("x,c\n")
-    (tmp_path / "dated.csv").write_text("x,c\n2024-01-31,a\n")
+    (tmp_path / "dated.tsv").write_text("x\tc\n2024-01-31\ta\n")
     for names, told in [
         (["a.csv", "b.csv"], 'b.csv differ in their columns: "c", "d"'),
         (["a.csv", "absent.csv"], "absent.csv: there is no such file"),
         (["cut.parquet"], "Cannot read .*cut.parquet"),
-        (["a.csv", "dated.csv"], '"x" is Int64 in .*a.csv and Date'),
+        (["a.csv", "dated.tsv"], '"x" is Int64 in .*a.csv and Date'),
         (["bare.csv"], "no rows"),
     ]:
         with pytest.raises(pp.PreplineError, match=told):
@@ -152,7 +152,8 @@ def test_the_command_streams_several_files_unless_told_not_to(tmp_path, stream, 
     monkeypatch.setattr(sys, "argv", [*command.split(), *flags])
     with pytest.raises(SystemExit, match="0"):
         main()
-    assert_frame_equal(pl.read_parquet("out.parquet"), recipe.fit_adjust(customers())[1])
+    wanted = recipe.fit_adjust(customers())[1].cast({"id": pl.String})
+    assert_frame_equal(pl.read_parquet("out.parquet"), wanted)
     assert bool(passes) != bool(flags)
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # For each field of ReadOptions: its type, default, flag and help.
 _READING: dict[str, tuple[Any, Any, str, str]] = {
-    "format": (str | None, None, "--format", "Of the input: csv, tsv, excel, parquet, arrow, json or jsonl."),
+    "format": (str | None, None, "--format", "Of the input: csv, tsv, excel, parquet, arrow, json, stata…"),
     "separator": (str | None, None, "--separator", 'The character between cells, or "tab".'),
     "decimal": (str | None, None, "--decimal", 'The decimal mark: "." or ",".'),
     "encoding": (str | None, None, "--encoding", "The text encoding, such as cp1252."),
@@ -60,8 +60,9 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def with_layouts(reading: ReadOptions, prep: Preprocessor) -> ReadOptions:
-    """Options under which a file without a header may hold training's columns, or just those that matter."""
+    """Options under which training's dialect holds, and a file without a header may have training's columns."""
     program = prep.program
+    reading = replace(reading, trained=program.facts.get("dialect", {}))
     every = program.facts.get("columns", prep.inputs)
     if all(re.fullmatch(r"column_\d+", name) for name in every):
         return reading  # Training had no header either, so places are names already.

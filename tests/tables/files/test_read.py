@@ -11,8 +11,10 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from prepline.errors import PreplineError
+from prepline.errors import PreplineError, PreplineWarning
 from prepline.tables.files import read_pieces, read_table
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*is not Unicode")
 
 CLEAN = "id,city,price\n01,Zürich,1234.5\n02,NA,\n03,Oslo,-2.25\n"
 TABLE = pl.DataFrame(
@@ -28,6 +30,8 @@ SAVED = {
     "title": "Report, 2024\n\n" + CLEAN,
     "sep line": "sep=,\n" + CLEAN,
     "empty rows and columns": CLEAN.replace("\n", ",,\r\n\r\n") + ",,,,\n",
+    "padded title": "Report,,\n" + CLEAN,
+    "UTF-16 with no mark": CLEAN.encode("utf-16-le"),
     "UTF-16": CLEAN.encode("utf-16"),
     "Windows-1252": CLEAN.encode("cp1252"),
     **{module.__name__: module.compress(CLEAN.encode()) for module in (gzip, bz2, lzma)},
@@ -56,8 +60,22 @@ def test_a_file_as_people_save_it_gives_the_clean_table(form, kinds):
         ("a;b\nx;1,234\n", "--decimal ,", {"decimal": ","}, ("x", 1.234)),
         ('a,b\n"x,1\n', "--no-quoting", {"quoting": False}, ('"x', 1)),
         ("a,b\n" + "1,2\n" * 20_000 + "3\n", "--pad-rows", {"pad_rows": True}, (3, None)),
+        ("a;b\nx;1.204\ny;688\nz;3.000\n", "--decimal ,", {"decimal": ","}, ("z", 3000)),
+        ('a,b\n1,"1,4"\n2,"2,3"\n', "--decimal .", {"decimal": "."}, (2, "2,3")),
+        ('a,b\n1,"3,25"\n2,1.250\n', "--decimal ,", {"decimal": ","}, (2, 1250)),
+        ("a  b\n 1.5  x\n12.5  z \n", "--separator ' '", {"separator": " "}, (12.5, "z")),
+        (
+            '"a";"b"\n"r1";1;"x"\n',
+            "--names row,a,b",
+            {"skip_rows": 1, "names": ["row", "a", "b"]},
+            ("r1", 1, "x"),
+        ),
+        ("a,b\nAge,Size\n{q1},{q2}\n1,2\n3,4\n", "--header 3", {"header": 3}, (3, 4)),
+        ("T\na,b,c\n,m,kg\nx,1,2\n", "--skip-rows 1", {"skip_rows": 1, "header": 2}, ("x", 1, 2)),
+        ("a,b\nx,1\ny,2\n\nMade on 12 May,\n", "--skip-footer 1", {"skip_footer": 1}, ("y", 2)),
+        ("a,b\nx,1\ny,2\nTotal,3\n(2 rows)\n", "--skip-footer 2", {"skip_footer": 2}, ("y", 2)),
     ],
-    ids=range(7),
+    ids=range(16),
 )
 def test_a_doubt_names_the_option_that_settles_it(text, flag, options, last):
     with pytest.raises(PreplineError, match=re.escape(flag)):
@@ -75,6 +93,8 @@ def test_a_doubt_names_the_option_that_settles_it(text, flag, options, last):
         "land,2019,2020\nx,1,2\n",
         "0,1\n5,6\n",
         ",a\n0,x\n1,y\n",
+        "a,b\nx,1\ny,2\nz,oops\n",
+        "a,b\nz,oops\nx,1\ny,2\n",
     ],
 )
 def test_ordinary_tables_raise_no_alarm(text):
@@ -153,14 +173,22 @@ def test_signs_and_accents_survive_each_usual_encoding(cell, encoding):
         ("name,city\n" + "Ann,Екатеринбург\nBob,Нижний Новгород\n" * 50, "cp1251"),
         ("名前,都市\n田中,東京\n鈴木,大阪\n", "cp932"),
         ("όνομα,πόλη\nΝίκος,Αθήνα\n", "cp1253"),
-        ("a,b\nx,y\n", "utf-16-le"),
+        ("Položka,Částka,Název účtu\nNákup,a,Běžný účet\n", "cp1250"),
+        ("city,n\nİstanbul,1\nMuğla,2\nEskişehir,3\n", "cp1254"),
+        ("Jour,Température\n1,2\n", "cp1252"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
-def test_another_encoding_must_be_named(text, encoding):
-    with pytest.raises(PreplineError, match="--encoding"):
-        read(text.encode(encoding))
-    assert read(text.encode(encoding), encoding=encoding).write_csv() == text
+def test_an_assumed_encoding_is_announced_with_a_word(text, encoding, recwarn):
+    assert read(text.encode(encoding), encoding=encoding).write_csv() == text and not recwarn
+    with pytest.warns(PreplineWarning, match=f"--encoding {encoding}") as caught:
+        assert read(text.encode(encoding)).write_csv() == text
+    assert re.search('the word "(.*?)"', str(caught[0].message))[1] in text
+
+
+def test_utf8_with_a_damaged_byte_is_refused():
+    with pytest.raises(PreplineError, match='mixes UTF-8 with other bytes, as in "Caf\ufffd"'):
+        read("city\nKöln\nZürich\n".encode() + b"Caf\xe9\n")
 
 
 def test_tabs_part_the_cells_of_a_tsv_file_whatever_they_hold(tmp_path):

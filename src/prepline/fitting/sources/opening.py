@@ -2,32 +2,28 @@
 
 from __future__ import annotations
 
-import os
+import warnings
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from prepline.errors import PreplineError, listed, quote
+from prepline.errors import PreplineError, PreplineWarning, counted
 from prepline.fitting.sources.jobs import Source
 from prepline.fitting.sources.spark import SparkTable
 from prepline.fitting.sources.streamed import Scratch, Stream, pieces_of, sample_draws, smallest
-from prepline.tables.columns import from_sequence, stored_as
+from prepline.tables.columns import from_sequence
+from prepline.tables.files import Dialect, ReadOptions, is_path
+from prepline.tables.files.opened import Opened
 from prepline.tables.frame import Frame, as_frame, is_instance
-from prepline.tables.pieces import only
 from prepline.threads import require_polars
-
-if TYPE_CHECKING:
-    from prepline.tables.files import ReadOptions
 
 # A file or lazy frame of up to this many bytes, once read, is held in memory, where every step works.
 MEMORY_LIMIT = 2**28
 # The rows on which the planner rehearses.
 _HEAD = 2000
-# What one column may be stored as in several files, which are then stacked as one file would be read.
-_MIXABLE = {"integer", "float", "text", "categorical"}
 
 
 def open_table(
@@ -39,7 +35,7 @@ def open_table(
     """A table as a frame in memory, or as a source of passes if it is large or on Spark.
 
     Args:
-        table: Any table, a path or a list of paths, or what this function gave before.
+        table: Any table, a path, a folder, a glob or a list of those, or what this function gave before.
         options: How to read files, and `kinds` too, as for `read_table`.
         in_memory: Read files and lazy frames whole, however large.
     """
@@ -49,20 +45,16 @@ def open_table(
     if is_instance(table, "pyspark.sql", "DataFrame"):
         spark = SparkTable(table, _HEAD)
         return spark if spark.head.height else as_frame(spark.head)
-    paths = table if isinstance(table, list | tuple) and table else [table]
-    scratch, is_files = Scratch(), all(isinstance(path, str | os.PathLike) for path in paths)
-    if is_files:
-        table = _stacked(paths, [_scan(path, options, kinds or {}, scratch) for path in paths])
-    elif not isinstance(table, pl.LazyFrame):
-        return as_frame(table)
-    held, size = [table.collect_schema().to_frame()], 0.0
-    for piece in pieces_of(table):
-        held.append(piece)
-        if (size := size + piece.estimated_size()) > MEMORY_LIMIT and not in_memory:
-            head = held[1][np.arange(min(_HEAD, held[1].height))]  # A slice would keep the whole piece alive.
-            return Stream(table, head, scratch, ordered=is_files)
-    whole = pl.concat(held, rechunk=True)
-    return Frame(whole.columns, whole.height, whole.to_series, whole.lazy())
+    if is_path(table):
+        return _open_files(table, options, kinds or {}, in_memory, drop_empty=True)
+    return _held(table, Scratch(), in_memory, False) if isinstance(table, pl.LazyFrame) else as_frame(table)
+
+
+def open_frame(table: Any, ids: Sequence[str] = ()) -> Frame:
+    """A whole table in memory. Files keep their empty records, so that rows can be paired by position."""
+    if is_path(table):
+        table = _open_files(table, None, dict.fromkeys(ids, "id"), in_memory=True, drop_empty=False)
+    return as_frame(table)
 
 
 def file_facts(opened: Any) -> dict[str, Any]:
@@ -70,44 +62,41 @@ def file_facts(opened: Any) -> dict[str, Any]:
     return getattr(opened, "file_facts", {})
 
 
-def open_frame(table: Any, ids: Sequence[str] = ()) -> Frame:
-    """A whole table in memory. Files keep their empty records, so that rows can be paired by position."""
-    return as_frame(table)
+def _with_facts(opened: Any, facts: dict[str, Any]) -> Any:
+    opened.file_facts = facts
+    return opened
 
 
-def _scan(path: Any, options: ReadOptions | None, kinds: Mapping[str, str], scratch: Scratch) -> pl.LazyFrame:
-    """Parquet is read in place. Anything else is parsed once, which is all that a pipe allows."""
-    from prepline.tables.files import read_pieces
-    from prepline.tables.files.sources import start_of
+def _open_files(
+    paths: Any, options: ReadOptions | None, kinds: Mapping[str, str], in_memory: bool, drop_empty: bool
+) -> Frame | Stream:
+    """Parquet and Arrow are read in place. Anything else is parsed into a working copy."""
+    scratch = Scratch()
+    files = Opened(paths, scratch.folder(), options or ReadOptions(), kinds, in_memory, True, drop_empty)
+    opened = _held(
+        scratch.copy(files.pieces(100_000)) if files.scan is None else files.scan, scratch, in_memory, True
+    )
+    facts: dict[str, Any] = {} if files.dialect == Dialect() else {"dialect": asdict(files.dialect)}
+    if count := files.empty_records:
+        facts["empty_records"] = count
+        warnings.warn(
+            f"Dropped from training: {counted(count, 'row')} with only empty cells.",
+            PreplineWarning,
+            stacklevel=4,
+        )
+    return _with_facts(opened, facts)
 
-    file = Path(path).expanduser()
-    if not (file.is_file() and os.access(file, os.R_OK) and start_of(file).startswith(b"PAR1\x15")):
-        return scratch.copy(read_pieces(path, options, kinds=kinds))
-    names = next(read_pieces(path, options, kinds=kinds, rows=1000)).columns
-    scan = pl.scan_parquet(file.resolve(), glob=False, hive_partitioning=False)
-    return scan.rename(dict(zip(scan.collect_schema(), names, strict=True)))
 
-
-def _stacked(paths: Sequence[Any], scans: list[pl.LazyFrame]) -> pl.LazyFrame:
-    """The files one below the other, with columns matched by name."""
-    names = scans[0].collect_schema().names()
-    for path, scan in zip(paths[1:], scans[1:], strict=True):
-        if odd := set(names).symmetric_difference(scan.collect_schema()):
-            raise PreplineError(
-                f"{paths[0]} and {path} differ in their columns: {listed(sorted(odd))}. "
-                "Stack them with pp.integrate first."
-            )
-    schemas = [scan.collect_schema() for scan in scans]
-    for name in names:
-        types = {
-            stored_as(schema[name])[:2]: (path, schema[name])
-            for path, schema in zip(paths, schemas, strict=True)
-        }
-        types.pop(("empty", None), None)
-        if len(types) > 1 and not {storage for storage, _ in types} <= _MIXABLE:
-            held = " and ".join(f"{dtype} in {path}" for path, dtype in types.values())
-            raise PreplineError(f"Column {quote(name)} is {held}. Give it one type in all the files.")
-    return pl.concat([only(scan, names) for scan in scans], how="vertical_relaxed")
+def _held(table: pl.LazyFrame, scratch: Scratch, in_memory: bool, ordered: bool) -> Frame | Stream:
+    """A query's result, or the query as a stream if that is too large."""
+    held, size = [table.collect_schema().to_frame()], 0.0
+    for piece in pieces_of(table):
+        held.append(piece)
+        if (size := size + piece.estimated_size()) > MEMORY_LIMIT and not in_memory:
+            head = held[1][np.arange(min(_HEAD, held[1].height))]  # A slice would keep the whole piece alive.
+            return Stream(table, head, scratch, ordered)
+    whole = pl.concat(held, rechunk=True)
+    return Frame(whole.columns, whole.height, whole.to_series, whole.lazy())
 
 
 def sample_frame(table: Any, rows: int, seed: int = 0) -> pl.DataFrame:
@@ -134,4 +123,4 @@ def with_target(table: Any, name: str, y: Any) -> Frame:
     cells = from_sequence(np.asarray(y).ravel() if np.ndim(y) == 2 and np.shape(y)[1] == 1 else y, name)
     if len(cells) != frame.height:
         raise PreplineError(f"The table has {frame.height:,} rows, and y has {len(cells):,}.")
-    return frame.with_column(name, cells)
+    return _with_facts(frame.with_column(name, cells), file_facts(frame))

@@ -8,20 +8,11 @@ from functools import partial
 import polars as pl
 
 from prepline.algorithms.values import BLANKS, EXACT
+from prepline.tables.files.marks import respell, trim
 
 Reading = Callable[[pl.Series], pl.Series | None]
 
 _WORDS = BLANKS | {"true", "false", "inf", "infinity"}
-_SPACES = r" \xa0\u202f'’"
-_EXPONENT = r"([eE][+-]?[0-9]+)?"
-# A number by its decimal mark. Thousands may be grouped, by lakhs too.
-SPELLED = {
-    point: rf"^[+-]?(([0-9]+|[1-9][0-9]{{0,2}}([{group}][0-9]{{2}})*([{group}{_SPACES}][0-9]{{3}})+)"
-    rf"([{point}][0-9]+)?|[{point}][0-9]+){_EXPONENT}$"
-    for point, group in (".,", ",.")
-}
-# Points never group lakhs, and 1.22.333 is a version.
-SPELLED[","] = SPELLED[","].replace("([.][0-9]{2})*", "")
 _DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _CLOCK = r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]{1,9})?)?"
 
@@ -30,11 +21,6 @@ def has_word(text: pl.Series) -> bool:
     """Whether one of a few cells starts with a letter and is no value, which rules out every reading at once."""
     trimmed = (cell.strip().lower() for cell in text.to_list() if cell)
     return any(cell[:1].isalpha() and cell not in _WORDS for cell in trimmed)
-
-
-def trim(text: pl.Series) -> pl.Series:
-    """Cells without outer spaces, and with the typographic minus as a hyphen."""
-    return text.str.strip_chars().str.replace("−", "-", literal=True)
 
 
 def is_missing(text: pl.Series) -> pl.Series:
@@ -71,11 +57,10 @@ def number(text: pl.Series, dtype: type[pl.DataType], keep_codes: bool) -> pl.Se
     return values.fill_nan(None) if values.dtype.is_float() else values
 
 
-def respell(text: pl.Series, point: str) -> pl.Series:
-    """Give plain spelling to the cells that are numbers with this decimal mark, and leave the others."""
-    cells = trim(text)
-    plain = cells.str.replace_all(f"[{_SPACES}{',' if point == '.' else '.'}]", "").str.replace(",", ".")
-    return plain.zip_with(cells.str.contains(SPELLED[point]).fill_null(False), text)
+def exact_integer(text: pl.Series) -> pl.Series | None:
+    """Integers, if they would be written back as the same text."""
+    values = text.cast(pl.Int64, strict=False)
+    return values if values.cast(pl.String).equals(text) else None
 
 
 def marked_number(text: pl.Series) -> pl.Series | None:

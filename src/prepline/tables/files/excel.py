@@ -2,44 +2,83 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import datetime as dt
+import re
+import zipfile
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-import fastexcel
 import polars as pl
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
+from prepline.algorithms.values import EXACT
 from prepline.errors import PreplineError, listed, near_miss, quote
-from prepline.tables.files.body import tidy_body
-from prepline.tables.files.header import HEAD_ROWS, Row, find_header
-from prepline.tables.files.kinds import TextTable
+from prepline.tables.files.body import Batch, Body, TextTable
+from prepline.tables.files.header import Row, find_header
+from prepline.tables.files.names import column_names
 from prepline.tables.files.options import ReadOptions, option
+from prepline.tables.files.strays import HEAD_ROWS
+
+_UNCOMPUTED = re.compile(rb'<c r="\w+"(?: s="\d+")?><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 
-def read_excel(path: Path, options: ReadOptions, known: Collection[str]) -> TextTable:
-    """The cells of the stated sheet, or of the only one that holds a table."""
+def read_excel(path: Path, options: ReadOptions, kinds: Mapping[str, str], drop_empty: bool) -> TextTable:
+    """The cells of the stated sheet, or of the only visible one that holds a table."""
     try:
-        book = fastexcel.read_excel(path.read_bytes())
-        name, grid = _choose_sheet(book, options.sheet)
-        numbers = _load(book, name, "float")
-    except fastexcel.FastExcelError as error:
-        cause = str(error).splitlines()[0]
-        raise PreplineError(f"it is not a readable workbook ({cause}). Save it again as .xlsx.") from None
-    grid = pl.DataFrame([_restore(text, exact) for text, exact in zip(grid, numbers, strict=True)])
-    used = [at for at, column in enumerate(grid) if column.null_count() < grid.height]
-    grid = grid[:, used[0] : used[-1] + 1] if used else grid
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        name = _choose_sheet(book, options.sheet)
+        try:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        except MergedCellsNotSupported:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        grid: list[list[Any]] = [row[(sheet.start or (0, 0))[1] :] for row in sheet.to_python(False)]
+    except CalamineError as error:
+        raise PreplineError(f"it is not a readable workbook ({error}). Save it again as .xlsx.") from None
 
-    skip = options.skip_rows or 0
-    head = enumerate(grid.slice(skip, 5 * HEAD_ROWS).fill_null("").rows(), skip + 1)
-    header = find_header([Row(line, line, list(cells)) for line, cells in head], options, known)
-    body = grid.slice(header.lines)
-    return TextTable(tidy_body(lambda: [body], header, options, known), points=True)
+    skip, left = options.skip_rows or 0, (sheet.start or (0, 0))[1]
+    used = [at for at, column in enumerate(zip(*grid, strict=True)) if column.count("") < len(column)]
+    columns = slice(used[0], used[-1] + 1) if used else slice(0)
+    head = enumerate(grid[skip : skip + 5 * HEAD_ROWS], skip + 1)
+    rows = [Row(line, line, [_text(cell, ".") or "" for cell in row[columns]]) for line, row in head]
+    header = find_header(rows, options, kinds)
+    # A cell that is merged downwards stands for each of its rows.
+    for (top, at), (bottom, _) in sheet.merged_cell_ranges or ():
+        if header.lines <= top < len(grid) and 0 <= at - left < len(grid[0]):
+            for row in grid[top : bottom + 1]:
+                row[at - left] = grid[top][at - left]
+
+    names = column_names(header.names, options.rename_duplicates, kinds)
+    cells = dict(
+        zip(
+            names,
+            ([row[at] for row in grid[header.lines :]] for at in range(len(grid[0]))[columns]),
+            strict=True,
+        )
+    )
+    marks = {name: "." if kinds.get(name) in ("id", "category") else options.decimal or "." for name in names}
+    texts = [[_text(cell, marks[name]) for cell in cells[name]] for name in names]
+    frame = pl.DataFrame([pl.Series(str(at), column, pl.String) for at, column in enumerate(texts)])
+    if any(given and not column.count() for given, column in zip(header.names, frame, strict=True)):
+        _refuse_uncomputed(path)
+    body = Body(lambda _: [Batch.of(frame)], names, header.cells, options.skip_footer, drop_empty)
+    unnamed = {name for name, given in zip(names, header.names, strict=True) if not given}
+    return TextTable(
+        [body],
+        dict.fromkeys(names, pl.String),
+        unnamed,
+        typed={name for name in names if set(map(type, cells[name])) - {str}},
+    )
 
 
-def _load(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> pl.DataFrame:
-    return pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype))
-
-
-def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | int | None) -> tuple[str, pl.DataFrame]:
+def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> str:
     names = book.sheet_names
     if wanted is not None:
         by_position = {str(position): name for position, name in enumerate(names, 1)}
@@ -48,23 +87,38 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | int | None) -> tupl
             raise PreplineError(
                 f"it has no sheet {quote(wanted)}, only {listed(names)}.{near_miss(str(wanted), names)}"
             )
-        return name, _load(book, name, "string")
-    grids = {name: _load(book, name, "string") for name in names}
-    filled = [name for name, grid in grids.items() if grid.width]
-    # A sheet of one short column beside a real table is taken for notes.
-    tables = [name for name in filled if grids[name].width > 1 or grids[name].height > 20] or filled
+        return name
+    usual = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+    tables = [about.name for about in book.sheets_metadata if (about.typ, about.visible) == usual]
+    if len(tables) > 1:
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in tables)
+        filled = [sheet for sheet in sheets if sheet.width]
+        # A sheet of one short column beside a real table is taken for notes.
+        tables = [sheet.name for sheet in [s for s in filled if s.width > 1 or s.height > 20] or filled]
     if len(tables) > 1:
         raise PreplineError(
             f"it has several sheets ({listed(tables)}). Choose one, as in {option('sheet', tables[0])}."
         )
     if not tables:
         raise PreplineError("its sheets are empty.")
-    return tables[0], grids[tables[0]]
+    return tables[0]
 
 
-def _restore(text: pl.Series, exact: pl.Series) -> pl.Series:
-    """Undo what fastexcel's text does to cells: rounding to nine places, and a day or time for every date."""
-    rounded = (text.cast(pl.Float64, strict=False) != exact) & exact.is_not_nan()
-    text = exact.cast(pl.String).zip_with(rounded.fill_null(False), text).alias(text.name)
-    text = text.str.replace(r"^1899-12-31 (\d\d:)", "$1").str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
-    return text.replace("", None)
+def _text(cell: Any, mark: str) -> str | None:
+    """A cell with every digit, and a duration as its seconds. An error cell arrives empty."""
+    if isinstance(cell, dt.timedelta):
+        cell = cell.total_seconds()
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() and abs(cell) <= EXACT else repr(cell).replace(".", mark)
+    return str(cell).lower() if isinstance(cell, bool) else str(cell) or None
+
+
+def _refuse_uncomputed(path: Path) -> None:
+    """Libraries that write workbooks leave formulas without a result, which would pass for missing values."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as book:
+            sheets = (book.read(name) for name in book.namelist() if name.startswith("xl/worksheets/sheet"))
+            if any(map(_UNCOMPUTED.search, sheets)):
+                raise PreplineError(
+                    "its formulas have no saved results. Open it in a spreadsheet and save it."
+                )

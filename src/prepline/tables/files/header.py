@@ -4,23 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-import polars as pl
-
-from prepline.algorithms.values import BLANKS
 from prepline.errors import PreplineError, counted, listed
-from prepline.tables.files.formulas import unguard
 from prepline.tables.files.names import fold, join_header
 from prepline.tables.files.options import ReadOptions, option
+from prepline.tables.files.strays import DATE, NO_VALUE, columns_of, count_strays, holds_values, is_value
 
-HEAD_ROWS = 200
-_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?|\d\d?[/.]\d\d?[/.]\d{4}")
-_VALUE = re.compile(rf"[-+−]?[$€£]?[.,]?\d[\d.,]*(e[-+]?\d+)?|true|false|{_DATE.pattern}", re.IGNORECASE)
 _YEAR = re.compile(r"(1[89]|2[01])\d\d")
-_NO_VALUE = {*BLANKS, "?", "-", "--", ".", "none", "unknown", "missing", "#n/a"}
 
 
 class Row(NamedTuple):
@@ -39,15 +32,6 @@ class Header:
     cells: list[str]
     lines: int
 
-    def unguarded(self) -> Header:
-        """Without the apostrophes that keep names in a delimited file from being formulas."""
-        return replace(self, names=unguard(pl.Series(self.names, dtype=pl.String)).to_list())
-
-
-def is_value(cell: str) -> bool:
-    """Whether a cell looks like a number, a date or a truth value, and so not like a name."""
-    return _VALUE.fullmatch(cell) is not None
-
 
 def find_header(head: Sequence[Row], options: ReadOptions, known: Collection[str]) -> Header:
     """Settle the header from the first rows, which start below `skip_rows`."""
@@ -56,11 +40,13 @@ def find_header(head: Sequence[Row], options: ReadOptions, known: Collection[str
     if not rows:
         raise PreplineError("it holds no rows" + (" below those skipped." if options.skip_rows else "."))
     expected = {fold(name) for name in [*known, *(options.names or [])]} - {""}
-    count = options.header
-    if options.skip_rows is None and (count == 1 or (count is None and options.names is None)):
-        rows = rows[_titles(rows, expected) :]
+    count, skipping = options.header, ""
+    if options.skip_rows is None and (count or (count is None and options.names is None)):
+        titles = _titles(rows, expected) if count in (None, 1) else _set_apart(rows)
+        rows = rows[titles:]
+        skipping = f"{option('skip_rows', rows[0].line - 1)} and " if titles else ""
     if count is None:
-        count = _header_rows(rows, expected, options)
+        count = _header_rows(rows, expected, options, skipping)
     if count > len(rows):
         raise PreplineError(f"it has {counted(len(rows), 'row')}, fewer than {option('header', count)}.")
 
@@ -94,13 +80,7 @@ def _padded(rows: Sequence[Row], width: int) -> list[list[str]]:
 
 
 def _columns(rows: Sequence[Row], width: int) -> list[list[str]]:
-    """The cells of each column that say something."""
-    grid = _padded(rows, width)
-    return [[row[at] for row in grid if row[at].lower() not in _NO_VALUE] for at in range(width)]
-
-
-def _holds_values(column: list[str]) -> bool:
-    return bool(column) and sum(map(is_value, column)) >= 0.9 * len(column)
+    return columns_of([row.cells for row in rows], width)
 
 
 def _filled(row: Row) -> int:
@@ -115,8 +95,14 @@ def _names_values(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row is all text, above at least one column of values."""
     pairs = zip(row.cells, _columns(below, len(row.cells)), strict=True)
     return not any(map(is_value, row.cells)) and any(
-        cell.lower() not in _NO_VALUE and _holds_values(column) for cell, column in pairs
+        cell.lower() not in NO_VALUE and holds_values(column) for cell, column in pairs
     )
+
+
+def _set_apart(rows: list[Row]) -> int:
+    """How many rows of one cell stand at the top, above an empty line."""
+    count = next((at for at, row in enumerate(rows) if _filled(row) > 1), 0)
+    return count if count and rows[count].line > rows[count - 1].end + 1 else 0
 
 
 def _titles(rows: list[Row], expected: set[str]) -> int:
@@ -133,8 +119,14 @@ def _titles(rows: list[Row], expected: set[str]) -> int:
     row = rows[at]
     whole = _filled(row) >= fullest - (not row.cells[0])
     set_apart = row.line > rows[at - 1].end + 1
-    if whole and (_matches(row, expected) or set_apart or _names_values(row, rows[at + 1 :])):
+    # A spreadsheet pads a title with empty cells to the table's width.
+    padded = (
+        _filled(rows[0]) == 1 and len(rows[0].cells) >= len(row.cells) and not any(map(is_value, row.cells))
+    )
+    if whole and (_matches(row, expected) or set_apart or padded or _names_values(row, rows[at + 1 :])):
         return at
+    if _set_apart(rows):
+        return _set_apart(rows)
     if _filled(rows[0]) == 1:
         raise PreplineError(
             f"line {rows[0].line} has one cell and line {row.line} has {_filled(row)}. If the table starts "
@@ -144,8 +136,8 @@ def _titles(rows: list[Row], expected: set[str]) -> int:
     return 0
 
 
-def _header_rows(rows: list[Row], expected: set[str], options: ReadOptions) -> int:
-    """0 or 1, where the file leaves no doubt."""
+def _header_rows(rows: list[Row], expected: set[str], options: ReadOptions, skipping: str) -> int:
+    """0 or 1, where the file leaves no doubt. Advice starts with `skipping`, the option that passes the titles."""
     first = rows[0]
     shown = f"line {first.line} ({listed(filter(None, first.cells), 4)})"
     if options.names is not None:
@@ -157,50 +149,39 @@ def _header_rows(rows: list[Row], expected: set[str], options: ReadOptions) -> i
                 f"or {option('header', False)} if it is data."
             )
         return 0
-    if len(rows) > 1 and _continues_header(first, rows[1], rows[2:]):
+    if more := _further_headers(rows):
         raise PreplineError(
             f"line {rows[1].line} ({listed(filter(None, rows[1].cells), 4)}) looks like a second header row. "
-            f"Pass {option('header', 2)} to join the two into names, or {option('header', 1)} if it is data."
+            f"Pass {skipping}{option('header', 1 + more)} to join {1 + more} rows into names, "
+            f"or {option('header', 1)} if it is data."
         )
     if not any(fold(cell) in expected and not is_value(cell) for cell in first.cells) and _is_data(
         first, rows[1:], expected
     ):
         naming = "in their order in training" if options.layouts else "column_1, column_2 and so on"
         raise PreplineError(
-            f"{shown} looks like data, not column names. Pass {option('header', False)} to name the columns "
+            f"{shown} looks like data, not column names. Pass {skipping}{option('header', False)} to name the columns "
             f"{naming}, or {option('names', ['a', 'b', '…'])} to name all "
             f"{len(first.cells)} yourself, or {option('header', 1)} if these are names."
         )
     return 1
 
 
-def _continues_header(first: Row, second: Row, below: list[Row]) -> bool:
-    if any(map(is_value, second.cells)) or any(map(is_value, first.cells)) or second.cells == first.cells:
-        return False
-    width = len(first.cells)
-    lower = _padded([second], width)[0]
-    if sum(bool(cell) and not name for name, cell in zip(first.cells[1:], lower[1:], strict=True)) >= 2:
-        return True
-    units = [
-        cell
-        for cell, column in zip(lower, _columns(below, width), strict=True)
-        if cell.lower() not in _NO_VALUE and column and all(map(is_value, column))
-        if not cell[-1].isdigit() or cell[:-1].isalpha()
-    ]
-    said = [cell for cell in lower if cell.lower() not in _NO_VALUE]
-    # A row of units leaves the other columns blank, or gives them a dash.
-    if len(units) == len(said) < _filled(first) and (units or ("-" in lower and "" in lower)):
-        return True
-    return len(units) > 1 or any(cell[0] in "([" for cell in units)
+def _further_headers(rows: list[Row]) -> int:
+    """How many rows below the first are no data either."""
+    first, *below = _padded(rows, len(rows[0].cells))
+    if not below or below[0] == first or any(map(is_value, first)):
+        return 0
+    # A name that spans several columns leaves gaps, which the next row fills.
+    gaps = sum(bool(cell) and not name for name, cell in zip(first[1:], below[0][1:], strict=True))
+    return count_strays(below) or int(gaps >= 2 and not any(map(is_value, below[0])))
 
 
 def _is_data(first: Row, below: list[Row], expected: set[str]) -> bool:
     if _matches(first, expected) == _filled(first):
         return False
     pairs = list(zip(first.cells, _columns(below, len(first.cells)), strict=True))
-    if any(
-        _holds_values(col) and cell.lower() not in _NO_VALUE and not is_value(cell) for cell, col in pairs
-    ):
+    if any(holds_values(col) and cell.lower() not in NO_VALUE and not is_value(cell) for cell, col in pairs):
         return False
     values = [(cell, column) for cell, column in pairs if is_value(cell)]
     if not values:
@@ -210,7 +191,7 @@ def _is_data(first: Row, below: list[Row], expected: set[str]) -> bool:
     labels = [cell for cell, _ in values]
     if len(labels) > 1 and labels == [str(at) for at in range(len(labels))]:
         return False
-    for sort in (_YEAR, _DATE):
+    for sort in (_YEAR, DATE):
         if all(map(sort.fullmatch, labels)) and all(a != b for a, b in pairwise(labels)):
             return all(column and all(map(sort.fullmatch, column)) for _, column in values)
     return True

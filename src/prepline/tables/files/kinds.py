@@ -1,69 +1,25 @@
-"""Choose each column's type from all of its rows, and convert to it."""
+"""Give a table of text its types: from all of its rows, or as a trained contract asks."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
 
-from prepline.errors import PreplineError, quote
-from prepline.tables.files import cells
-from prepline.tables.files.batches import Batches
+from prepline.errors import PreplineError
+from prepline.tables.files import cells, marks
+from prepline.tables.files.body import TextTable
 from prepline.tables.files.cells import Reading
 from prepline.tables.files.formulas import unguard
-from prepline.tables.files.options import option
+from prepline.tables.files.options import Dialect, ReadOptions
+from prepline.tables.files.syntax import NO_SEPARATOR
 
-KINDS = ("number", "category", "boolean", "date", "list", "id", "any")
+KINDS = ("number", "numeral", "category", "boolean", "date", "list", "id", "any")
 _GLANCE = 64
-
-
-@dataclass(frozen=True)
-class TextTable:
-    """A table whose cells are still text.
-
-    Attributes:
-        batches: Gives the rows, in at least one frame, each time it is called.
-        points: A plain 1.234 is known to hold a decimal point: the format has real numbers, or commas
-            separate the cells.
-        delimited: It is CSV or TSV, where text may carry the apostrophe that guards a formula.
-    """
-
-    batches: Batches
-    points: bool
-    delimited: bool = False
-
-
-def typed(table: TextTable, kinds: Mapping[str, str], decimal: str | None) -> Iterator[pl.DataFrame]:
-    """The table's batches, all with the types that suit every row."""
-    schema = next(iter(table.batches())).schema
-    text: Reading = unguard if table.delimited else _unchanged
-    columns = {
-        name: _Column(name, kinds.get(name, "any"), text)
-        for name, dtype in schema.items()
-        if dtype == pl.String
-    }
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        _settle(table, list(columns.values()), pool)
-        _settle(table, _choose_marks(table, list(columns.values()), decimal), pool)
-
-        def convert(series: pl.Series) -> pl.Series:
-            return columns[series.name].convert(series.alias("")) if series.name in columns else series
-
-        for batch in table.batches():
-            yield pl.DataFrame(list(pool.map(convert, batch.get_columns())))
-
-
-def _cells(batch: pl.DataFrame, name: str) -> pl.Series:
-    """A column without its name, which Polars would take for a pattern if it were like ^a$."""
-    return batch.get_column(name).alias("")
-
-
-def _unchanged(text: pl.Series) -> pl.Series:
-    return text
+_TIMES: list[Reading] = [cells.date, *(partial(cells.datetime, zoned=zoned) for zoned in (False, True))]
 
 
 class _Column:
@@ -75,15 +31,12 @@ class _Column:
             partial(cells.number, dtype=dtype, keep_codes=kind != "number")
             for dtype in (pl.Int64, pl.Float64)
         )
-        times: list[Reading] = [
-            cells.date,
-            *(partial(cells.datetime, zoned=zoned) for zoned in (False, True)),
-        ]
         readings: dict[str, list[Reading]] = {
-            "any": [self.integer, self.real, cells.boolean, *times, cells.marked_number],
+            "any": [self.integer, self.real, cells.boolean, *_TIMES, cells.marked_number],
             "number": [self.integer, self.real],
             "boolean": [cells.boolean, self.integer],
-            "date": times,
+            "date": _TIMES,
+            "typed id": [cells.exact_integer],
         }
         self.readings = [*readings.get(kind, []), text]
         self.last: tuple[pl.Series, pl.Series] | None = None
@@ -91,29 +44,29 @@ class _Column:
     @property
     def needs_mark(self) -> bool:
         first = self.readings[0]
-        return first is cells.marked_number or (self.kind == "number" and first is self.text)
+        return first is cells.marked_number or (self.kind in ("number", "numeral") and first is self.text)
 
-    def use_mark(self, point: str) -> None:
+    def use_mark(self, mark: str, strict: bool) -> None:
         def respelled(reading: Reading) -> Reading:
-            return lambda text: reading(cells.respell(text, point))
+            return lambda text: reading(marks.respell(text, mark, strict))
 
-        rest = respelled(self.text) if self.kind == "number" else self.text
-        self.readings = [respelled(self.integer), respelled(self.real), rest]
+        numbers = [] if self.kind == "numeral" else [respelled(self.integer), respelled(self.real)]
+        self.readings = [*numbers, self.text if self.kind == "any" else respelled(self.text)]
 
     def narrow(self, batch: pl.DataFrame) -> bool:
         """Drop the readings that fail on this batch, and say whether there were any."""
-        text, before = _cells(batch, self.name), len(self.readings)
+        text, before = batch.get_column(self.name).alias(""), len(self.readings)
         if cells.has_word(text.head(_GLANCE)):
             del self.readings[:-1]
-        while True:
+        while len(self.readings) > 1:
             reading = self.readings[0]
             # A glance at the first cells refutes most readings for next to nothing.
-            if len(text) <= _GLANCE or reading(text.head(_GLANCE)) is not None:
-                values = reading(text)
-                if values is not None:
-                    self.last = text, values
-                    return len(self.readings) < before
+            if reading(text.head(_GLANCE)) is not None and (values := reading(text)) is not None:
+                self.last = text, values
+                break
             del self.readings[0]
+            self.last = None
+        return len(self.readings) < before
 
     def convert(self, text: pl.Series) -> pl.Series:
         # A table of one batch was converted while it was checked.
@@ -121,67 +74,118 @@ class _Column:
         values = last[1] if last and last[0].equals(text) else self.readings[0](text)
         if values is None:
             raise PreplineError("it changed while it was read. Try again when it is complete.")
-        return values.alias(self.name)
+        return values
 
 
-def _settle(table: TextTable, columns: list[_Column], pool: ThreadPoolExecutor) -> None:
-    """Narrow the readings until each column's first one has passed on every batch."""
-    while columns:
-        again: dict[str, _Column] = {}
-        for position, batch in enumerate(table.batches()):
-            changes = pool.map(partial(_Column.narrow, batch=batch), columns)
-            for column, changed in zip(columns, changes, strict=True):
-                if changed and position and len(column.readings) > 1:
-                    again[column.name] = column
-        columns = list(again.values())
+class Typed:
+    """A table of text whose types and decimal marks are settled.
 
+    For a trained contract, number columns are only freed of the file's dialect, and other columns stay text
+    unless their kind is "any". So a file with training's separator is parsed once.
 
-def _choose_marks(table: TextTable, columns: list[_Column], decimal: str | None) -> list[_Column]:
-    """Give a decimal mark to the columns whose numbers depend on it, and return those."""
-    marked = [column for column in columns if column.needs_mark]
-    plain = [column for column in columns if column.readings[0] is column.real]
-    if decimal:
-        marked += plain if decimal == "," and (table.delimited or not table.points) else []
+    Attributes:
+        dialect: What a fit on this table should remember of it.
+    """
+
+    def __init__(self, table: TextTable, kinds: Mapping[str, str], options: ReadOptions):
+        self.table, self._trained = table, None if options.trained is None else Dialect(**options.trained)
+        self._numbers: dict[str, str] = {}
+        self._columns: dict[str, _Column] = {}
+        for name in (name for name, dtype in table.schema.items() if dtype == pl.String):
+            kind = kinds.get(name, "category" if self._trained else "any")
+            if self._trained and kind == "category" and name in kinds and name in self._trained.marks:
+                kind = "numeral"
+            if self._trained and kind in ("number", "numeral"):
+                self._numbers[name] = kind
+            kind = "typed id" if kind == "id" and name in table.typed else kind
+            kind = "category" if self._trained and kind not in ("any", "typed id") else kind
+            self._columns[name] = _Column(name, kind, unguard if table.separator else pl.Series.clone)
+        self._empty = set() if self._trained else {name for name in table.unnamed if name not in kinds}
+        self._settle([column for column in self._columns.values() if len(column.readings) > 1], first=True)
+        self._choose_marks(options.decimal)
+
+    def _settle(self, columns: list[_Column], first: bool = False) -> None:
+        """Narrow the readings until each column's first one has passed on every batch."""
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            while columns or (first and self._empty):
+                again: dict[str, _Column] = {}
+                only = {column.name for column in columns} if self._trained else None
+                for position, batch in enumerate(self.table.batches(only)):
+                    self._empty = {name for name in self._empty if not batch.get_column(name).count()}
+                    changes = pool.map(partial(_Column.narrow, batch=batch), columns)
+                    for column, changed in zip(columns, changes, strict=True):
+                        if changed and position and len(column.readings) > 1:
+                            again[column.name] = column
+                columns, first = list(again.values()), False
+
+    def _choose_marks(self, stated: str | None) -> None:
+        separator, trained = self.table.separator, self._trained
+        marked = [column for column in self._columns.values() if column.needs_mark]
+        plain = [column for column in self._columns.values() if column.readings[0] is column.real]
+        names = [*self._numbers, *(column.name for column in marked + plain)]
+        points = separator in ("", ",", NO_SEPARATOR)
+        self._unchecked = False
+        if stated:
+            chosen = dict.fromkeys(names, stated)
+        elif trained and separator in (trained.separator, NO_SEPARATOR) and separator:
+            chosen, self._unchecked = {name: trained.marks.get(name, trained.decimal) for name in names}, True
+        elif points and not marked and not trained:
+            chosen = {}
+        else:
+            found = marks.gather(self.table, names, choices=separator == "," and not trained)
+            mixed = {c.name for c in marked if c.kind == "any" and len(found[c.name].proofs) == 2}
+            for name in mixed:
+                self._columns[name].readings = [self._columns[name].text]
+            marked = [column for column in marked if column.name not in mixed]
+            found = {name: seen for name, seen in found.items() if name not in mixed}
+            chosen = marks.choose(found, not separator or (points and not trained))
+            # Real numbers have points, whatever the texts beside them have.
+            chosen |= {name: "," for name, seen in found.items() if not separator and seen.proofs[","]}
+        marked += [column for column in plain if chosen.get(column.name) == ","]
         for column in marked:
-            column.use_mark(decimal)
-        return marked
-    if not marked:
-        return []
+            column.use_mark(chosen.get(column.name, "."), strict=bool(separator))
+            column.last = None
+        self._settle(marked)
+        self._marks = {name: chosen.get(name, ".") for name in self._numbers}
+        self.dialect = Dialect()
+        if chosen or stated:
+            usual = stated or Counter(chosen.values()).most_common(1)[0][0]
+            numeric = {column.name for column in marked if len(column.readings) > 1}
+            own = {name: mark for name, mark in chosen.items() if mark != usual or name in numeric}
+            self.dialect = Dialect(separator, usual, marks=own)
 
-    proofs, doubts = _evidence(table, [column.name for column in marked + plain])
-    shown = {mark for name in proofs for mark in +proofs[name]}
-    if not table.points and "," in shown:
-        marked += [column for column in plain if not +proofs[column.name]]
-    for column in marked:
-        proof, doubt = +proofs[column.name], doubts.get(column.name)
-        if len(proof) == 2 and column.kind != "number":
-            column.readings = [column.text]
-            continue
-        possible = set(proof) or shown
-        # Among a workbook's text with decimal commas, 1.234 may be a real number.
-        mixed = not table.delimited and "," in possible and doubt is not None and "." in doubt
-        if doubt and (len(possible) != 1 or mixed):
-            raise PreplineError(
-                f"column {quote(column.name)} holds {quote(doubt)}, whose mark may be a decimal mark or may "
-                f"group thousands. Say which: {option('decimal', '.')} or {option('decimal', ',')}."
-            )
-        column.use_mark(max(".,", key=lambda mark: (proof[mark], mark in possible)))
-    return marked
+    def pieces(self) -> Iterator[pl.DataFrame]:
+        """The table's batches, converted."""
+        floats = {
+            name for name, kind in self._numbers.items() if (kind, self._marks[name]) == ("number", ".")
+        }
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            for batch in self.table.batches(None, floats):
+                kept = [batch.get_column(name) for name in self.table.schema if name not in self._empty]
+                yield pl.DataFrame(list(pool.map(self._convert, kept)))
 
+    def _convert(self, series: pl.Series) -> pl.Series:
+        # Polars would take a name such as ^a$ for a pattern, even in a method of the series itself.
+        name, text = series.name, series.alias("")
+        if name not in self._columns or series.dtype != pl.String:
+            return series
+        text = self._columns[name].convert(text)
+        return (self._plain(name, text) if name in self._numbers else text).alias(name)
 
-def _evidence(table: TextTable, names: list[str]) -> tuple[dict[str, Counter[str]], dict[str, str]]:
-    """For each column, how many cells prove each decimal mark, and one cell that reads two ways."""
-    proofs: dict[str, Counter[str]] = {name: Counter() for name in names}
-    doubts: dict[str, str] = {}
-    for batch in table.batches():
-        for name in names:
-            text = _cells(batch, name)
-            text = cells.trim(text.filter(text.str.contains("[.,]")))
-            point, comma = (text.str.contains(cells.SPELLED[mark]) for mark in ".,")
-            proofs[name].update({".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())})
-            both = text.filter(point & comma)
-            if len(dotted := both.filter(both.str.contains(".", literal=True))):
-                doubts[name] = dotted[0]
-            elif len(both):
-                doubts.setdefault(name, both[0])
-    return proofs, doubts
+    def _plain(self, name: str, text: pl.Series) -> pl.Series:
+        """Floats if every cell is a number or missing. Otherwise plain text, in which the contract finds the fault."""
+        mark, is_number = self._marks[name], self._numbers[name] == "number"
+        if is_number and mark == "." and (values := cells.number(text, pl.Float64, False)) is not None:
+            return values
+        if self._unchecked and marks.has_other_mark(text, mark):
+            marks.require_fit(marks.gather(self.table, self._marks), self._marks)
+            self._unchecked = False
+        text = marks.respell(text, mark, strict=bool(self.table.separator))
+        if not is_number:
+            return text
+        values = cells.number(text, pl.Float64, False)
+        return (
+            text.set(text.cast(pl.Float64, strict=False).is_nan().fill_null(False), None)
+            if values is None
+            else values
+        )

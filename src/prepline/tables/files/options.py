@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from prepline.errors import PreplineError, listed, quote
@@ -14,7 +14,7 @@ FORMATS = {
     ".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".parquet": "parquet", ".pq": "parquet",
     ".arrow": "arrow", ".feather": "arrow", ".ipc": "arrow", ".json": "json", ".jsonl": "jsonl",
     ".ndjson": "jsonl", ".xlsx": "excel", ".xlsm": "excel", ".xlsb": "excel", ".xls": "excel",
-    ".ods": "excel",
+    ".ods": "excel", ".dta": "stata", ".sav": "spss", ".zsav": "spss", ".sas7bdat": "sas", ".xpt": "xport",
 }  # fmt: skip
 
 
@@ -25,11 +25,13 @@ class Dialect:
     Attributes:
         decimal: The decimal mark. It is a point where the files showed none.
         encoding: The codec of files that were not Unicode.
+        marks: The mark of each column that had the other one, or whose numbers were not written plainly.
     """
 
     separator: str = ","
     decimal: str = "."
     encoding: str | None = None
+    marks: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ class ReadOptions:
     """How to read a file. What is left at None is worked out from the file.
 
     Args:
-        format: "csv", "tsv", "excel", "parquet", "arrow", "json" or "jsonl".
-        separator: The character between cells; "tab" also names a tab.
+        format: "csv", "tsv", "excel", "parquet", "arrow", "json", "jsonl", "stata", "spss", "sas" or "xport".
+        separator: The character between cells; "tab" also names a tab, and a space any run of spaces.
         decimal: "." or ",". The other mark then groups thousands.
         encoding: A Python codec name.
         header: The number of header rows; False or 0 for none.
@@ -104,5 +106,5 @@ def option(name: str, value: Any) -> str:
     flag = name.replace("_", "-")
     if isinstance(value, bool):
         return f"{name}={value} (--{'' if value else 'no-'}{flag})"
-    typed = ",".join(value) if isinstance(value, list) else shlex.quote(str(value))
+    typed = shlex.quote(",".join(value) if isinstance(value, list) else str(value))
     return f"{name}={json.dumps(value, ensure_ascii=False)} (--{flag} {typed})"

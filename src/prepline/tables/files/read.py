@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,15 +10,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from prepline.errors import PreplineError, listed, near_miss, quote
-from prepline.tables.files.batches import batches_of
-from prepline.tables.files.delimited import read_delimited
-from prepline.tables.files.excel import read_excel
-from prepline.tables.files.kinds import KINDS, typed
-from prepline.tables.files.names import match_names
+from prepline.errors import PreplineError, near_miss, quote
+from prepline.tables.files.kinds import Typed
+from prepline.tables.files.opened import Opened
 from prepline.tables.files.options import Dialect, ReadOptions
-from prepline.tables.files.records import read_records
-from prepline.tables.files.sources import DAMAGED, Source, localize, name_of, start_of
+from prepline.tables.files.sources import Source
+from prepline.tables.files.syntax import NO_SEPARATOR
 
 
 def read_table(
@@ -28,13 +25,13 @@ def read_table(
     kinds: Mapping[str, str] | None = None,
     **settings: Any,
 ) -> pl.DataFrame:
-    """Read CSV, TSV, Excel, Parquet, Arrow, JSON or JSON Lines, compressed or not.
+    """Read CSV, TSV, Excel, Parquet, Arrow, JSON, JSON Lines, Stata, SPSS or SAS, compressed or not.
 
     Types come from all rows. Where a file can be read in two ways, the error names the option that
     settles it.
 
     Args:
-        source: A path, "-" for standard input, or a binary file.
+        source: A path, a folder, a glob, a list of those, "-" for standard input, or a binary file.
         options: A `ReadOptions`.
         kinds: Expected column names, each with "number", "category", "boolean", "date", "list", "id" or
             "any". Names match in any case, and categories and ids stay the text in the file.
@@ -45,8 +42,8 @@ def read_table(
         >>> read_table(io.BytesIO(b"Prices\\n\\nzip;price\\n01067;1,5\\n80331;NA\\n")).rows()
         [('01067', 1.5), ('80331', None)]
     """
-    (table,) = _read(source, _merged(options, settings), kinds or {}, None)
-    return table
+    with TemporaryDirectory(prefix="prepline-") as scratch:
+        return _whole(Opened(source, Path(scratch), _merged(options, settings), kinds or {}, whole=True))
 
 
 def read_pieces(
@@ -59,8 +56,10 @@ def read_pieces(
 ) -> Iterator[pl.DataFrame]:
     """Read the table of `read_table` in pieces that share one schema. There is always at least one.
 
+    With `trained`, the pieces are made in one pass, and a number column is text in those where it has a bad cell.
+
     Args:
-        source: A path, "-" for standard input, or a binary file.
+        source: A path, a folder, a glob, a list of those, "-" for standard input, or a binary file.
         options: A `ReadOptions`.
         kinds: As for `read_table`.
         rows: The most rows in a piece.
@@ -73,8 +72,9 @@ def read_pieces(
     """
     if rows < 1:
         raise PreplineError(f"rows must be 1 or more, not {rows}.")
-    for piece in _read(source, _merged(options, settings), kinds or {}, rows):
-        yield from piece.iter_slices(rows) if piece.height else [piece]
+    with TemporaryDirectory(prefix="prepline-") as scratch:
+        for piece in Opened(source, Path(scratch), _merged(options, settings), kinds or {}).pieces(rows):
+            yield from piece.iter_slices(rows) if piece.height else [piece]
 
 
 class Verbatim(NamedTuple):
@@ -86,11 +86,27 @@ class Verbatim(NamedTuple):
 
 
 def read_verbatim(source: Source, options: ReadOptions | None = None) -> Verbatim:
-    """Read a table both typed and as it was written, so that its rows can be copied unchanged."""
+    """Read a table both typed and as it was written, so that its rows can be copied unchanged.
+
+    Where the files are not delimited, `cells` is `table`: a column that is all text there stays text.
+    """
     with TemporaryDirectory(prefix="prepline-") as scratch:
-        path = localize(source, Path(scratch))[0] if source == "-" else source
-        table = read_table(path, options)
-        return Verbatim(table, read_table(path, options, kinds=dict.fromkeys(table.columns, "id")), Dialect())
+        opened = Opened(source, Path(scratch), options or ReadOptions(), {}, whole=True)
+        table, texts = _whole(opened), [part.table for _, part in opened.parts if isinstance(part, Typed)]
+        if len(texts) < len(opened.parts):
+            return Verbatim(table, table, Dialect())
+        written = pl.concat([batch for text in texts for batch in text.batches()], how="diagonal_relaxed")
+    typed = {name for text in texts for name in text.typed}
+    cells = pl.DataFrame([(table if name in typed else written).get_column(name) for name in table.columns])
+    if not all(text.separator for text in texts):
+        return Verbatim(cells, cells, Dialect())
+    return Verbatim(
+        table, cells, replace(opened.dialect, separator=texts[0].separator.replace(NO_SEPARATOR, ","))
+    )
+
+
+def _whole(opened: Opened) -> pl.DataFrame:
+    return pl.concat(opened.pieces(), how="vertical_relaxed")
 
 
 def _merged(options: ReadOptions | None, settings: dict[str, Any]) -> ReadOptions:
@@ -98,43 +114,3 @@ def _merged(options: ReadOptions | None, settings: dict[str, Any]) -> ReadOption
     for name in settings.keys() - names:
         raise PreplineError(f"There is no reading option {quote(name)}.{near_miss(name, names)}")
     return replace(options or ReadOptions(), **settings)
-
-
-def _read(
-    source: Source, options: ReadOptions, kinds: Mapping[str, str], rows: int | None
-) -> Iterator[pl.DataFrame]:
-    if unknown := set(kinds.values()) - set(KINDS):
-        raise PreplineError(f"kinds holds {listed(unknown)}. Use {listed(KINDS)}.")
-    name = name_of(source)
-    try:
-        with TemporaryDirectory(prefix="prepline-") as scratch:
-            yield from _pieces(source, Path(scratch), options, kinds, rows)
-    except PreplineError as error:
-        raise PreplineError(f"Cannot read {name}: {error}") from None
-    except (*DAMAGED, pl.exceptions.PolarsError) as error:
-        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0].rstrip(".")
-        raise PreplineError(
-            f"Cannot read {name}: {cause}. Check that it is a complete table file."
-        ) from error
-
-
-def _pieces(
-    source: Source, scratch: Path, options: ReadOptions, kinds: Mapping[str, str], rows: int | None
-) -> Iterable[pl.DataFrame]:
-    path, shown = localize(source, scratch)
-    format = options.format or shown
-    if format in ("parquet", "arrow"):
-        if format == "parquet":
-            scan = pl.scan_parquet(path, glob=False)
-        elif start_of(path).startswith(b"ARROW1"):
-            scan = pl.scan_ipc(path, glob=False)
-        else:
-            scan = pl.read_ipc_stream(path).lazy()
-        return batches_of(scan.rename(match_names(scan.collect_schema().names(), kinds)), rows)()
-    if format == "excel":
-        table = read_excel(path, options, kinds)
-    elif format in ("json", "jsonl"):
-        table = read_records(path, scratch, options.encoding, kinds, rows)
-    else:
-        table = read_delimited(path, replace(options, format=format), kinds, rows)
-    return typed(table, kinds, options.decimal)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,49 +12,65 @@ from typing import Any
 import polars as pl
 
 from prepline.errors import PreplineError
-from prepline.tables.files.batches import batches_of
-from prepline.tables.files.decoding import decode
-from prepline.tables.files.kinds import TextTable
+from prepline.tables.files.body import TextTable
 from prepline.tables.files.names import match_names
 from prepline.tables.files.sources import BLOCK, start_of
 
 _SPACE = re.compile(r"\s*")
 
 
-def read_records(
-    path: Path, scratch: Path, encoding: str | None, known: Collection[str], rows: int | None
-) -> TextTable:
-    """The records of a file. Any but clean JSON Lines is first written again as that."""
-    if encoding is None and start_of(path).startswith(b"{") and path.stat().st_size > BLOCK:
-        with suppress(pl.exceptions.PolarsError):
-            return _scan(path, known, rows)
-    records = _records(decode(path, encoding))
-    if known and not records:
-        return TextTable(lambda: iter([pl.DataFrame(schema=dict.fromkeys(known, pl.String))]), points=True)
+def read_records(path: Path, scratch: Path, decimal: str | None, kinds: Mapping[str, str]) -> TextTable:
+    """The records of a file in UTF-8. Any but large, clean JSON Lines is first written again as JSON Lines."""
+    if decimal != "," and start_of(path).startswith(b"{") and path.stat().st_size > BLOCK:
+        with suppress(pl.exceptions.PolarsError), path.open("rb") as file:
+            if file.readline() and file.read(1) == b"{":
+                return _scan(path, kinds)
+    records = _records(path.read_text("utf-8-sig"))
+    if kinds and not records:
+        schema = dict.fromkeys(kinds, pl.String)
+        return TextTable([lambda *_: [pl.DataFrame(schema=schema)]], schema)
     if not any(records):
         raise PreplineError("it holds no records.")
+    # Real numbers are given the mark that the texts beside them have.
+    for row in records if decimal == "," else ():
+        reals = (
+            key for key in row if isinstance(row[key], float) and kinds.get(key) not in ("id", "category")
+        )
+        row |= {key: repr(row[key]).replace(".", ",") for key in reals}
     clean = scratch / "records"
-    with clean.open("w", encoding="utf-8", errors="replace") as file:
-        file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in records)
-    return _scan(clean, known, rows)
+    with clean.open("w", encoding="utf-8", errors="replace") as out:
+        out.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in records)
+    return _scan(clean, kinds)
 
 
-def _scan(path: Path, known: Collection[str], rows: int | None) -> TextTable:
-    with path.open("rb") as file:
-        # Inferring a block at a time keeps memory flat, and still meets every key.
-        blocks = iter(lambda: b"".join(file.readlines(8 * BLOCK)), b"")
-        shapes = [pl.scan_ndjson(block, infer_schema_length=None).collect_schema() for block in blocks]
-        found = pl.concat([pl.DataFrame(schema=shape) for shape in shapes], how="diagonal_relaxed").schema
+def _scan(path: Path, known: Collection[str]) -> TextTable:
+    def blocks() -> Iterator[bytes]:
+        with path.open("rb") as file:
+            yield from filter(bytes.strip, iter(lambda: file.read(8 * BLOCK) + file.readline(), b""))
+
+    # Inferring a block at a time keeps memory flat, and still meets every key.
+    shapes = [pl.scan_ndjson(block, infer_schema_length=None).collect_schema() for block in blocks()]
+    found = pl.concat([pl.DataFrame(schema=shape) for shape in shapes], how="diagonal_relaxed").schema
     schema = {name: dtype if dtype.is_nested() else pl.String() for name, dtype in found.items()}
-    with path.open("rb") as file:
-        scan = pl.scan_ndjson(file, schema=schema).with_columns(pl.col(pl.String).replace("", None))
-    # Polars spells the number 1e20 in full, which would pass for a long id.
-    reals = pl.selectors.by_name([name for name, dtype in found.items() if dtype.is_float()])
-    scan = scan.with_columns(reals.as_expr().str.replace(r"^(-?\d{16,})$", "${1}.0"))
-    batches = batches_of(scan.rename(match_names(list(schema), known)), rows)
-    for _ in batches():
-        pass
-    return TextTable(batches, points=True)
+    renaming = match_names(list(schema), known)
+
+    def column(series: pl.Series) -> pl.Series:
+        text = series.alias("").replace("", None) if series.dtype == pl.String else series
+        if found[series.name].is_float():
+            # Polars spells 1e20 in full, which would pass for a long id. An integer that no float holds is one.
+            rounded = text.cast(pl.Float64, strict=False).cast(pl.Int128, strict=False)
+            exact = rounded.eq_missing(text.cast(pl.Int128, strict=False))
+            text = text.str.replace(r"^(-?\d{16,})$", "${1}.0").zip_with(exact, text)
+        return text.alias(renaming.get(series.name, series.name))
+
+    def rows(*_: object) -> Iterator[pl.DataFrame]:
+        return (pl.DataFrame(list(map(column, pl.read_ndjson(block, schema=schema)))) for block in blocks())
+
+    return TextTable(
+        [rows],
+        {renaming.get(n, n): dtype for n, dtype in schema.items()},
+        typed={renaming.get(n, n) for n, dtype in found.items() if dtype != pl.String},
+    )
 
 
 def _values(text: str) -> Iterator[Any]:

@@ -6,10 +6,12 @@ import bz2
 import gzip
 import lzma
 import os
+import re
 import shutil
 import sys
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,7 +23,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-Source = str | os.PathLike[str] | IO[bytes]
+Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | IO[bytes]
 
 BLOCK = 1 << 20
 # Past its first gigabyte, a file may unpack to this many times its size; real tables stay under 50.
@@ -40,10 +42,15 @@ _SIGNATURES = {
     b"\xff\xff\xff\xff": "arrow",
     b"\xd0\xcf\x11\xe0": "excel",
     b"PK\x03\x04": "excel",
+    b"<stata_dta>": "stata",
+    b"$FL2": "spss",
+    b"$FL3": "spss",
+    bytes(12) + b"\xc2\xea\x81\x60": "sas",
+    b"HEADER RECORD*******LIB": "xport",
 }
 
 
-def name_of(source: Source) -> str:
+def name_of(source: Any) -> str:
     """What messages call a source."""
     if isinstance(source, str | os.PathLike):
         return "standard input" if source == "-" else os.fspath(source)
@@ -57,10 +64,10 @@ def name_of(source: Source) -> str:
 def start_of(path: Path) -> bytes:
     """The first bytes of a file."""
     with path.open("rb") as file:
-        return file.read(256)
+        return file.read(1 << 14)
 
 
-def localize(source: Source, scratch: Path) -> tuple[Path, str]:
+def localize(source: Any, scratch: Path) -> tuple[Path, str]:
     """A plain file with the source's content, which can be read twice, and the format that it shows."""
     name = name_of(source)
     path = scratch / "piped"
@@ -129,7 +136,9 @@ def _format_of(start: bytes, name: str) -> str:
     for magic, format in _SIGNATURES.items():
         if start.startswith(magic):
             return format
-    opening = b"".join(start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").split())
+    if re.match(rb"(?i)(\s|%.*\n)*+@relation\s", start) or name.lower().endswith(".arff"):
+        raise PreplineError("it is an ARFF file, which is not supported. Save it as CSV from Weka.")
+    opening = b"".join(start[:256].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").split())
     if opening.startswith((b'{"', b"[{")) or opening == b"[]":
         return "json"
     return FORMATS.get(Path(name).suffix.lower(), "csv")
