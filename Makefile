@@ -34,5 +34,5 @@ bench: $(TOOLS)
 	touch $@
 
 $(TOOLS): .venv/core
-	$(BIN)/pip install -q -e ".[sql,onnx,embed,neural,spark,duckdb]" --group test
+	$(BIN)/pip install -q -e ".[sql,onnx,embed,neural,spark,duckdb,stats]" --group test
 	touch $@

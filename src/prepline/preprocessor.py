@@ -71,10 +71,20 @@ class Preprocessor:
         return self.applier.table(self.applier.batch(table), on_reject)[0]
 
     def apply_matrix(
-        self, table: Any, *, dtype: Any = "float64", sparse: bool = False, on_reject: OnReject = "raise"
+        self,
+        table: Any,
+        *,
+        dtype: Any = "float64",
+        sparse: bool = False,
+        on_reject: OnReject = "raise",
+        out: np.ndarray | None = None,
     ) -> Any:
-        """The features alone, as a column-major NumPy matrix or, with `sparse`, a SciPy CSR matrix."""
-        return self.applier.matrix(self.applier.batch(table), dtype, sparse, on_reject)[0]
+        """The features alone, as a column-major NumPy matrix or, with `sparse`, a SciPy CSR matrix.
+
+        Args:
+            out: A column-major matrix of the right shape and dtype to fill, which spares allocating one.
+        """
+        return self.applier.matrix(self.applier.batch(table), dtype, sparse, on_reject, out)[0]
 
     def apply_row(self, row: Mapping[str, Any], dtype: Any = "float64") -> np.ndarray:
         """The features of one row, as a 1-D array. Raises `Rejected` if it has none."""

@@ -67,3 +67,13 @@ def test_a_wide_table_with_other_columns_among_its_floats_reads_as_its_columns_d
     found = prep.apply_matrix(convert(new), on_reject="null")
     np.testing.assert_array_equal(found, wanted.apply_matrix(new.to_dict(), on_reject="null"))
     assert np.isnan(found).all(axis=1).nonzero()[0].tolist() == [5]
+
+
+def test_a_matrix_is_written_into_out():
+    prep = pp.Recipe([pp.Center(), pp.OneHot()]).fit({"x": [0.0, 2.0], "c": ["a", "b"]})
+    table, out = {"x": [5.0, 1.0], "c": ["b", "new"]}, np.full((2, 3), 7.0, order="F")
+    assert prep.apply_matrix(table, out=out) is out
+    assert out.tolist() == [[4, 0, 1], [0, 0, 0]]
+    for wrong in np.empty((2, 3)), np.empty((3, 3), order="F"), np.empty((2, 3), np.float32, order="F"):
+        with pytest.raises(pp.PreplineError, match=r'np.empty\(\(2, 3\), "float64", order="F"\)'):
+            prep.apply_matrix(table, out=wrong)

@@ -65,8 +65,7 @@ class Applier:
         if not frame.places.keys() >= self._required:
             require_columns(self._program.contract, frame.places, frame.names)
         frame.expect(len(self._required))
-        batch = Batch(frame)
-        return batch
+        return Batch(frame)
 
     def table(self, batch: Batch, on_reject: OnReject) -> tuple[Any, np.ndarray]:
         """Ids, features and the target where they are present; and whether each row was rejected."""
@@ -84,9 +83,18 @@ class Applier:
         parts += [program.target] if program.target is not None and program.target in present else []
         return assemble(batch.frame, parts, kept), failed
 
-    def matrix(self, batch: Batch, dtype: Any, sparse: bool, on_reject: OnReject) -> tuple[Any, np.ndarray]:
+    def matrix(
+        self, batch: Batch, dtype: Any, sparse: bool, on_reject: OnReject, out: Any = None
+    ) -> tuple[Any, np.ndarray]:
         """The features alone; and whether each row was rejected."""
-        out, failed = (self._outputs.sparse if sparse else self._outputs.matrix)(batch, float_dtype(dtype))
+        if out is not None and (sparse or on_reject == "drop"):
+            raise PreplineError(
+                'out has a dense row for every row, so it goes with neither sparse nor "drop".'
+            )
+        dtype = float_dtype(dtype)
+        out, failed = (
+            self._outputs.sparse(batch, dtype) if sparse else self._outputs.matrix(batch, dtype, out)
+        )
         if not self._carry_on(batch, failed, on_reject):
             return out, failed
         if on_reject == "drop":
