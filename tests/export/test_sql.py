@@ -55,8 +55,8 @@ def test_an_engine_does_not_multiply_a_long_chain_out(engine):  # noqa: F811
 def test_a_large_lookup_is_a_join(dialect):
     prep = pp.Recipe([pp.CountEncode()]).fit({"c": [f"level {n}" for n in range(500)]})
     query = sqlglot.parse_one(prep.to_sql("t", dialect), dialect)
-    assert len(list(query.find_all(sqlglot.exp.Join))) == 2  # One finds the level, and one its count.
-    assert len(list(query.find_all(sqlglot.exp.If))) < 20
+    assert len(list(query.find_all(sqlglot.exp.Join))) == 1
+    assert len(list(query.find_all(sqlglot.exp.If))) < 60
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "postgres"], indirect=True)

@@ -9,22 +9,28 @@ from __future__ import annotations
 import unicodedata
 from functools import cache
 
-from prepline.algorithms.levels import Levels, normalized
+from prepline.algorithms.levels import SPACES, Levels, normalized
 from prepline.export.limits import limited
 from prepline.export.lookups import lookup
 from prepline.export.lowering import Rewrite, operation
-from prepline.program import BOOLEAN, CATEGORY, Expr, Field, ops
+from prepline.program import BOOLEAN, CATEGORY, Expr, Field, Program, ops
+from prepline.program.graph import under
+from prepline.program.levels import CARRIERS, carried_inputs
 
+UNWRITTEN = "has a type or size that is hard to write as a category"
+# These ask only whether a text is missing, or is one of some keys.
+_ONLY_MATCH = frozenset({"position", "is_missing", "is_invalid"})
 # No character above this has a canonical decomposition.
 _LAST_DECOMPOSABLE = 0x2FA1D
 
 
-def matching(trims: bool, typed: bool) -> Rewrite:
+def matching(program: Program, trims: bool, typed: bool) -> Rewrite:
     """The rewrite of an input node, for an engine that can or cannot trim text, and be given other types.
 
     It makes input nodes with the attribute `part`: the cell's "text"; whether it is "typed", and not text; and
     whether it is "unwritten", a typed value that the engine may write differently from Python.
     """
+    exposed = _exposed(program) if trims else set()
 
     def rewrite(node: Expr) -> Expr | None:
         if node.kind != CATEGORY or "part" in node.attrs:
@@ -32,7 +38,7 @@ def matching(trims: bool, typed: bool) -> Rewrite:
         field: Field = node.attrs["field"]
         text = cell = operation("input", CATEGORY, field=field, part="text")
         if field.levels is not None:
-            text = _by_spelling(cell, field, field.levels, trims)
+            text = _by_spelling(cell, field, field.levels, trims, node in exposed)
         if not typed:
             return text
         beyond = operation("input", BOOLEAN, field=field, part="unwritten")
@@ -46,7 +52,7 @@ def matching(trims: bool, typed: bool) -> Rewrite:
                 text = operation(
                     "limited", CATEGORY, text, _among(given, doubtful), fault=why, everywhere=True
                 )
-        return limited(text, beyond, "has a type or size that is hard to write as a category")
+        return limited(text, beyond, UNWRITTEN)
 
     return rewrite
 
@@ -55,7 +61,21 @@ def _among(text: Expr, keys: list[str]) -> Expr:
     return ops.fill(ops.is_in(text, keys), False)
 
 
-def _by_spelling(cell: Expr, field: Field, levels: Levels, trims: bool) -> Expr:
+def _exposed(program: Program) -> set[Expr]:
+    """The inputs for which the spelling of an unseen text matters, since it is output, parsed or measured."""
+    texts = [column.expr for column in program.features]
+    for node in under(program.roots):
+        compared = node.op == "equal" and any(arg.op == "const" for arg in node.args)
+        texts += [] if node.op in _ONLY_MATCH or node.op in CARRIERS or compared else node.args
+    return {x for text in set(texts) if text.kind == CATEGORY for x in carried_inputs(text)}
+
+
+def _by_spelling(cell: Expr, field: Field, levels: Levels, trims: bool, exposed: bool) -> Expr:
+    """The level for a text. Unless it is `exposed`, an unseen text may be trimmed too.
+
+    Trimming then finds most levels by itself, and the lookup holds only the others.
+    """
+    unstable = _unstable(levels)
     table, shared = dict[str, str](), []
     for level in sorted(levels.known - {""}):
         form = normalized(level)
@@ -65,14 +85,22 @@ def _by_spelling(cell: Expr, field: Field, levels: Levels, trims: bool) -> Expr:
             table |= dict.fromkeys([form, unicodedata.normalize("NFD", form)], level)
         if not trims:
             table[level] = level
-    key = operation("outer_trim", CATEGORY, cell) if trims else cell
-    found = lookup(key, table, table.values(), None, CATEGORY) if table else ops.where(True, None, cell)
-    text = ops.fill(found, cell)
+    if not exposed:
+        doubtful = frozenset(unstable if trims else unstable + SPACES)
+        table = {
+            text: level for text, level in table.items() if text != level or not doubtful.isdisjoint(text)
+        }
+    key = other = operation("outer_trim", CATEGORY, cell) if trims else cell
+    if trims:
+        ambiguous = sorted({"", *(level.strip() for level in shared)})
+        other = cell if exposed else ops.where(_among(key, ambiguous), cell, key)
+    found = lookup(key, table, table.values(), None, CATEGORY) if table else None
+    text = other if found is None else ops.fill(found, other)
     doubts = [] if trims else [operation("has_outer_space", BOOLEAN, cell)]
-    if unstable := _unstable(levels):
-        doubts.append(operation("has_any", BOOLEAN, cell, characters=unstable))
+    doubts += [operation("has_any", BOOLEAN, cell, characters=unstable)] if unstable else []
     if doubts:
-        beyond = ops.is_missing(found) & ops.fill(ops.combine(ops.either, doubts), False)
+        beyond = ops.fill(ops.combine(ops.either, doubts), False)
+        beyond = beyond if found is None else beyond & ops.is_missing(found)
         beyond = beyond & ~_among(cell, shared) if shared and trims else beyond
         text = limited(text, beyond, "may be a trained category in another spelling")
     return ops.where(_among(text, list(field.markers)), None, text) if field.markers else text

@@ -21,7 +21,7 @@ from prepline.program.primitives.sources import read
 from prepline.program.program import Program
 
 # These give one of their arguments unchanged.
-_CARRIERS = frozenset({"fill", "where"})
+CARRIERS = frozenset({"fill", "where"})
 _LOOKING = frozenset({"position", "equal", "written_number", "hash"})
 
 
@@ -55,14 +55,14 @@ class Lookups:
     def _note(self, node: Expr) -> None:
         if node.op == "position":
             encodes = node.step >= 0 and self._program.steps[node.step].encodes
-            for x in _inputs(node.args[0]):
+            for x in carried_inputs(node.args[0]):
                 (self.keys[x].encoded if encodes else self.keys[x].named).append(node.attrs["keys"])
         elif node.op == "equal" and node.args[0].kind == CATEGORY:
             text, key = sorted(node.args, key=lambda arg: arg.op == "const")
-            for x in _inputs(text) if key.value else ():
+            for x in carried_inputs(text) if key.value else ():
                 self.keys[x].named.append((key.value,))
         elif node.op == "written_number" and node.attrs["decimal"] in (",", ""):
-            self._parsed.update(x for x in _inputs(node.args[0]) if not x.attrs["field"].exponent)
+            self._parsed.update(x for x in carried_inputs(node.args[0]) if not x.attrs["field"].exponent)
 
     def completed(self, variants: Mapping[Expr, tuple[str, ...]] = {}) -> Program:
         """The program, with the levels in its contract. `variants` are the `Field.variants` that a fit found.
@@ -98,13 +98,13 @@ def _is_hash(node: Expr) -> bool:
     return node.op == "hash"
 
 
-def _inputs(text: Expr) -> list[Expr]:
+def carried_inputs(text: Expr) -> list[Expr]:
     """The inputs whose text reaches this node unchanged."""
     if text.op == "input":
         return [text]
     found, level, seen = [], {text}, {text}
     while level:
         found += [node for node in level if node.op == "input"]
-        level = {a for node in level if node.op in _CARRIERS for a in node.args if a.kind == CATEGORY} - seen
+        level = {a for node in level if node.op in CARRIERS for a in node.args if a.kind == CATEGORY} - seen
         seen |= level
     return found

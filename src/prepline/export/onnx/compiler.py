@@ -24,7 +24,9 @@ _IR_VERSION = 10
 
 def compile_model(program: Program) -> ModelProto:
     """The model. Its metadata names the column and kind of each input, and the columns of each output."""
-    lowered = with_limits(program, lower(program, SHARED | {"input": matching(trims=False, typed=False)}))
+    lowered = with_limits(
+        program, lower(program, SHARED | {"input": matching(program, trims=False, typed=False)})
+    )
     nodes = walk(lowered.roots)
     require_rules(program, nodes, _has_rule, "ONNX")
     inputs = _inputs(program)

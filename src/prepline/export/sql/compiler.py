@@ -37,7 +37,12 @@ def compile_query(program: Program, table: str, name: str) -> str:
         )
     dialect = DIALECTS[name]
     query = Query(dialect, _table(dialect, table))
-    rewrites = SHARED | blocks.REWRITES | texts.REWRITES | {"input": levels.matching(trims=True, typed=True)}
+    rewrites = (
+        SHARED
+        | blocks.REWRITES
+        | texts.REWRITES
+        | {"input": levels.matching(program, trims=True, typed=True)}
+    )
     if "remainder" not in dialect.rules:
         rewrites["modulo"] = limits.modulo
     if "first_group" in dialect.rules:

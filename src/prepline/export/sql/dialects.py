@@ -57,6 +57,8 @@ _STANDARD = {
     "trim": "TRIM({0})",
     "outer_trim": f"TRIM({{0}}, {_ESCAPED_SPACES})",
     "has_any": "(TRANSLATE({0}, {1}, '') <> {0})",
+    # A column's collation may ignore case, accents or spaces, and would merge categories.
+    "uncollated": "COLLATE({0}, '')",
     "without_zeros": "RTRIM(RTRIM({0}, '0'), '.')",
     "lower": "LOWER({0})",
     "translate": "TRANSLATE({0}, {1}, {2})",
@@ -118,6 +120,7 @@ _ALL = [
             "is_clock": "TYPEOF({0}) LIKE 'TIME%'",
             "is_foreign": "(TYPEOF({0}) IN ('INTERVAL', 'BLOB') OR TYPEOF({0}) LIKE '%ZONE' OR TYPEOF({0}) LIKE '%]' "
             "OR TYPEOF({0}) LIKE 'STRUCT%' OR TYPEOF({0}) LIKE 'MAP%')",
+            "uncollated": "DECODE(ENCODE({0}))",
             # Trimming is slow, and few texts need it.
             "outer_trim": "CASE WHEN ASCII({0}) BETWEEN 33 AND 126 AND ASCII(RIGHT({0}, 1)) BETWEEN 33 AND 126 "
             f"THEN {{0}} ELSE TRIM({{0}}, DECODE(UNHEX('{SPACES.encode().hex()}'))) END",
@@ -146,6 +149,7 @@ _ALL = [
             "is_number": "TYPEOF({0}) = 'real'",
             "is_typed": "TYPEOF({0}) <> 'text'",
             "is_foreign": "TYPEOF({0}) = 'blob'",
+            "uncollated": "({0}) COLLATE BINARY",
             "outer_trim": f"TRIM({{0}}, CHAR({_SPACE_CODES}))",
             "has_any": "({0} GLOB '*[' || {1} || ']*')",
             "is_instant": "{0} GLOB '????-??-?????:??:??*[+-][0-9][0-9]:[0-9][0-9]'",
@@ -199,6 +203,7 @@ _ALL = [
             "is_clock": _postgres_type("timestamp", "time"),
             "is_foreign": f"({_postgres_type('timestamptz', 'timetz', 'interval', 'bytea')} "
             "OR CAST(PG_TYPEOF({0}) AS TEXT) LIKE '%]')",
+            "uncollated": '({0}) COLLATE "default"',
             # A cast drops the padding of CHAR(n), which a client is given.
             "as_text": f"CASE WHEN {_postgres_type('bpchar')} THEN CONCAT({{0}}) ELSE CAST({{0}} AS TEXT) END",
             "outer_trim": f"BTRIM({{0}}, E{_ESCAPED_SPACES})",
@@ -253,7 +258,8 @@ _ALL = [
             "is_text": "TYPEOF({0}) = 'string'",
             "is_float": "TYPEOF({0}) IN ('double', 'float')",
             "is_number": "(TYPEOF({0}) IN ('double', 'float') OR TYPEOF({0}) LIKE 'decimal%')",
-            "is_typed": "TYPEOF({0}) <> 'string'",
+            "is_typed": "TYPEOF({0}) NOT LIKE 'string%'",
+            "uncollated": "CAST(CAST({0} AS BINARY) AS STRING)",
             "is_clock": "TYPEOF({0}) LIKE 'time%'",
             "is_foreign": "TYPEOF({0}) RLIKE '^(binary|interval|array|map|struct)'",
             "outer_trim": f"BTRIM({{0}}, {_ESCAPED_SPACES})",
@@ -281,6 +287,7 @@ _ALL = [
             "hash_md5": "CAST('0x' || SUBSTR(TO_HEX(MD5({0})), 1, 15) AS INT64)",
             "table": " AS (SELECT * FROM UNNEST(ARRAY<STRUCT<{2}>>[\n{0}\n]))",
             "is_typed": "TYPEOF({0}) <> 'STRING'",
+            "is_float": "TYPEOF({0}) = 'FLOAT64'",
             "is_nan": "IS_NAN({0})",
             "wall_clock": "UNIX_MICROS(CAST({0} AS TIMESTAMP))",
             "instant": "UNIX_MICROS({0})",
@@ -302,6 +309,7 @@ _ALL = [
             "hash_md5": "TO_NUMBER(SUBSTR(MD5({0}), 1, 15), 'XXXXXXXXXXXXXXX')",
             "table": "({1}) AS (SELECT * FROM VALUES\n{0}\n)",
             "is_typed": "TYPEOF(TO_VARIANT({0})) <> 'VARCHAR'",
+            "is_float": "TYPEOF(TO_VARIANT({0})) = 'DOUBLE'",
             "is_nan": "{0} = 'NaN'",
             "wall_clock": "DATE_PART(EPOCH_MICROSECOND, CAST({0} AS TIMESTAMP_NTZ))",
             "instant": "DATE_PART(EPOCH_MICROSECOND, {0})",

@@ -37,7 +37,7 @@ def read(query: Query, field: Field, part: str | None = None) -> Value:
         return query.name(query.write(f"COALESCE({template}, FALSE)", stored, condition=True))
     if field.kind == CATEGORY:
         markers = Value(", ".join(map(dialect.literal, ["", *field.markers])))
-        text = query.name(query.write(_category(dialect), stored))
+        text = query.name(query.write(dialect.of("uncollated", _category(dialect)), stored))
         if field.exponent and "is_number" in dialect.rules:
             number = query.name(query.write(dialect.rules["is_number"], stored, condition=True))
             fraction = "{2} AND {0} LIKE '%.%' AND LOWER({0}) NOT LIKE '%e%'"
@@ -107,6 +107,9 @@ def _double(dialect: Dialect, field: Field, has_marked_numbers: bool) -> str:
     if field.kind == NUMBER:
         cases += [(rules["is_text"], _from_text(dialect, "parse_number", marked))] if typed else []
         cases += [(dialect.of("is_nan", _DOUBLE) + f" OR {_DOUBLE} IN ({{2}})" * has_marked_numbers, "NULL")]
+        # A decimal type is compared with its double only where it is written without a point.
+        large = f"ABS({_DOUBLE}) >= {EXACT}e0 AND NOT {rules['is_float']}"
+        cases += [(f"{large} AND {_TEXT} LIKE '%.%'" if typed else large, "{inf}")]
         cases += [(_is_rounded(dialect, _DOUBLE, _TEXT), "{inf}")] if typed else []
         otherwise = _DOUBLE
     elif field.zone and typed:

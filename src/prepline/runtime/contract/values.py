@@ -7,6 +7,7 @@ import math
 import numbers
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Sequence
 from decimal import Decimal
 from enum import Enum
@@ -84,6 +85,23 @@ def require_columns(contract: Iterable[Field], present: Container[str], others: 
         hint = near_miss(absent[0], [name for name in others if name not in needed])
         what = f"Column {quote(absent[0])} is" if len(absent) == 1 else f"Columns {listed(absent)} are"
         raise PreplineError(f"{what} absent.{hint} A column may be left out only if in Recipe(optional=[…]).")
+
+
+def typed_levels(contract: Sequence[Field]) -> dict[str, dict[str, str]]:
+    """For a file that has typed cells but gives categories as text: the text to give, by a cell's `level_text`.
+
+    A column is listed only if some typed value meets a level of another spelling. Where no one text would do,
+    as when the column is also hashed, the text is one that rejects its row.
+    """
+    uses = Counter(field.name for field in contract)
+    return {
+        field.name: {
+            text: level if level and uses[field.name] == 1 else UNREADABLE["category"]
+            for text, level in field.levels.of_typed.items()
+        }
+        for field in contract
+        if field.levels is not None and not field.exponent and field.levels.of_typed
+    }
 
 
 def _converter(field: Field) -> Callable[[Any], Any]:
