@@ -77,7 +77,7 @@ def test_bad_weights_are_refused(weights, message):
         ({"time": "t", "gap": -1}, "from 0"),
         ({"weights": "a", "groups": "a"}, "no other role"),
         ({"weights": "y", "target": "y"}, "target cannot be the weights"),
-        ({"groups": [1, 2]}, "column names"),
+        ({"groups": [1.5]}, "column names"),
     ],
 )
 def test_roles_that_make_no_sense_are_refused(roles, message):

@@ -7,30 +7,31 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from prepline.errors import PreplineError, PreplineWarning, counted, near_miss, quote
 from prepline.fitting.inverse import inverse, recovered
+from prepline.fitting.row_roles import checked_timeline, checked_weight
 from prepline.fitting.sources.memory import MemoryRows
 from prepline.fitting.sources.opening import file_facts, open_table
 from prepline.fitting.sources.planner import PlannedRows, Planner
-from prepline.program import BYTES, LIST, NUMBER, Check, Column, Expr, Program, StepRecord, ops
+from prepline.fitting.specification import Specification
+from prepline.program import BYTES, DATE, LIST, NUMBER, Check, Column, Expr, Program, StepRecord, ops
 from prepline.program.expr import current_step
 from prepline.program.graph import WIDE, building, rewrite, walk
 from prepline.program.primitives.sources import TRAINING_ONLY
 from prepline.program.program import CONTRACT, MAX_FEATURES, live_checks
 from prepline.steps.base import Step
-from prepline.steps.inputs import Inputs
+from prepline.steps.folding import Folding, Timeline
+from prepline.steps.inputs import Inputs, as_applied
 from prepline.steps.layout import Layout
 from prepline.steps.table import Table
 from prepline.steps.target import Target
 from prepline.steps.training import Training
+from prepline.summaries import Summary
 from prepline.tables.frame import Frame
-
-if TYPE_CHECKING:
-    from prepline.fitting.recipe import Recipe
 
 MAX_COLUMNS = 250_000
 _NO_TARGET = "is missing"
@@ -47,8 +48,11 @@ class Fit:
         target: The adjusted target; None if the raw column serves, or there is none.
     """
 
-    def __init__(self, recipe: Recipe, data: Any, progress: Callable[[str], object] = lambda _: None) -> None:
-        self.recipe, self._progress = recipe, progress
+    def __init__(
+        self, recipe: Specification, data: Any, progress: Callable[[str], object] = lambda _: None
+    ) -> None:
+        self.recipe: Any = recipe
+        self._progress = progress
         self._doing = "the inputs"
         self._file_facts: Mapping[str, Any] = {}
         self.rows = data if isinstance(data, PlannedRows) else self._open(data)
@@ -59,17 +63,27 @@ class Fit:
         recipe, reserved = self.recipe, self._reserved()
         names = [name for name in self.rows.names if name not in recipe.ids and name != recipe.weights]
         stored = {name: self.rows.stored(name) for name in names}
-        inputs = Inputs(stored, recipe.optional, lambda summaries: self.rows.learn(summaries, []))
-        self.training = training = Training(self.rows, inputs, recipe.seed)
+        inputs = Inputs(stored, recipe.optional, self._survey)
+        self._dates: Expr | None = None
+        folding = Folding(self._survey, recipe.seed, recipe.ids, recipe.groups, recipe.time, self._timeline)
+        self.training = training = Training(self.rows, inputs, recipe.seed, folding)
+        if recipe.weights is not None:
+            training.weight, training.unit = checked_weight(self.rows, recipe.roles)
         nodes = inputs.settle(dict.fromkeys(names, ()))
         self.target: Expr | None = None
         self._target_parts: dict[str, Expr | None] = {}
         target = None if recipe.target is None else self._fit_target(recipe.target, nodes.pop(recipe.target))
         training.guard(nodes.values())
-        table = Table(Layout(map(Column, nodes, nodes.values()), reserved), training, target)
+        layout = Layout(map(Column, nodes, nodes.values()), reserved)
+        layout.withhold(name for name in recipe.groups if name in nodes and name != recipe.time)
+        table = Table(layout, training, target)
         for number, step in enumerate(recipe.steps, 1):
             with self._running(step, f"step {number}"):
                 step.fit(table)
+            if recipe.time is not None and recipe.time in table and table[recipe.time].kind == DATE:
+                self._dates = self._dates if self._dates is not None else table[recipe.time]
+        if withheld := layout.withheld():
+            table.drop(withheld)
         self.features = tuple(table.layout.columns.values())
         if not self.features:
             raise PreplineError("No feature is left. The table needs a column besides its target and ids.")
@@ -81,13 +95,21 @@ class Fit:
         training.facts.update(
             columns=list(self.rows.names), rows=self.rows.height, **census, **self._file_facts
         )
+        if roles := {role: value for role, value in recipe.roles.given().items() if role != "ids"}:
+            training.facts["roles"] = {k: list(v) if isinstance(v, tuple) else v for k, v in roles.items()}
         if isinstance(data, np.ndarray) and data.ndim == 2:
             training.facts["array_width"] = data.shape[1]
         recover = partial(inverse, table, list(nodes))
         # Few wide tables are ever inverted, and making the inverse is a fifth of their fit.
         later = len(nodes) > WIDE and table.undoes_cheaply
-        self.program = self._program(recover if later else partial(tuple, recover()))
+        self.program = inputs.frozen(self._program(recover if later else partial(tuple, recover())))
         training.close()
+
+    def _survey(self, summaries: list[Summary]) -> None:
+        self.rows.learn(summaries, [])
+
+    def _timeline(self) -> Timeline:
+        return checked_timeline(self.rows, self.recipe.roles, self._dates, self.training.learn)
 
     def _open(self, data: Any) -> MemoryRows | PlannedRows:
         recipe = self.recipe
@@ -103,9 +125,11 @@ class Fit:
 
     def _reserved(self) -> dict[str, str]:
         recipe, names = self.recipe, self.rows.names
-        reserved = dict.fromkeys(recipe.ids, "an id") | (
-            {} if recipe.target is None else {recipe.target: "the target"}
-        )
+        recipe.roles.require(names)
+        named = [(recipe.target, "the target"), (recipe.weights, "the weights")]
+        reserved = dict.fromkeys(recipe.ids, "an id") | {
+            name: role for name, role in named if name is not None
+        }
         for name, role in {**dict.fromkeys(recipe.optional, "optional"), **reserved}.items():
             if name not in names:
                 raise PreplineError(
@@ -193,7 +217,7 @@ class Fit:
         training, features = self.training, self.features
         checks = [check for check in training.checks if check not in training.training_only]
         if training.has_training_nodes or training.targets:
-            new = rewrite([*(c.expr for c in features), *(x for c in checks for x in _parts(c))], _as_applied)
+            new = rewrite([*(c.expr for c in features), *(x for c in checks for x in _parts(c))], as_applied)
             features = tuple(column._replace(expr=new[column.expr]) for column in features)
             checks = [
                 replace(
@@ -226,7 +250,3 @@ class Fit:
 
 def _parts(check: Check) -> list[Expr]:
     return [check.value, check.when] if check.guards is None else [check.value, check.when, check.guards]
-
-
-def _as_applied(node: Expr, new: Mapping[Expr, Expr]) -> Expr | None:
-    return new[node.args[1]] if node.op == "cross_fitted" else None

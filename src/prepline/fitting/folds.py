@@ -11,6 +11,7 @@ from prepline.fitting.keys import TrainingBatch
 from prepline.fitting.roles import Roles
 from prepline.program import DATE, NUMBER, Expr, Field, ops
 from prepline.program.primitives import sources
+from prepline.steps.folding import forward_splits
 from prepline.steps.grouping import inferred_group
 from prepline.summaries.distinct import DistinctDraws
 from prepline.tables.columns import Stored, stored
@@ -98,7 +99,7 @@ def make_folds(
             under a time.
     """
     if roles.time is not None:
-        return _forward(*row_times(frame, roles), count, roles.time)
+        return forward_splits(*row_times(frame, roles), count, roles.time)
     roles = with_groups(frame, roles)
     groups = group_codes(frame, roles)
     sizes = np.bincount(groups)
@@ -110,26 +111,3 @@ def make_folds(
     order = np.lexsort([np.random.default_rng(seed).permutation(len(sizes)), np.frexp(sizes)[1], classes])
     fold = (np.argsort(order) % count)[groups]
     return [(np.flatnonzero(fold != held), np.flatnonzero(fold == held)) for held in range(count)]
-
-
-def _forward(times: np.ndarray, gap: float, count: int, name: str) -> list[tuple[np.ndarray, np.ndarray]]:
-    moments, sizes = np.unique(times, return_counts=True)
-    first = int(moments.searchsorted(moments[0] + gap, side="right")) if len(moments) else 0
-    if len(moments) - first < count:
-        raise PreplineError(
-            f"The time {quote(name)} has {counted(len(moments) - first, 'distinct value')} after its first"
-            f"{' and the gap' if gap else ''}, too few for {count} folds. Ask for fewer."
-        )
-    # The rows that the gap withholds from the first fold are left aside, so that its training part is not empty.
-    known = np.cumsum(sizes)[moments.searchsorted(moments[-1] - gap) - 1] / (count + 1)
-    first = max(
-        first, int(moments.searchsorted(moments[np.cumsum(sizes).searchsorted(known)] + gap, "right"))
-    )
-    first = min(first, len(moments) - count)
-    before, steps = np.cumsum(sizes[first:]) - sizes[first:] / 2, np.arange(count)
-    spare = before.searchsorted(sizes[first:].sum() * steps / count) - steps
-    starts = moments[first + np.maximum.accumulate(spare.clip(0, len(before) - count)) + steps]
-    return [
-        (np.flatnonzero(times + gap < start), np.flatnonzero((times >= start) & (times < end)))
-        for start, end in zip(starts, [*starts[1:], np.inf], strict=True)
-    ]

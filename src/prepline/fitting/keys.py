@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import farmhash
 import numpy as np
 import polars as pl
 
 from prepline.algorithms.coded import as_list
+from prepline.algorithms.hashing import digests
 from prepline.program import CATEGORY, Expr, Field, ops
 from prepline.runtime.batch.inputs import Batch
 from prepline.tables.columns import to_series
@@ -131,8 +131,9 @@ class TrainingBatch(Batch):
             whole = series.to_physical().cast(pl.Int64, wrap_numerical=True)
             return mix(whole.fill_null(0).to_numpy().view(np.uint64), np.uint64(0))
         coded = super().source(ops.read(Field(name, CATEGORY)))
-        prints = [farmhash.fingerprint64(text or "") for text in as_list(coded.levels)]
-        return np.array(prints, np.uint64).take(coded.codes)
+        return (
+            digests([text or "" for text in as_list(coded.levels)], "farm").view(np.uint64).take(coded.codes)
+        )
 
 
 def occurrence(keys: np.ndarray) -> np.ndarray:

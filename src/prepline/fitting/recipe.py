@@ -5,25 +5,24 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 from prepline.errors import PreplineError, near_miss, quote
 from prepline.fitting import recipe_file
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
-from prepline.fitting.roles import Roles
+from prepline.fitting.roles import column_name
 from prepline.fitting.sources.opening import open_frame, with_target
+from prepline.fitting.specification import Specification
 from prepline.preprocessor import Preprocessor
 from prepline.steps.base import Step
-from prepline.steps.target import Task
 
 MAX_STEPS = 10_000
 
 
 @dataclass(frozen=True, repr=False)
-class Recipe:
+class Recipe(Specification):
     """What to do to a table. It is an immutable value, and fitting it gives a `Preprocessor`.
 
     Args:
@@ -46,23 +45,11 @@ class Recipe:
         ['age', 'town_Ely', 'town_Rye']
     """
 
-    steps: Sequence[Step] = ()
-    _: KW_ONLY
-    target: str | None = None
-    ids: Sequence[str] = ()
-    groups: Sequence[str] = ()
-    time: str | None = None
-    gap: str | float | None = None
-    weights: str | None = None
-    seed: int = 0
-    target_steps: Sequence[Step] = ()
-    optional: Sequence[str] = ()
-    task: Task | None = None
-
     def __post_init__(self) -> None:
         for name, kind in {"steps": Step, "target_steps": Step, "optional": str}.items():
             given = getattr(self, name)
             items = _items(given, kind, name)
+            items = tuple(map(column_name, items)) if kind is str else items
             for item in items:
                 if not isinstance(item, kind):
                     hint = f" Write {item.__name__}() with brackets." if isinstance(item, type) else ""
@@ -71,6 +58,7 @@ class Recipe:
                         f"Recipe: {name} must hold {wanted}, and holds {quote(repr(item))}.{hint}"
                     )
             object.__setattr__(self, name, items)
+        object.__setattr__(self, "target", column_name(self.target))
         try:
             roles = self.roles
         except PreplineError as error:
@@ -93,17 +81,12 @@ class Recipe:
             raise PreplineError(f"Recipe: {max(faults, key=faults.__getitem__)}.")
         object.__setattr__(self, "seed", int(self.seed))
 
-    @property
-    def roles(self) -> Roles:
-        """Its ids, groups, time, gap and weights as one value."""
-        return Roles(ids=self.ids, groups=self.groups, time=self.time, weights=self.weights, gap=self.gap)
-
     def fit(self, table: Any, y: Any = None) -> Preprocessor:
         """Learn from training rows. The target may be given apart, as `y`."""
         return Preprocessor(Fit(*self.bound(table, y)).program)
 
     def fit_adjust(self, table: Any, y: Any = None) -> tuple[Preprocessor, Any]:
-        """The fitted preprocessor, and the table to train a model on: ids, features and the adjusted target."""
+        """The fitted preprocessor, and the table to train a model on: ids, features, target and weights."""
         fit = Fit(*self.bound(table, y))
         return Preprocessor(fit.program), Adjusted(fit).table()
 

@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 from prepline.errors import PreplineError, near_miss, quote
@@ -40,6 +40,7 @@ class Roles:
         for role in ("ids", "groups"):
             object.__setattr__(self, role, _names(getattr(self, role), role))
         for role in ("time", "weights"):
+            object.__setattr__(self, role, column_name(getattr(self, role)))
             if not isinstance(getattr(self, role), str | None):
                 raise PreplineError(f"{role} must be one column name.")
         if self.weights in (*self.ids, *self.groups, *([self.time] if self.time else [])):
@@ -84,11 +85,17 @@ class Roles:
         return float(self.gap[:-1]) * _SECONDS[self.gap[-1]] * 1e6
 
 
+def column_name(given: Any) -> Any:
+    """A whole number as the name that a frame gives such a column; anything else as it is."""
+    return str(given) if isinstance(given, Integral) and not isinstance(given, bool) else given
+
+
 def _names(given: Any, role: str) -> tuple[str, ...]:
     if isinstance(given, set | frozenset):
         given = sorted(given, key=str)
     one = isinstance(given, str) or not hasattr(given, "__iter__")
     names = () if given is None else (given,) if one else tuple(given)
+    names = tuple(map(column_name, names))
     for name in names:
         if not isinstance(name, str):
             raise PreplineError(f"{role} must hold column names, and holds {quote(repr(name))}.")

@@ -22,6 +22,10 @@ _LARGEST_BATCH = 1024
 _LEAST_STEPS = 20
 
 
+# The rows to train on, and those that are held out.
+Split = tuple[np.ndarray, np.ndarray]
+
+
 class Outcome(NamedTuple):
     """The epoch that was kept, and each held-out row's loss before training and after that epoch."""
 
@@ -34,19 +38,25 @@ class Trainer:
     """One training run.
 
     Args:
-        keys: For each row, a uniform number that its copies share. It decides which rows are held out.
+        keys: For each row, a uniform number that its group shares. It decides which rows are held out,
+            unless `split` does.
     """
 
-    def __init__(self, keys: np.ndarray, epochs: int, random: np.random.Generator) -> None:
+    def __init__(
+        self, keys: np.ndarray, epochs: int, random: np.random.Generator, split: Split | None = None
+    ) -> None:
         self.torch = require("torch", "neural")
         self.device = "cuda" if self.torch.cuda.is_available() else "cpu"
         self._epochs, self._random = epochs, random
         distinct = np.unique(keys)
         if len(distinct) < 10:
-            raise PreplineError("it needs at least 10 different training rows, since some are held out.")
+            raise PreplineError(
+                "it needs at least 10 different training rows or groups, since some are held out."
+            )
         held = keys < distinct[int(len(distinct) * _HELD_OUT)]
-        self.rows, self._held = np.flatnonzero(~held), np.flatnonzero(held)
-        self._witness = distinct.searchsorted(keys[held])
+        parts: Split = split or (np.flatnonzero(~held), np.flatnonzero(held))
+        self.rows, self._held = parts
+        self._witness = np.unique(keys[self._held], return_inverse=True)[1]
 
     def tensor(self, values: Any, dtype: Any = np.float32) -> Any:
         """Values on the device."""
@@ -96,7 +106,7 @@ class Trainer:
             yield from np.array_split(self._random.permutation(self.rows), pieces)
 
     def is_clear(self, gains: np.ndarray) -> bool:
-        """Whether the held-out rows gain more than chance would give. Copies of a row are one witness."""
+        """Whether the held-out rows gain more than chance would give. A group is one witness."""
         totals = np.bincount(self._witness, gains)
         return bool(totals.mean() > _STANDARD_ERRORS * totals.std(ddof=1) / math.sqrt(len(totals)))
 

@@ -25,17 +25,38 @@ class Layout:
         self.reserved = reserved
         # For each column picked from a block, the block's name, which goes on standing for all of them.
         self._family: dict[str, str] = {}
+        self._withheld: dict[str, Expr] = {}
+
+    def withhold(self, names: Iterable[str]) -> None:
+        """Hide columns from all but the steps that name them. A column that a step replaces is no longer hidden."""
+        self._withheld.update({name: self.columns[name].expr for name in names})
+
+    def release(self, names: Collection[str]) -> None:
+        """Make features of withheld columns."""
+        self._withheld = {name: x for name, x in self._withheld.items() if name not in names}
+
+    def withheld(self) -> list[str]:
+        """The columns that are still hidden, and so are no features."""
+        return [
+            name
+            for name, x in self._withheld.items()
+            if name in self.columns and self.columns[name].expr is x
+        ]
 
     def select(self, columns: str | Sequence[str] | Selector, blocks: bool = False) -> list[str]:
         """The names of the chosen columns. Blocks are opened into columns, unless wholly chosen and `blocks`."""
         if not isinstance(columns, Selector):
             names = [columns] if isinstance(columns, str) else columns
             return list(dict.fromkeys(found for name in names for found in self._named(name, blocks)))
-        leaves = columns.leaves()
-        for name in [name for leaf in leaves if leaf.op == "names" for name in leaf.args]:
+        named = [name for leaf in columns.leaves() if leaf.op == "names" for name in leaf.args]
+        found, hidden = self._matching(columns, named, blocks), set(self.withheld()).difference(named)
+        return [name for name in found if name not in hidden] if hidden else found
+
+    def _matching(self, columns: Selector, named: Sequence[str], blocks: bool) -> list[str]:
+        for name in named:
             if name not in self.reserved:
                 self._named(name, blocks=True)
-        by_name = any(leaf.op in ("names", "matches") for leaf in leaves)
+        by_name = any(leaf.op in ("names", "matches") for leaf in columns.leaves())
         for block in [column for column in self.columns.values() if column.expr.width]:
             labels = block.names if by_name and block.expr.width <= MAX_OPENED else [block.name]
             picked = [columns.picks((label, block.name), block.expr.kind) for label in labels]
@@ -111,7 +132,9 @@ class Layout:
         return final
 
     def exprs(self) -> list[Expr]:
-        """Every column's expression."""
+        """Every column's expression, but for the withheld."""
+        if hidden := self.withheld():
+            return [column.expr for name, column in self.columns.items() if name not in hidden]
         return [column.expr for column in self.columns.values()]
 
 

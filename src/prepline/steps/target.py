@@ -33,15 +33,15 @@ class Target:
         if self._declared == "regression":
             return "regression"
         if self._declared is None and self.expr.kind == NUMBER:
-            self._learn(seen := Extent(self.expr))
-            self._learn(between := Total((self.expr > seen.min) & (self.expr < seen.max)))
+            self._learn(seen := Extent(self.expr).unweighted())
+            self._learn(between := Total((self.expr > seen.min) & (self.expr < seen.max)).unweighted())
             if between.total or seen.constant:
                 return "regression"
         return "binary" if len(self.classes()) <= 2 else "multiclass"
 
     def classes(self) -> dict[str, int]:
-        """How many rows each class now has, in the classes' natural order. Of two, the last is the positive."""
-        self._learn(seen := Counts(self.category))
+        """How many rows each class now has, unweighted, in natural order. Of two, the last is the positive."""
+        self._learn(seen := Counts(self.category).unweighted())
         if len(seen.counts) > MAX_CLASSES:
             mend = "Parse it in target_steps" if self.expr.kind == CATEGORY else "Bin it in target_steps"
             raise PreplineError(

@@ -10,12 +10,14 @@ import numpy as np
 
 from prepline.algorithms.values import BLANKS, PLAIN_NUMBER
 from prepline.errors import PreplineError, counted, quote
-from prepline.program import CATEGORY, Check, Expr, Kind, StepRecord, ops
+from prepline.program import CATEGORY, Check, Expr, Kind, StepRecord, constant, ops
 from prepline.program.primitives import sources
 from prepline.program.program import CONTRACT, live_checks
+from prepline.steps.folding import Folding, Folds
 from prepline.steps.inputs import Inputs
 from prepline.steps.rows import Rows
-from prepline.summaries import Counts, RowSample, Summary
+from prepline.summaries import Counts, Extent, Summary
+from prepline.summaries.sample import WeightedSample
 
 
 class Training:
@@ -30,10 +32,17 @@ class Training:
         on_target: Whether the step in hand is a target step.
         outputs: Gives the expressions that are still wanted, which keep their checks alive.
         targets: The target's expression, once its steps are done, which does the same.
+        folding: The rows' groups and periods.
+        weight: Each row's weight, if the rows have any; and `unit` is that of one observation.
+        without_target: The cross-fitted values that are not made from the target.
     """
 
-    def __init__(self, rows: Rows, inputs: Inputs, seed: int) -> None:
+    def __init__(self, rows: Rows, inputs: Inputs, seed: int, folding: Folding) -> None:
         self.rows, self.inputs, self.seed = rows, inputs, seed
+        self.folding = folding
+        self.weight: Expr | None = None
+        self.unit = 1.0
+        self.without_target: set[Expr] = set()
         self.checks: list[Check] = []
         self.training_only: set[Check] = set()
         self.records: list[StepRecord] = []
@@ -48,7 +57,7 @@ class Training:
         self._guarded: set[Expr] = set()
         self._learned_at = -1
         self._stored = itertools.count()
-        self._folds: dict[int, Expr] = {}
+        self._folds: dict[tuple[int, bool], Folds] = {}
 
     @property
     def step(self) -> int:
@@ -62,7 +71,7 @@ class Training:
 
     def close(self) -> None:
         """Let go of the rows, so that what outlives the fit does not keep them."""
-        del self.rows, self.inputs
+        del self.rows, self.inputs, self.folding
 
     def guard(self, nodes: Iterable[Expr]) -> None:
         """Reject the rows in which these inputs break their contracts."""
@@ -121,6 +130,9 @@ class Training:
         if not summaries:
             return
         self._learned_at = self.step
+        if self.weight is not None:
+            for summary in summaries:
+                summary.weigh(self.weight, self.unit)
         checks = self.live([expr for summary in summaries for expr in summary.exprs])
         if originals and self.copies_classes:
             copy = sources.is_copy()
@@ -132,8 +144,11 @@ class Training:
                     "a value that it learns from is too large for a number. Scale or Clip it first."
                 )
         for caveat in dict.fromkeys(summary.caveat for summary in summaries if summary.caveat):
-            if self.records and caveat not in self.record.notes:
-                self.record.notes.append(caveat)
+            self._note(caveat)
+
+    def _note(self, text: str) -> None:
+        if self.records and text not in self.record.notes:
+            self.record.notes.append(text)
 
     def draw(self, salt: int | None = None) -> Expr:
         """A seeded uniform number in [0, 1), different for every row and, by default, for every step."""
@@ -143,16 +158,58 @@ class Training:
         )
 
     def fold(self, folds: int) -> Expr:
-        """Each row's fold, from its key. Copies of a row, and rows with the same ids, share a fold."""
-        if self.synthetic:
+        """Each row's fold, for a step that learns from all the other folds. A group's rows share one."""
+        if self.folding.time is not None:
+            raise PreplineError(
+                "it learns from the other folds, which under time= hold later rows. "
+                "Leave it out, or have it use training.folds()."
+            )
+        return self.folds(folds).served
+
+    def folds(self, count: int, cells: int = 1, of_target: bool = True) -> Folds:
+        """The folds for cross-fitting: `count` random ones that keep groups whole, or under a time its periods.
+
+        Args:
+            cells: How many figures the step keeps for each fold. The more they are, the fewer the periods.
+            of_target: Whether the step learns from the target.
+        """
+        if self.synthetic and of_target:
             raise PreplineError(
                 "it is cross-fitted, and synthetic rows would carry the target across its folds. "
                 "Move it before the step that makes them."
             )
         self.has_training_nodes = True
-        if folds not in self._folds:
-            self._folds[folds] = ops.floor(sources.draw(salt=self.seed * 1_000_003, distinct=False) * folds)
-        return self._folds[folds]
+        if self.folding.time is not None:
+            periods = self.folding.periods(self.learn, count, cells)
+            self._note(
+                f"Training rows learn from earlier ones, in {periods.size} periods of {quote(self.folding.time)}."
+            )
+            return periods
+        if (count, of_target) not in self._folds:
+            self._folds[count, of_target] = self.folding.dealt(count, by_values=not of_target)
+        self.groups()
+        return self._folds[count, of_target]
+
+    def groups(self) -> tuple[str, ...]:
+        """The columns that make the groups, named or inferred, which `describe` then gives for this step."""
+        if self.folding.groups:
+            self._note(self.folding.explanation)
+        return self.folding.groups
+
+    def key(self, salt: int | None = None) -> Expr:
+        """A uniform number in [0, 1) that a group's rows share; without groups, a row and its copies."""
+        self.has_training_nodes = True
+        self.groups()
+        return self.folding.key(salt)
+
+    def group_key(self) -> list[Expr]:
+        """`key` in a list to sample beside other columns; an empty list if each row stands alone."""
+        return [self.key()] if self.groups() else []
+
+    def observations(self) -> float:
+        """How many independent observations the rows are: one for each group, or else for each row."""
+        self.learn([seen := Extent(constant(0.0)).unweighted()])
+        return min(seen.count, self.folding.group_count) if self.groups() else seen.count
 
     def random(self) -> np.random.Generator:
         """A generator that is seeded for this step."""
@@ -160,13 +217,33 @@ class Training:
 
     def sample(self, exprs: Sequence[Expr], size: int, originals: bool = False) -> list[Any]:
         """Columns of a seeded sample of at most `size` rows. `describe` says when it is not all of them."""
-        self.learn([seen := RowSample(exprs, self.draw(), size)], originals)
+        self._refuse_weights("a sample of rows")
+        return self.weighted_sample(exprs, size, originals)[0]
+
+    def weighted_sample(
+        self, exprs: Sequence[Expr], size: int, originals: bool = False
+    ) -> tuple[list[Any], np.ndarray | None]:
+        """`sample`, for a step that honours weights; and the rows' weights, if they have any."""
+        self.learn([seen := WeightedSample(exprs, self.draw(), size)], originals)
         if seen.rows > size:
             self.record.notes.append(f"Fitted on a seeded sample of {size:,} of {counted(seen.rows, 'row')}.")
-        return seen.columns
+        return seen.columns, seen.weights
 
-    def collect(self, exprs: Sequence[Expr]) -> list[Any]:
-        """Whole columns, for a step that cannot do with a sample. A table that is streamed refuses."""
+    def _refuse_weights(self, source: str) -> None:
+        if self.weight is not None:
+            raise PreplineError(
+                f"it cannot honour weights, since it learns from {source} that all count alike. "
+                "Leave out the step, or weights=."
+            )
+
+    def collect(self, exprs: Sequence[Expr], by_row: bool = False) -> list[Any]:
+        """Whole columns, for a step that cannot do with a sample. A table that is streamed refuses.
+
+        Args:
+            by_row: Whether the step only picks rows, so that their weights do not matter to it.
+        """
+        if not by_row:
+            self._refuse_weights("whole columns of rows")
         return self.rows.collect(exprs, self.live(exprs))
 
     def drop_rows(self, column: str, when: Expr, reason: str, value: Expr) -> None:
@@ -177,6 +254,7 @@ class Training:
     def repeat_rows(self, times: Expr) -> None:
         """Hold each training row this many times: 0 drops it, and copies inherit its key."""
         self.rows.repeat(times, self.live([times]))
+        self.folding.has_copies = True
 
     def resample(
         self, positions: np.ndarray, synthetic: int = 0, values: Mapping[Expr, Any] | None = None
@@ -194,6 +272,7 @@ class Training:
             positions, synthetic, {nodes[x]: v for x, v in (values or {}).items()}, self.live()
         )
         self.has_training_nodes = True
+        self.folding.has_copies = True
         self.synthetic |= synthetic > 0
         for x, node in nodes.items():
             node.nullable = x.nullable

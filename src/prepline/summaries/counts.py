@@ -13,11 +13,12 @@ from prepline.algorithms.values import BLANKS, PLAIN_NUMBER, SPELLINGS, sorted_l
 from prepline.program import Expr, ops
 from prepline.program.kinds import FLOATS
 from prepline.summaries.base import Summary
+from prepline.summaries.weights import row_count, tally
 
 
-def occurrences(column: Coded) -> tuple[list[Any], list[int]]:
+def occurrences(column: Coded, weights: np.ndarray | None = None) -> tuple[list[Any], list[int]]:
     """The levels that are in some row, and in how many. A level may be listed twice."""
-    counts = column.tally()
+    counts = tally(column, weights)
     used = np.flatnonzero(counts)
     return as_list(gather(column.levels, used)), counts[used].tolist()
 
@@ -30,8 +31,8 @@ class Counts(Summary):
         missing: How many rows are missing.
     """
 
-    def scan(self, *columns: Any) -> None:
-        levels, counts = occurrences(columns[0])
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
+        levels, counts = occurrences(columns[0], weights)
         self.counts: dict[str, int] = dict(zip(levels, counts, strict=True))
         if len(self.counts) < len(levels):
             self.counts = dict.fromkeys(self.counts, 0)
@@ -67,9 +68,13 @@ class Total(Summary):
         rows: How many rows there are.
     """
 
-    def scan(self, *columns: Any) -> None:
-        total = float(columns[0].sum())
-        self.rows, self.total = len(columns[0]), total if total == total else float(np.nansum(columns[0]))
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
+        values = columns[0] if weights is None else columns[0] * weights
+        total = float(values.sum())
+        self.rows, self.total = (
+            row_count(weights, len(values)),
+            total if total == total else float(np.nansum(values)),
+        )
 
     def merge(self, other: Self) -> None:
         self.rows, self.total = self.rows + other.rows, self.total + other.total
@@ -81,8 +86,10 @@ class Gaps(Total):
     def __init__(self, x: Expr) -> None:
         super().__init__(x if x.kind in FLOATS else ops.where(ops.is_missing(x), None, 0.0))
 
-    def scan(self, *columns: Any) -> None:
-        self.rows, self.total = len(columns[0]), float(np.count_nonzero(np.isnan(columns[0])))
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
+        gaps = np.isnan(columns[0])
+        self.rows = row_count(weights, len(gaps))
+        self.total = float(np.count_nonzero(gaps) if weights is None else weights[gaps].sum())
 
 
 class Spellings(Summary):
@@ -94,6 +101,8 @@ class Spellings(Summary):
         has_words: Whether any text is neither a plain number nor a blank.
         codes: Whether some number has a leading zero or is too long for a float, as codes are.
     """
+
+    by_row = True
 
     def scan(self, *columns: Any) -> None:
         levels = columns[0].levels

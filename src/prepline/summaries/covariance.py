@@ -9,6 +9,7 @@ import numpy as np
 
 from prepline.program import Expr
 from prepline.summaries.base import Summary
+from prepline.summaries.weights import divisor
 
 _BLOCK = 1 << 17
 
@@ -89,7 +90,7 @@ class Covariance(Summary):
         super().__init__(*(expr for side in sides for expr in side.exprs), options=options)
         self._sides = left, right
 
-    def scan(self, *columns: Any) -> None:
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
         left, right = self._sides
         split, width = len(left.exprs), len((right or left).unit)
         # Enough rows at a time that adding up the results costs little beside making them.
@@ -99,11 +100,15 @@ class Covariance(Summary):
             rows = slice(start, start + step)
             x, x_held = left.values(columns[:split], rows)
             y, y_held = right.values(columns[split:], rows) if right else (x, x_held)
+            weighed, x_counts, y_counts = x, x_held, y_held
+            if weights is not None:
+                own = weights[rows]
+                weighed, x_counts, y_counts = [part * own for part in x], x_held * own, y_held * own
             sums = [
-                _products(x, y),
-                x_held @ y_held.T,
-                *_sums(x, y_held),
-                *(_sums(y, x_held) if right else ()),
+                _products(weighed, y),
+                x_counts @ y_held.T,
+                *_sums(x, y_counts),
+                *(_sums(y, x_counts) if right else ()),
             ]
             self._add(sums)
 
@@ -122,13 +127,13 @@ class Covariance(Summary):
 
     def centred(self) -> np.ndarray:
         """The sums of products about each pair's own means."""
-        return self.products - self.left * (self.right / np.maximum(self.count, 1))
+        return self.products - self.left * (self.right / divisor(self.count))
 
     def spreads(self) -> list[np.ndarray]:
         """The left and the right sums of squares about those means; 0 where only rounding is left."""
         found = []
         for total, squares in ((self.left, self.left_squares), (self.right, self.right_squares)):
-            spread = squares - total * total / np.maximum(self.count, 1)
+            spread = squares - total * total / divisor(self.count)
             found.append(np.where(spread > 1e-13 * squares, spread, 0.0))
         return found
 

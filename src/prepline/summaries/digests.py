@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from prepline.algorithms.hashing import digests
 from prepline.program import Expr
-from prepline.program.primitives.hashing import digests
 from prepline.summaries.base import Summary
 from prepline.summaries.counts import occurrences
 
@@ -30,8 +30,8 @@ class DigestCounts(Summary):
         super().__init__(x, options=function)
         self._function = function
 
-    def scan(self, *columns: Any) -> None:
-        levels, counts = occurrences(columns[0])
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
+        levels, counts = occurrences(columns[0], weights)
         held = np.array(counts)[np.fromiter(map(bool, levels), bool, len(levels))]
         self.digests, self.counts = sums_by_key(digests(list(filter(None, levels)), self._function), held)
 

@@ -12,6 +12,7 @@ from prepline.errors import PreplineError
 from prepline.program import Expr, constant
 from prepline.summaries.base import Summary
 from prepline.summaries.quantiles import between
+from prepline.summaries.weights import group_medians
 
 MAX_CELLS = 2**27
 
@@ -37,17 +38,18 @@ class GroupSums(Summary):
         super().__init__(by, constant(0.0) if fold is None else fold, *values, options=folds)
         self.folds = folds
 
-    def scan(self, *columns: Any) -> None:
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
         by, fold, *values = columns
         size = self._cells(len(by.levels))
         cells = fold.astype(np.intp)
         cells += np.multiply(by.codes, self.folds, dtype=np.intp)
-        table = np.array([np.bincount(cells, weights, size) for weights in (None, *values)], np.float64)
+        amounts = values if weights is None else [value * weights for value in values]
+        table = np.array([np.bincount(cells, amount, size) for amount in (weights, *amounts)], np.float64)
         table = table.reshape(len(table), -1, self.folds)
         self._regroup(by.levels, table)
         # The sums of a repeated level were added in the order of the levels, which differs between processes.
         if values and self.counts.any(axis=1).sum() < table[0].any(axis=1).sum():
-            self.scan(by.compact(), fold, *values)
+            self.scan(by.compact(), fold, *values, weights=weights)
 
     def merge(self, other: Self) -> None:
         levels = [*self.levels, None, *other.levels, None]
@@ -88,12 +90,12 @@ class GroupMoments(Summary):
         super().__init__(by, x, options=medians)
         self._medians = medians
 
-    def scan(self, *columns: Any) -> None:
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
         by, x = columns
         if (gaps := np.isnan(x)).any():
-            by, x = by[~gaps], x[~gaps]
-        groups = self._reduce(by, None, x, None, None, x, x)
-        self._pieces = [(groups, x)] if self._medians else []
+            by, x, weights = by[~gaps], x[~gaps], None if weights is None else weights[~gaps]
+        groups = self._reduce(by, weights, x, None, None, x, x)
+        self._pieces = [(groups, x, weights)] if self._medians else []
 
     def merge(self, other: Self) -> None:
         levels = [*self.levels, None, *other.levels, None]
@@ -139,8 +141,12 @@ class GroupMoments(Summary):
             return
         pieces, self._pieces = self._pieces, []
         place = {level: at for at, level in enumerate([*self.levels, None])}
-        groups = [np.array([place[level] for level in by.levels]).take(by.codes) for by, _ in pieces]
-        values = np.concatenate([x for _, x in pieces])
+        groups = [np.array([place[level] for level in by.levels]).take(by.codes) for by, _, _ in pieces]
+        values = np.concatenate([x for _, x, _ in pieces])
+        if self.weighted:
+            weights = np.concatenate([own for _, _, own in pieces if own is not None])
+            self.median = group_medians(np.concatenate(groups), values, weights, len(place))
+            return
         narrow = np.concatenate(groups).astype(np.min_scalar_type(len(place)))
         order = np.argsort(values)
         ordered = np.append(values[order[np.argsort(narrow[order], kind="stable")]], np.nan)

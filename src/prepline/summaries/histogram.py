@@ -23,11 +23,12 @@ class Histogram(NamedTuple):
     shift: int = 0
 
     @classmethod
-    def of(cls, ordered: np.ndarray, most: int) -> Histogram:
-        """From sorted values, with no NaN and no negative zero."""
+    def of(cls, ordered: np.ndarray, most: int, weights: np.ndarray | None = None) -> Histogram:
+        """From sorted values, with no NaN and no negative zero, and their weights if they have any."""
         starts, shift = _groups(ordered, most, 0)
         counts = np.diff(starts, append=len(ordered))
-        return cls(ordered[starts], ordered[starts + counts - 1], counts, shift)
+        totals = counts if weights is None else np.add.reduceat(weights, starts)
+        return cls(ordered[starts], ordered[starts + counts - 1], totals, shift)
 
     def merged(self, other: Histogram, most: int) -> Histogram:
         """The histogram of the values of both."""
@@ -49,6 +50,12 @@ class Histogram(NamedTuple):
     def holding(self, ranks: np.ndarray) -> np.ndarray:
         """The position of the bin in which each rank lies."""
         return np.cumsum(self.counts).searchsorted(ranks, side="right")
+
+    def contains(self, values: np.ndarray) -> np.ndarray:
+        """Whether each value lies in some bin."""
+        return (values >= self.low[0]) & (
+            values <= self.high[self.low.searchsorted(values, side="right") - 1]
+        )
 
     def members(self, values: np.ndarray) -> np.ndarray:
         """Those of the values that lie in some bin, sorted."""

@@ -11,6 +11,7 @@ from prepline.algorithms.coded import as_series
 from prepline.program import LIST
 from prepline.program.primitives.lists import distinct_pairs, flatten
 from prepline.summaries.counts import Counts
+from prepline.summaries.weights import as_counts, row_count, tally
 
 
 class ItemCounts(Counts):
@@ -21,18 +22,20 @@ class ItemCounts(Counts):
         longest: The most positions in one list.
     """
 
-    def scan(self, *columns: Any) -> None:
-        tally = columns[0].tally()
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
+        copies = tally(columns[0], weights)
         lists = as_series(columns[0].levels, LIST)
-        lists, tally = (lists, tally) if tally.all() else (lists[np.flatnonzero(tally)], tally[tally > 0])
+        lists, copies = (
+            (lists, copies) if copies.all() else (lists[np.flatnonzero(copies)], copies[copies > 0])
+        )
         rows, items = flatten(lists)
         known = items.unique()
         rows, codes = distinct_pairs(rows, items.cast(pl.Enum(known)).to_physical().to_numpy(), len(known))
-        totals = np.bincount(codes, tally[rows], len(known))
-        self.counts = dict(zip(known.to_list(), totals.astype(np.intp).tolist(), strict=True))
-        self.missing = int(tally[lists.is_null().to_numpy()].sum())
+        totals = np.bincount(codes, copies[rows], len(known))
+        self.counts = dict(zip(known.to_list(), as_counts(totals).tolist(), strict=True))
+        self.missing = copies[lists.is_null().to_numpy()].sum().item()
         self.rows, self.longest = (
-            len(columns[0]),
+            row_count(weights, len(columns[0])),
             int(lists.list.len().fill_null(0).to_numpy().max(initial=0)),
         )
 

@@ -38,10 +38,13 @@ class RankKnots(Distribution):
 
     def finish(self) -> None:
         super().finish()
-        if self.count <= self._wanted:
-            points = np.repeat(self.values, self.counts) if self.count else np.zeros(1)
+        if not self.count:
+            points = np.zeros(1)
+        elif self.count <= self._wanted and not self.weighted:
+            points = np.repeat(self.values, self.counts)
         else:
-            points = np.maximum.accumulate(self.quantiles(np.linspace(0, 1, self._wanted)))
+            size = min(self._wanted, self.observations)
+            points = np.maximum.accumulate(self.quantiles(np.linspace(0, 1, size)))
         del self.values, self.counts  # A wide table would otherwise be held a second time.
         if self._computed:
             starts = np.append(0, gaps_in(points))

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from prepline.summaries.base import Summary
+from prepline.summaries.weights import row_count
 
 _BLOCK = 1 << 18
 _RUN = 4096
@@ -39,8 +40,15 @@ class Moments(Summary):
         """The standard deviation, or 1 where there is none to divide by."""
         return self.std or 1.0
 
-    def scan(self, *columns: Any) -> None:
-        self.scan_all([self], [columns])
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
+        if weights is None:
+            self.scan_all([self], [columns])
+            return
+        x, gaps = columns[0], np.isnan(columns[0])
+        self.missing += row_count(weights[gaps], 0)
+        x, weights = (x[~gaps], weights[~gaps]) if gaps.any() else (x, weights)
+        if len(x):
+            self._add(0, row_count(weights, 0), *_weighted_moments(x, weights))
 
     @classmethod
     def scan_all(cls, summaries: Sequence[Self], columns: Sequence[Sequence[Any]]) -> None:
@@ -124,6 +132,19 @@ def _moments(block: np.ndarray) -> tuple[np.ndarray, ...]:
     std = np.sqrt(np.maximum(squares / size - error * error, 0.0))
     mean = rough + error
     return count, low, high, *(np.ldexp(v, exponent) for v in (mean, rough - mean + error, std))
+
+
+def _weighted_moments(x: np.ndarray, weights: np.ndarray) -> tuple[float, float, float, float, float]:
+    """The least and greatest values, the mean, what rounding took from it, and the deviation."""
+    low, high = float(x.min()), float(x.max())
+    unit = 2.0 ** min(max(math.frexp(max(-low, high))[1], -1000), 1023)
+    shares, centred = weights / weights.sum(), x / unit
+    rough = float(np.einsum("i,i", shares, centred))
+    centred -= rough
+    error = float(np.einsum("i,i", shares, centred))
+    std = math.sqrt(max(float(np.einsum("i,i,i", shares, centred, centred)) - error * error, 0.0))
+    mean = rough + error
+    return low, high, mean * unit, (rough - mean + error) * unit, std * unit
 
 
 def _sums(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -103,7 +103,7 @@ class Normality(Distribution):
         if not len(self.values):
             return
         ends = np.cumsum(self.counts)
-        size = min(int(ends[-1]), SAMPLE)
+        size = min(self.observations, SAMPLE)
         sample = self.values[ends.searchsorted((np.arange(size) + 0.5) * (ends[-1] / size))]
         values, counts = np.unique(sample, return_counts=True)
         whole = float(self.values[0]), float(self.values[-1])

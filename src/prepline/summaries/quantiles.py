@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from prepline.errors import PreplineError
 from prepline.program import Expr
 from prepline.summaries.base import CHANGED, Summary
 from prepline.summaries.histogram import Histogram
+from prepline.summaries.weights import as_counts, row_count
 
 _POOLED = "The table was streamed and close values were pooled, so ranks are right to 0.05% of the rows."
 # Half of a gap, as a share of the value, that a few roundings can make.
@@ -25,15 +27,19 @@ class _Values(Summary):
     count = missing = 0
     _most = 1 << 14  # Bins in one pass.
     _pieces: tuple[np.ndarray, ...] = ()
+    _weights: tuple[np.ndarray, ...] = ()
     _bins: Histogram | None = None
     # In a further pass: the bins that are being split, and the others.
     _coarse: Histogram | None = None
     _fine: Histogram | None = None
 
-    def scan(self, *columns: Any) -> None:
-        self._pieces = (columns[0],)
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
+        self._pieces, self._weights = (columns[0],), () if weights is None else (weights,)
 
     def shrink(self) -> None:
+        if self._weights:
+            self._bins = self._weighted_bins(self._most)
+            return
         if self._coarse is None:
             ordered = np.sort(self._take_values())[: self.count]
         else:
@@ -42,7 +48,7 @@ class _Values(Summary):
         self._bins = Histogram.of(ordered, self._most)
 
     def merge(self, other: Self) -> None:
-        self._pieces += other._pieces
+        self._pieces, self._weights = self._pieces + other._pieces, self._weights + other._weights
         if self._bins is not None and other._bins is not None:
             self._bins = self._bins.merged(other._bins, self._most)
             if self._coarse is None:
@@ -53,7 +59,7 @@ class _Values(Summary):
             return False
         if self._fine is not None:
             bins = self._bins = self._fine.beside(bins)
-            if bins.counts.sum() != self.count:
+            if not math.isclose(bins.counts.sum(), self.count, rel_tol=1e-12):
                 raise PreplineError(CHANGED)
         coarse = self._too_coarse(bins) & (bins.low < bins.high)
         if not coarse.any():
@@ -66,6 +72,16 @@ class _Values(Summary):
     def _too_coarse(self, bins: Histogram) -> np.ndarray:
         """Which bins must be split, if they hold several values."""
         raise NotImplementedError
+
+    def _weighted_bins(self, most: int | None = None) -> Histogram:
+        """The weighted values as a histogram. With no limit on its bins, each holds one value."""
+        values, weights = np.concatenate(self._pieces), np.concatenate(self._weights)
+        self._pieces = self._weights = ()
+        held = values == values if self._coarse is None else self._coarse.contains(values)
+        if self._coarse is None:
+            self.count, self.missing = row_count(weights[held], 0), row_count(weights[~held], 0)
+        order = np.argsort(values := values[held])
+        return Histogram.of(values[order] + 0.0, most or len(values) + 1, weights[held][order])
 
     def _take_values(self) -> np.ndarray:
         pieces, self._pieces = self._pieces, ()
@@ -90,6 +106,13 @@ class Quantiles(_Values):
         self.values = [0.0] * len(self.probabilities)
 
     def finish(self) -> None:
+        if self.weighted:
+            bins, self._bins = self._bins or self._weighted_bins(), None
+            if self.count:
+                self.values = weighted_quantiles(
+                    bins.low, bins.counts, self.unit, self.probabilities
+                ).tolist()
+            return
         values = self._take_values() if self._bins is None else None
         if not self.count:
             return
@@ -104,6 +127,9 @@ class Quantiles(_Values):
         return np.array(self.probabilities) * (self.count - 1)
 
     def _too_coarse(self, bins: Histogram) -> np.ndarray:
+        if self.weighted and self.count:
+            around, last = _place(bins.counts, self.unit, self.probabilities)[0], len(bins.low) - 1
+            return np.isin(np.arange(last + 1), [0, last, *around, *(around + 1)])
         ranks = self._ranks()
         return np.isin(np.arange(len(bins.low)), bins.holding(np.array([np.floor(ranks), np.ceil(ranks)])))
 
@@ -122,9 +148,9 @@ class Distribution(_Values):
     _most = 1 << 16
 
     def finish(self) -> None:
-        if self._bins is not None:
-            low, high, counts, _ = self._bins
-            upper = np.where(low < high, counts // 2, 0)
+        if (bins := self._weighted_bins() if self._weights else self._bins) is not None:
+            low, high, counts = bins.low, bins.high, as_counts(bins.counts)
+            upper = np.where(low < high, counts / 2 if counts.dtype.kind == "f" else counts // 2, 0)
             counts = np.column_stack([counts - upper, upper]).ravel()
             self.values: np.ndarray = np.column_stack([low, high]).ravel()[counts > 0]
             self.counts: np.ndarray = counts[counts > 0]
@@ -139,14 +165,45 @@ class Distribution(_Values):
             self.values, self.counts = ordered.take(bounds[:-1]), np.diff(bounds)
 
     def _too_coarse(self, bins: Histogram) -> np.ndarray:
-        return bins.counts > self.count // 2000
+        return bins.counts > self.count / 2000
+
+    @property
+    def observations(self) -> int:
+        """How many rows `counts` stands for. It is their sum, unless the weights are fractions."""
+        return max(round(self.counts.sum().item() / self.unit), len(self.values))
 
     def quantiles(self, probabilities: Any) -> np.ndarray:
         """Quantiles of one or more values, interpolated as NumPy does by default."""
+        if self.weighted:
+            return weighted_quantiles(self.values, self.counts, self.unit, probabilities)
         ranks = np.asarray(probabilities, np.float64) * (self.count - 1)
         ends = np.cumsum(self.counts)
         low, high = (self.values[ends.searchsorted(at(ranks), side="right")] for at in (np.floor, np.ceil))
         return between(low, high, ranks % 1)
+
+
+def weighted_quantiles(
+    values: np.ndarray, weights: np.ndarray, unit: float, probabilities: Any
+) -> np.ndarray:
+    """Quantiles of distinct rising values. Whole weights give those of repeated rows, and equal ones of plain rows.
+
+    The values lie side by side on a line, each as wide as its weight. The quantile is level along each, but for
+    half a `unit` at both of its ends, where it rises straight to the next.
+    """
+    at, share = _place(weights, unit, probabilities)
+    above = values[np.minimum(at + 1, len(values) - 1)]
+    return np.where(share < 1, between(values[at], above, share), above)
+
+
+def _place(weights: np.ndarray, unit: float, probabilities: Any) -> tuple[np.ndarray, np.ndarray]:
+    """For each probability, the last value at or below its quantile, and the share of the way to the next."""
+    ends, margins = np.cumsum(weights), np.minimum(weights, unit) / 2
+    starts, stops = ends - weights + margins, ends - margins
+    wanted = starts[0] + np.asarray(probabilities, np.float64) * (stops[-1] - starts[0])
+    at = starts.searchsorted(wanted, side="right") - 1
+    share = np.clip((wanted - stops[at]) / (margins[at] + margins[np.minimum(at + 1, len(ends) - 1)]), 0, 1)
+    # Rounding must not move a quantile off a value, since steps tell ties by equality.
+    return at, np.where(np.abs(share - np.rint(share)) < 1e-9, np.rint(share), share)
 
 
 def between(low: Any, high: Any, share: Any) -> np.ndarray:

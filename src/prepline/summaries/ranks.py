@@ -24,6 +24,8 @@ class Ranked(Summary):
         values: One for each rank.
     """
 
+    by_row = True
+
     def __init__(self, x: Expr, wanted: Sequence[tuple[int, float, float]]) -> None:
         super().__init__(x, options=tuple(wanted))
         self._ranks, self._lows, self._highs = np.array(wanted, np.float64).reshape(-1, 3).T

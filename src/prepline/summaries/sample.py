@@ -43,3 +43,20 @@ class RowSample(Summary):
         rows = rows[np.argsort(draws[rows])]
         self._draws: np.ndarray = draws[rows]
         self.columns: list[Any] = [gather(column, rows) for column in columns[1:]]
+
+
+class WeightedSample(RowSample):
+    """A sample for a step that honours weights. A row is as likely to be drawn whatever it weighs, unless nothing.
+
+    Attributes:
+        weights: Those of the rows that were drawn; None if the rows have none.
+    """
+
+    weights: np.ndarray | None = None
+
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
+        super().scan(*columns, *(() if weights is None else [weights]))
+
+    def finish(self) -> None:
+        if self.weighted:
+            *self.columns, self.weights = self.columns

@@ -11,6 +11,7 @@ from prepline.algorithms.coded import as_series
 from prepline.algorithms.terms import Grams
 from prepline.program import LIST, Expr
 from prepline.summaries.base import Summary
+from prepline.summaries.weights import row_count, tally
 
 
 class TermCounts(Summary):
@@ -26,14 +27,14 @@ class TermCounts(Summary):
         super().__init__(words, options=grams)
         self.grams = grams
 
-    def scan(self, *columns: Any) -> None:
-        copies, texts = columns[0].tally(), as_series(columns[0].levels, LIST)
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
+        copies, texts = tally(columns[0], weights), as_series(columns[0].levels, LIST)
         counts, terms = self.grams.tally(texts)
         # Unlike sorting, a product adds up repeated entries in linear time.
         counts = counts @ _identity(len(terms))
         times = copies @ counts
         counts.data[:] = 1
-        self.rows = len(columns[0])
+        self.rows = row_count(weights, len(columns[0]))
         self.longest = int(texts.list.len().fill_null(0).to_numpy().max(initial=0, where=copies > 0))
         self.terms = pl.DataFrame({"term": terms, "rows": copies @ counts, "times": times}).filter(
             pl.col("rows") > 0
@@ -41,11 +42,13 @@ class TermCounts(Summary):
 
     def merge(self, other: Self) -> None:
         self.rows, self.longest = self.rows + other.rows, max(self.longest, other.longest)
-        self.terms = pl.concat([self.terms, other.terms]).group_by("term").sum()
+        self.terms = pl.concat([self.terms, other.terms], how="vertical_relaxed").group_by("term").sum()
 
     def commonest(self, limit: int | None, min_count: int = 1, max_share: float = 1.0) -> pl.DataFrame:
         """The terms that occur most, of those in enough rows and not too many. Ties break by text."""
-        kept = self.terms.filter(pl.col("rows").is_between(min_count, max_share * self.rows))
+        # The default limits leave out nothing, not even a term whose rows weigh less than 1.
+        least, most = min_count if min_count > 1 else 0, max_share * self.rows if max_share < 1 else np.inf
+        kept = self.terms.filter(pl.col("rows").is_between(least, most))
         return kept.sort("times", "term", descending=[True, False])[:limit]
 
 
@@ -63,9 +66,11 @@ class Occupancy(Summary):
         used: How many of them have an entry, by column.
     """
 
-    def scan(self, *columns: Any) -> None:
-        self.rows, width = columns[0].shape
-        self.used = np.bincount(columns[0].indices, minlength=width)
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
+        block = columns[0]
+        self.rows = row_count(weights, block.shape[0])
+        entries = None if weights is None else np.repeat(weights, np.diff(block.indptr))
+        self.used = np.bincount(block.indices, entries, block.shape[1])
 
     def merge(self, other: Self) -> None:
         self.rows, self.used = self.rows + other.rows, self.used + other.used

@@ -10,6 +10,7 @@ import polars as pl
 
 from prepline.algorithms.coded import as_series
 from prepline.summaries.base import Summary
+from prepline.summaries.weights import tally
 
 _SIZE = 500
 
@@ -27,25 +28,25 @@ class SomeTexts(Summary):
 
     rows: int
 
-    def scan(self, *columns: Any) -> None:
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
         self.complete = True
-        self._keep(as_series(columns[0].levels, "category"), columns[0].tally())
+        self._keep(as_series(columns[0].levels, "category"), tally(columns[0], weights))
 
     def merge(self, other: Self) -> None:
         both, rows = self.counts + other.counts, self.rows + other.rows
         self.complete &= other.complete
-        self._keep(pl.Series(list(both), dtype=pl.String), np.array(list(both.values()), np.intp))
+        self._keep(pl.Series(list(both), dtype=pl.String), np.array(list(both.values())))
         self.rows = rows
 
-    def _keep(self, texts: pl.Series, tally: np.ndarray) -> None:
-        used = np.flatnonzero((tally > 0) & texts.is_not_null().to_numpy())
-        self.rows = int(tally[used].sum())
+    def _keep(self, texts: pl.Series, copies: np.ndarray) -> None:
+        used = np.flatnonzero((copies > 0) & texts.is_not_null().to_numpy())
+        self.rows = copies[used].sum().item()
         if len(used) > _SIZE:
             hashes = texts.hash().to_numpy()[used]
             if len(least := _least(hashes, _SIZE + 1)) > _SIZE:
                 self.complete, used = False, used[hashes < least[_SIZE]]
         self.counts: Counter[str] = Counter()
-        for text, count in sorted(zip(texts.gather(used), tally[used].tolist(), strict=True)):
+        for text, count in sorted(zip(texts.gather(used), copies[used].tolist(), strict=True)):
             self.counts[text] += count
 
 

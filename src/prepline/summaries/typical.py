@@ -11,6 +11,7 @@ from prepline.algorithms.coded import Coded, as_series
 from prepline.algorithms.values import sorted_levels
 from prepline.program import Expr
 from prepline.summaries.base import Summary
+from prepline.summaries.weights import divisor, group_medians
 
 
 class Typical(Summary):
@@ -24,23 +25,24 @@ class Typical(Summary):
         super().__init__(by, x, options=statistic)
         self.statistic = statistic
 
-    def scan(self, *columns: Any) -> None:
+    def scan(self, *columns: Any, weights: np.ndarray | None = None) -> None:
         by, x = columns
         if self.statistic == "mean":
             has = x == x
-            counts = np.bincount(by.codes, has, len(by.levels))
-            means = np.bincount(
-                by.codes, np.where(has, x, 0.0) / np.maximum(counts, 1)[by.codes], len(counts)
-            )
+            counts = np.bincount(by.codes, has if weights is None else has * weights, len(by.levels))
+            parts = np.where(has, x, 0.0) / divisor(counts)[by.codes]
+            means = np.bincount(by.codes, parts if weights is None else parts * weights, len(counts))
             piece = pl.DataFrame({"by": np.arange(len(counts)), "x": means, "len": counts}).filter(counts > 0)
-        elif isinstance(x, Coded):
-            piece = pl.DataFrame({"by": by.codes, "x": x.codes}).group_by("by", "x").len()
-            piece = piece.with_columns(x=as_series(x.levels, "category").gather(piece["x"]))
         else:
-            rows = pl.DataFrame({"by": by.codes, "x": x}).filter(x == x)
-            piece = (
-                rows.group_by("by", "x").len() if self.statistic == "mode" else rows.group_by("by").agg("x")
-            )
+            rows = pl.DataFrame({"by": by.codes, "x": x.codes if isinstance(x, Coded) else x})
+            rows = rows if weights is None else rows.with_columns(len=pl.Series(weights))
+            rows = rows if isinstance(x, Coded) else rows.filter(x == x)
+            if self.statistic == "mode":
+                piece = rows.group_by("by", "x").agg(pl.len() if weights is None else pl.col("len").sum())
+            else:
+                piece = rows.group_by("by").agg("x") if weights is None else rows
+            if isinstance(x, Coded):
+                piece = piece.with_columns(x=as_series(x.levels, "category").gather(piece["x"]))
         self._pieces = [
             piece.with_columns(by=as_series(by.levels, "category").gather(piece["by"])).drop_nulls()
         ]
@@ -53,6 +55,13 @@ class Typical(Summary):
         x, count = pl.col("x"), pl.col("len")
         if self.statistic == "mean":
             table = table.group_by("by").agg((x * (count / count.sum())).sort().sum())
+        elif self.statistic == "median" and self.weighted:
+            levels, groups = (
+                table["by"].unique().sort(),
+                table["by"].rank("dense").to_numpy().astype(np.intp) - 1,
+            )
+            medians = group_medians(groups, table["x"].to_numpy(), table["len"].to_numpy(), len(levels))
+            table = pl.DataFrame({"by": levels, "x": medians})
         elif self.statistic == "median":
             table = table.group_by("by").agg(x.explode().median())
         else:

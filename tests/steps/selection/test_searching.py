@@ -91,7 +91,7 @@ def test_the_quick_linear_trials_equal_refitting():
     x = rng.normal(size=(200, 6)) + rng.normal(size=(200, 1))
     y = x[:, :2] + rng.normal(size=(200, 2)) + 3
     splits = list(KFold(4).split(x))
-    judge = judges.LeastSquares(SimpleNamespace(x=x, y=y, numbers=y, splits=splits))
+    judge = judges.LeastSquares(SimpleNamespace(x=x, y=y, numbers=y, weights=None, splits=splits))
 
     def refitted(columns):
         return ((cross_val_predict(LinearRegression(), x[:, columns], y, cv=splits) - y) ** 2).sum() / len(y)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
 from prepline.errors import PreplineError, listed, quote
 from prepline.program import CATEGORY, NUMBER, Column, Expr, ops
@@ -14,6 +15,7 @@ from prepline.program.graph import walk
 from prepline.program.primitives.subsets import renumber
 from prepline.steps.base import Columns
 from prepline.steps.categories.crosses import category_factors, joint_code
+from prepline.steps.categories.folded_statistics import FoldedStatistics
 from prepline.steps.column import SelectingStep
 from prepline.steps.table import Table
 from prepline.summaries import Counts, GroupSums, Moments, Quantiles, Summary
@@ -30,10 +32,15 @@ class Aggregate(SelectingStep):
     Neither the target nor an encoding of it is aggregated, since that would leak it: use `TargetEncode`.
     For the same reason, the rows that `Oversample` or `Smote` added are passed over.
 
+    It is cross-fitted, so that a training row never holds its own value: it gets the statistics of the other folds,
+    or under `time=` of earlier rows, with counts and sums scaled up to the whole table. A training row with no
+    earlier one gets missing values. Without a time, `by` cannot be the recipe's group.
+
     Args:
         by: The column or columns whose values make the groups.
         stats: One or more of "sum", "mean", "median", "std" (of the population), "min" and "max"; and
             "count", which needs no column and adds the group's rows as `count_by_<group>`.
+        folds: The number of folds. Under `time=` there are up to 256 periods instead, or for a median 16.
 
     Example:
         >>> flights = {"origin": ["JFK", "JFK", "EWR"], "miles": [100, 300, 900]}
@@ -44,6 +51,7 @@ class Aggregate(SelectingStep):
 
     by: Columns
     stats: Statistic | Sequence[Statistic] = "mean"
+    folds: Annotated[int, Field(ge=2, le=100)] = 5
 
     def check(self) -> None:
         if not self.by or not self.stats:
@@ -54,7 +62,13 @@ class Aggregate(SelectingStep):
         by = by if isinstance(self.by, tuple) else sorted(by)
         if not by:
             raise PreplineError("by matches no column.")
-        stats = list(dict.fromkeys([self.stats] if isinstance(self.stats, str) else self.stats))
+        training = table.training
+        if training.folding.time is None and (groups := training.groups()) and set(groups) <= set(by):
+            raise PreplineError(
+                f"by holds the group {listed(groups)}, so the other folds have no row of a training row's group. "
+                "Give time=, to use the group's earlier rows, or take them from a table of events with Window."
+            )
+        stats: list[str] = list(dict.fromkeys([self.stats] if isinstance(self.stats, str) else self.stats))
         names = [] if stats == ["count"] else self._numbers(table, by)
         keys = [table.read(name, CATEGORY) for name in by]
         code = joint_code(category_factors(table, keys)) if len(keys) > 1 else None
@@ -64,7 +78,7 @@ class Aggregate(SelectingStep):
         table.learn(rows, *(seen for own in numbers.values() for seen in own.summaries), originals=True)
 
         levels = sorted(rows.counts, key=None if code is None else int)
-        table.training.record.encodes = True
+        training.record.encodes = True
         if code is None:
             group = ops.fill(ops.position(key, keys=levels), len(levels)) + 1
         else:
@@ -72,16 +86,24 @@ class Aggregate(SelectingStep):
         title = "by_" + "_".join(by)
         table.learned(title, groups=len(levels) + bool(rows.missing))
         counts = [0, *map(rows.counts.__getitem__, levels), rows.missing]
-        added = [Column(f"count_{title}", ops.element(group, values=counts))] if "count" in stats else []
+        applied: dict[tuple[str, str], Sequence[float]] = {("", "count"): counts} if "count" in stats else {}
         for name, stat in product(names, [stat for stat in stats if stat != "count"]):
-            values = numbers[name].table(stat, levels)
-            added.append(Column(f"{name}_{stat}_{title}", ops.element(group, values=values)))
+            applied[name, stat] = numbers[name].table(stat, levels)
+        if not applied:
+            return
+        columns = {name: table.read(name, NUMBER) for name in names}
+        folded = FoldedStatistics(table, group, len(counts), columns, stats, self.folds)
+        added = []
+        for (name, stat), values in applied.items():
+            feature = ops.cross_fitted(folded.feature(name, stat), ops.element(group, values=values))
+            training.without_target.add(feature)
+            added.append(Column(f"count_{title}" if stat == "count" else f"{name}_{stat}_{title}", feature))
         table.replace({}, added=added, checked=False)
 
     def _numbers(self, table: Table, by: Sequence[str]) -> list[str]:
         names = table.select(self.columns, self.natural - by)
         # The other rows' cross-fitted values hold this row's target, and their mean would hand it back.
-        coded = [name for name in names if any(node.op == "draw" for node in walk([table[name]]))]
+        coded = [name for name in names if _holds_target(table, table[name])]
         if coded and isinstance(self.columns, str | tuple):
             raise PreplineError(
                 f"column {quote(coded[0])} is made from the target, which its statistics would leak."
@@ -89,6 +111,12 @@ class Aggregate(SelectingStep):
         if coded:
             table.note(f"Left out {listed(coded)}, made from the target.")
         return [name for name in names if name not in coded]
+
+
+def _holds_target(table: Table, x: Expr) -> bool:
+    """Whether a column is made from a cross-fitted encoding of the target."""
+    fitted = [node for node in walk([x]) if node.op == "cross_fitted" and node.args[0].op != "stored"]
+    return not table.training.without_target.issuperset(fitted)
 
 
 class _Figures:

@@ -133,7 +133,8 @@ class Cross(Step):
     def _listed(self, table: Table, title: str, factors: Sequence[Factor]) -> list[Column]:
         joint = joint_code(factors)
         table.learn(seen := Counts(ops.to_text(joint)), originals=self.min_count > 1)
-        kept = np.array(sorted(int(code) for code, count in seen.counts.items() if count >= self.min_count))
+        least = self.min_count if self.min_count > 1 else 0  # A row may weigh less than 1.
+        kept = np.array(sorted(int(code) for code, count in seen.counts.items() if count >= least))
         table.learned(title, combinations=len(kept), rare=len(seen.counts) - len(kept))
         if not len(kept):
             table.note(f"No combination is in {self.min_count:,} rows, so nothing is added.")

@@ -20,7 +20,8 @@ _MAX_INVERTED = 200
 
 def common_levels(seen: Counts, min_count: int, min_share: float, max_levels: int | None) -> set[str]:
     """The levels that are frequent enough, and of those at most the `max_levels` commonest."""
-    least = max(min_count, min_share * (seen.count + seen.missing) * (1 - 1e-12))
+    # A level whose rows weigh less than 1 is still there, so the default count is no limit.
+    least = max(min_count if min_count > 1 else 0, min_share * (seen.count + seen.missing) * (1 - 1e-12))
     levels = seen.counts if max_levels is None else seen.by_frequency[:max_levels]
     return {level for level in levels if seen.counts[level] >= least}
 

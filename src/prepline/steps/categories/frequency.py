@@ -35,7 +35,7 @@ class CountEncode(CategoryStep):
     counts_rows = True
 
     def build(self, x: Expr, seen: Counts) -> Expr:
-        levels, rows = sorted(seen.counts), max(seen.count + seen.missing, 1) if self.share else 1
+        levels, rows = sorted(seen.counts), (seen.count + seen.missing or 1) if self.share else 1
         self.learned(levels=len(levels))
         counts = [0, *(seen.counts[level] / rows for level in levels)]
         return ops.fill(ops.element(self.place(x, levels) + 1, values=counts), seen.missing / rows)

@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from prepline.algorithms.hashing import buckets_of
 from prepline.errors import PreplineError
 from prepline.program import Expr, ops
 from prepline.program.expr import MAX_WIDTH
-from prepline.program.primitives.hashing import MAX_BUCKETS, HashFunction, buckets_of, hash_bucket
+from prepline.program.primitives.hashing import MAX_BUCKETS, HashFunction, hash_bucket
 from prepline.steps.categories.encoding import CategoryStep
 from prepline.summaries.digests import DigestCounts, sums_by_key
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from contextvars import ContextVar
 from functools import cached_property
 from typing import Annotated, Literal, NamedTuple
 
@@ -15,8 +14,10 @@ from prepline.errors import PreplineError, quote
 from prepline.program import Expr, ops
 from prepline.steps.categories.encoding import CategoryStep
 from prepline.steps.column import Built
+from prepline.steps.folding import Folds
 from prepline.steps.table import Table
-from prepline.summaries import Extent, GroupSums, Quantiles
+from prepline.summaries import Counts, Extent, GroupSums, Quantiles
+from prepline.summaries.weights import divisor
 
 
 class _Tally(NamedTuple):
@@ -34,52 +35,50 @@ class _Outcomes:
         centre: What is taken from a numeric target, and `unit` what it is then divided by.
     """
 
-    def __init__(self, table: Table, folds: int) -> None:
-        self._table, self._folds = table, folds
+    def __init__(self, table: Table, folds: Folds) -> None:
+        self._table, self.folds = table, folds
         self.centre, self.unit = 0.0, 1.0
 
     @cached_property
     def _summed(self) -> tuple[Sequence[Expr], Expr, int]:
-        target, fold = self._table.target, self._table.training.fold(self._folds)
+        target, fold, size = self._table.target, self.folds.source, self.folds.size
         if target.task == "binary":
-            return [], fold * 2 + target.numbers[""], self._folds * 2
+            return [], fold * 2 + target.numbers[""], size * 2
         if target.task == "multiclass":
             classes = len(target.numbers)
             return (
                 [],
                 fold * classes + ops.position(target.category, keys=target.numbers),
-                self._folds * classes,
+                size * classes,
             )
         # The median, since one outlier would take a mean far from every other value.
-        self._table.learn(middle := Quantiles(target.expr, [0.5]), seen := Extent(target.expr))
+        # Under a time it is that of the first period, so that not even rounding comes from later rows.
+        early = ops.where(self.folds.served == 0, target.expr, None) if self.folds.forward else target.expr
+        self._table.learn(middle := Quantiles(early, [0.5]), seen := Extent(target.expr))
         self.centre = middle.values[0]
         exponent = math.frexp(seen.max / 2 - seen.min / 2)[1]
         self.unit = 2.0 ** min(max(exponent, -1000), 1023) if abs(exponent) > 400 else 1.0
         centred = target.expr / self.unit - self.centre / self.unit
-        return [centred, centred * centred], fold, self._folds
+        return [centred, centred * centred], fold, size
 
     def sums(self, x: Expr) -> GroupSums:
         return GroupSums(x, *self._summed)
 
     def tallies(self, seen: GroupSums) -> Iterator[tuple[str, _Tally]]:
-        """For each feature's suffix, a tally with a column for the rows outside each fold, then one for all."""
-        # The other folds are added up, since taking a fold from the total would leave its rounding behind.
-        outside = 1 - np.eye(self._folds, self._folds + 1)
+        """For each feature's suffix, a tally with a column for the rows that each fold may use, then one for all."""
+        known = self.folds.known
         if len(seen.sums):
-            yield "", _Tally(seen.counts @ outside, *(seen.sums @ outside))
+            yield "", _Tally(known(seen.counts), *known(seen.sums))
             return
-        counts = seen.counts.reshape(len(seen.counts), self._folds, -1)
-        count = counts.sum(axis=2) @ outside
+        counts = seen.counts.reshape(len(seen.counts), self.folds.size, -1)
+        count = known(counts.sum(axis=2))
         for at, suffix in enumerate(self._table.target.numbers):
-            hits = counts[:, :, at if suffix else 1] @ outside
+            hits = known(counts[:, :, at if suffix else 1])
             yield suffix, _Tally(count, hits, hits)
 
 
-_outcomes: ContextVar[_Outcomes] = ContextVar("outcomes")
-
-
 class _CrossFitted(CategoryStep):
-    """An encoder that gives each training row what it learned from the other folds."""
+    """An encoder that gives each training row what it learned from the other folds, or from earlier periods."""
 
     folds: Annotated[int, Field(ge=2, le=100)] = 5
 
@@ -89,22 +88,29 @@ class _CrossFitted(CategoryStep):
         """For each column of the tally, the code of an unseen category and then that of each group."""
         raise NotImplementedError
 
-    def fit(self, table: Table) -> None:
-        token = _outcomes.set(_Outcomes(table, self.folds))
-        try:
-            super().fit(table)
-        finally:
-            _outcomes.reset(token)
+    @cached_property
+    def _outcomes(self) -> _Outcomes:
+        """Made once by the copy of the step that a fit works on."""
+        table, cells = self.table, len(self.table.target.numbers)
+        if table.training.folding.time is not None:
+            table.learn(*(seen := [Counts(x) for x in self.chosen(table).values()]))
+            cells *= max(len(own.counts) for own in seen)
+        return _Outcomes(table, table.training.folds(self.folds, cells))
 
     def needs(self, x: Expr) -> GroupSums:
-        return _outcomes.get().sums(x)
+        return self._outcomes.sums(x)
 
     def build(self, x: Expr, seen: GroupSums) -> Built:
         self.learned(levels=len(seen.levels))
         group = ops.fill(self.place(x, seen.levels), len(seen.levels)) + 1
-        cell = group * self.folds + self.table.training.fold(self.folds)
+        folds = self._outcomes.folds
+        cell = group * folds.size + folds.served
+        if not folds.forward and self.table.training.groups() == (self.column,):
+            self.note(
+                "is the group, so training rows learn nothing from it. Give time= to use its earlier rows."
+            )
         features = {}
-        for suffix, tally in _outcomes.get().tallies(seen):
+        for suffix, tally in self._outcomes.tallies(seen):
             codes = self.codes(tally)
             features[suffix] = ops.cross_fitted(
                 ops.element(cell, values=codes[:, :-1].ravel()), ops.element(group, values=codes[:, -1])
@@ -115,7 +121,8 @@ class _CrossFitted(CategoryStep):
 class TargetEncode(_CrossFitted):
     """Replace each category with its mean target, shrunk toward the overall mean.
 
-    It is cross-fitted: a training row gets means from the other folds only, and so does its prior.
+    It is cross-fitted: a training row gets means from the other folds only, and so does its prior. Under
+    `time=` both come from earlier rows only, and a training row that has none before it gets a missing value.
     Missing is a category of its own, and an unseen category gets the prior. Two classes give the share of
     the later one, and more give `<column>_<class>` for each. Numbers count as classes only if there are
     just two, or under `Recipe(task="classification")`.
@@ -124,7 +131,7 @@ class TargetEncode(_CrossFitted):
         smooth: How many rows of the prior to add to each category. "auto" adds the ratio of the target's
             variance within the category to its variance overall. Where the category's targets are all
             alike, as in a single row, that variance is unknown, and one row is added.
-        folds: The number of folds.
+        folds: The number of folds. Under `time=` there are up to 256 periods instead, and at least this many.
 
     Example:
         >>> table = {"shop": ["a", "a", "b", "b"], "price": [10, 30, 50, 90]}
@@ -141,8 +148,10 @@ class TargetEncode(_CrossFitted):
         if isinstance(added, str):
             added = np.divide(within, overall, out=np.ones_like(within), where=(within > 0) & (overall > 0))
         trust = np.divide(tally.rows, tally.rows + added, out=np.zeros_like(means), where=tally.rows > 0)
-        centre, unit = _outcomes.get().centre, _outcomes.get().unit
+        centre, unit = self._outcomes.centre, self._outcomes.unit
         codes = (np.vstack([prior, trust * means + (1 - trust) * prior]) + centre / unit) * unit
+        if self._outcomes.folds.forward and not (has_rows := tally.rows.any(axis=0)).all():
+            codes[:, ~has_rows] = np.nan
         if self.table.target.task != "multiclass":
             self.learned(prior=float(codes[0, -1]))
         return codes
@@ -152,7 +161,7 @@ def _mean_and_variance(
     count: np.ndarray, total: np.ndarray, squares: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Both are 0 without rows, and so is a variance that is only rounding."""
-    mean, square = total / np.maximum(count, 1), squares / np.maximum(count, 1)
+    mean, square = total / divisor(count), squares / divisor(count)
     variance = square - mean * mean
     return mean, np.where(variance > 1e-12 * square, variance, 0.0)
 
@@ -193,4 +202,4 @@ class WeightOfEvidence(_CrossFitted):
         weights = np.where(tally.rows > 0, np.log(positive / negative), 0.0)
         if self.table.target.task == "binary":
             self.learned(information_value=float((positive - negative)[:, -1] @ weights[:, -1]))
-        return np.vstack([np.zeros(self.folds + 1), weights])
+        return np.vstack([np.zeros(weights.shape[1]), weights])

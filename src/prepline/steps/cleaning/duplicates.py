@@ -28,8 +28,8 @@ class DropDuplicates(SelectingStep):
     Missing equals missing. Rows are compared as the steps so far have left them.
 
     Args:
-        columns: What must be equal, which may name ids and the target. By default: every column, the ids and
-            the target, so that two customers who look alike both stay.
+        columns: What must be equal, which may name ids and the target. By default: every column, with the
+            ids, groups, weights and target, so that two customers who look alike both stay.
         retain: Of equal rows, the "first", the "last" or "none".
 
     Example:
@@ -47,15 +47,18 @@ class DropDuplicates(SelectingStep):
             raise PreplineError("it would compare the target alone. Move it to the recipe's other steps.")
         wanted = [self.columns] if isinstance(self.columns, str) else self.columns
         others = id_columns(table) | ({table.target.name: table.target.expr} if table.has_target else {})
+        if (weight := table.training.weight) is not None:
+            others[weight.attrs["field"].name] = weight
         if isinstance(wanted, list | tuple):
             exprs = [others[name] for name in wanted if name in others]
             wanted = [name for name in wanted if name not in others]
         else:
             exprs = list(others.values()) if wanted is None else []
+            exprs += [table[name] for name in table.layout.withheld()] if wanted is None else []
         exprs += [table[name] for name in table.select(wanted)]
         if not exprs:
             return
-        columns = table.training.collect(exprs)
+        columns = table.training.collect(exprs, by_row=True)
         rows = pl.DataFrame({str(at): _comparable(column) for at, column in enumerate(columns)})
         numbered = rows.with_row_index("row").unique(rows.columns, keep=self.retain)
         kept = np.sort(numbered["row"].to_numpy()).astype(np.intp)

@@ -27,6 +27,9 @@ class Keep(Step):
         if isinstance(wanted, list | tuple):
             wanted = [name for name in wanted if name not in table.layout.reserved]
         kept = set(table.select(wanted, blocks=True))
+        table.layout.release(kept)
+        # A group that is no feature stays at hand for the steps that name it.
+        kept.update(table.layout.withheld())
         table.drop(name for name in list(table.layout.columns) if name not in kept)
 
 

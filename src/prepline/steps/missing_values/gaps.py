@@ -102,7 +102,8 @@ def _suspects(
     existing = {name: x for name, x in _existing(table).items() if name not in flags}
     ones = {name: Total(x == 1) for name, x in existing.items()}
     table.learn(*ones.values())
-    sizes = {name: min(seen.total, seen.rows - seen.total) for name, seen in (gaps | ones).items()}
+    # Sums of weights differ by their rounding.
+    sizes = {name: f"{min(s.total, s.rows - s.total):.9g}" for name, s in (gaps | ones).items()}
     shared = Counter(sizes[name] for name in (*flags, *existing))
     flags = {name: flag for name, flag in flags.items() if shared[sizes[name]] > 1}
     wanted = {sizes[name] for name in flags}
@@ -115,8 +116,10 @@ def _repeats(table: Table, flags: dict[str, Expr], existing: dict[str, Expr]) ->
         return {}
     # Equal columns have equal sums of random whole weights. Only those with equal sums are then compared.
     weight = ops.floor(table.training.draw() * 2**20) + 1
-    sums = {x: Total(ops.where(x == 1, weight, 0)) for x in [*existing.values(), *flags.values()]}
-    table.learn(whole := Total(weight), *sums.values())
+    sums = {
+        x: Total(ops.where(x == 1, weight, 0)).unweighted() for x in [*existing.values(), *flags.values()]
+    }
+    table.learn(whole := Total(weight).unweighted(), *sums.values())
     alike: dict[float, list[tuple[str, Expr]]] = defaultdict(list)
     for name, x in existing.items():
         alike[sums[x].total].append((name, x))

@@ -14,25 +14,30 @@ from prepline.errors import PreplineError, counted
 from prepline.program import Expr, ops
 from prepline.steps.base import Finite, Level, Share
 from prepline.steps.column import Block, Built, ColumnStep
+from prepline.steps.evidence import group_numbers
 from prepline.steps.numbers.edges import frequency_edges, tree_edges, width_edges
-from prepline.summaries import Distribution, Extent, RowSample, Summary
+from prepline.summaries import Distribution, Extent, Summary
 from prepline.summaries.quantiles import between
+from prepline.summaries.sample import WeightedSample
 
 _TREE_ROWS = 200_000
 
 
-class _TreeCuts(RowSample):
+class _TreeCuts(WeightedSample):
     """The edges of a tree that is grown on a sample of a number and its targets."""
 
-    def __init__(self, exprs: Sequence[Expr], draw: Expr, bins: int, significance: float) -> None:
-        super().__init__(exprs, draw, _TREE_ROWS)
+    def __init__(
+        self, exprs: Sequence[Expr], key: list[Expr], draw: Expr, bins: int, significance: float
+    ) -> None:
+        super().__init__([*exprs, *key], draw, _TREE_ROWS)
         self.key = (self.key, bins, significance)
-        self._bins, self._significance = bins, significance
+        self._bins, self._significance, self._width = bins, significance, len(exprs)
 
     def finish(self) -> None:
         super().finish()
-        x, *targets = self.columns
-        self.edges, self.columns = tree_edges(x, np.array(targets), self._bins, self._significance), []
+        (x, *targets), groups = self.columns[: self._width], group_numbers(self.columns[self._width :])
+        self.edges = tree_edges(x, np.array(targets), self._bins, self._significance, self.weights, groups)
+        self.columns, self.weights = [], None
 
 
 class _EvenCuts(Distribution):
@@ -64,7 +69,8 @@ class Bin(ColumnStep):
         closed: "left" puts a value equal to a declared edge in the bin above it, and "right" in that below.
         labels: A name for each declared bin. The result is then a category.
         output: "index", or "indicators" for a feature a bin, all 0 where the value is missing.
-        significance: A tree makes a cut only if chance would give as good a one less often than this.
+        significance: A tree makes a cut only if chance would give as good a one less often than this. The rows
+            of a group count as one piece of evidence.
 
     Example:
         >>> step = pp.Bin("age", edges=[18, 65], labels=["child", "adult", "senior"])
@@ -102,8 +108,10 @@ class Bin(ColumnStep):
 
     def needs(self, x: Expr) -> Summary | tuple[Summary, ...]:
         if self.by == "tree":
-            exprs = [x, *self.table.target.numbers.values()]
-            return Extent(x), _TreeCuts(exprs, self.table.training.draw(), self.bins, self.significance)
+            exprs, training = [x, *self.table.target.numbers.values()], self.table.training
+            return Extent(x), _TreeCuts(
+                exprs, training.group_key(), training.draw(), self.bins, self.significance
+            )
         return _EvenCuts(x, self.bins) if self.by == "frequency" and self.edges is None else Extent(x)
 
     def _edges(self, seen: Any) -> np.ndarray:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import heapq
-import math
 
 import numpy as np
 
+from prepline.steps.evidence import effective_rows
 from prepline.summaries import Distribution
 from prepline.summaries.quantiles import between, gaps_in
 
@@ -48,10 +48,18 @@ def width_edges(low: float, high: float, bins: int) -> np.ndarray:
     return edges[edges > low]
 
 
-def tree_edges(x: np.ndarray, targets: np.ndarray, bins: int, significance: float) -> np.ndarray:
+def tree_edges(
+    x: np.ndarray,
+    targets: np.ndarray,
+    bins: int,
+    significance: float,
+    weights: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+) -> np.ndarray:
     """Rising edges of a tree that is grown best cut first, on the squared error of each row of `targets`.
 
-    For class indicators that is the Gini impurity.
+    For class indicators that is the Gini impurity. Weights count in choosing a cut. In testing it, a group is one
+    piece of evidence, and a weighted row one observation.
     """
     from scipy.special import chdtri
 
@@ -60,22 +68,32 @@ def tree_edges(x: np.ndarray, targets: np.ndarray, bins: int, significance: floa
     if len(x) < 2:
         return np.empty(0)
     targets = targets / (np.abs(targets).max() or 1.0)
-    freedom, least = max(len(targets) - 1, 1), math.ceil(len(x) * min(0.05, 0.5 / bins))
+    weights, groups = (None if own is None else own[order] for own in (weights, groups))
+    before = np.arange(len(x) + 1) if weights is None else np.append(0, np.cumsum(weights))
+    freedom, least = max(len(targets) - 1, 1), before[-1] * min(0.05, 0.5 / bins)
     needed = chdtri(freedom, 1 - (1 - significance) ** (1 / _INDEPENDENT_CUTS)) / freedom
     gaps = gaps_in(x)
+    below = before[gaps]
     offers: list[tuple[float, int, int, int]] = []
 
     def offer(start: int, stop: int) -> None:
-        places = gaps[gaps.searchsorted(start + least) : gaps.searchsorted(stop - least, side="right")]
+        first, last = (
+            below.searchsorted(before[start] + least),
+            below.searchsorted(before[stop] - least, "right"),
+        )
+        places = gaps[first:last]
         part = targets[:, start:stop]
         if not len(places) or (part == part[:, :1]).all():
             return
-        centred, rows, left = part - part.mean(axis=1, keepdims=True), stop - start, places - start
-        gains = (
-            (centred.cumsum(axis=1).take(left - 1, axis=1) ** 2).sum(axis=0) * rows / (left * (rows - left))
-        )
+        own, kin = (None if whole is None else whole[start:stop] for whole in (weights, groups))
+        centred = part - np.average(part, axis=1, weights=own, keepdims=True)
+        weighed = centred if own is None else centred * own
+        rows, left = before[stop] - before[start], below[first:last] - before[start]
+        sums = weighed.cumsum(axis=1).take(places - start - 1, axis=1)
+        gains = (sums**2).sum(axis=0) * rows / (left * (rows - left))
         best = int(gains.argmax())
-        if gains[best] > needed * (centred * centred).sum() / rows:
+        evidence = effective_rows(np.arange(start, stop) < places[best], centred, own, kin)
+        if gains[best] * evidence > needed * (weighed * centred).sum():
             heapq.heappush(offers, (-gains[best], int(places[best]), start, stop))
 
     offer(0, len(x))

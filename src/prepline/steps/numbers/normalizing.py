@@ -9,15 +9,25 @@ import numpy as np
 from prepline.program import Expr, ops
 from prepline.steps.base import Share
 from prepline.steps.column import Built, ColumnStep
+from prepline.steps.evidence import effective_rows, group_numbers
 from prepline.steps.numbers.powers import off_curve, on_curve
 from prepline.steps.numbers.ranks import require_finite_range
-from prepline.summaries import RowSample, Summary
+from prepline.summaries import Summary
 from prepline.summaries.normality import Candidate, Normality
+from prepline.summaries.sample import WeightedSample
 
 _TARGET_ROWS = 20_000
 # How many standard deviations beyond the training results a new one may lie.
 _MARGIN = 3.0
 _FEW_ROWS = 10
+
+
+class _TargetSample(WeightedSample):
+    """A sample of a number, then this many targets, and then the groups' key if there are groups."""
+
+    def __init__(self, targets: int, exprs: list[Expr], draw: Expr, size: int) -> None:
+        super().__init__(exprs, draw, size)
+        self.targets = targets
 
 
 class BestNormal(ColumnStep):
@@ -58,16 +68,18 @@ class BestNormal(ColumnStep):
         seen = Normality(x, zeros, self.winsorize)
         if self.by == "normality":
             return (seen,)
-        exprs = [x, *self.table.target.numbers.values()]
-        return seen, RowSample(exprs, self.table.training.draw(), _TARGET_ROWS)
+        exprs = [x, *self.table.target.numbers.values(), *self.table.training.group_key()]
+        return seen, _TargetSample(
+            len(self.table.target.numbers), exprs, self.table.training.draw(), _TARGET_ROWS
+        )
 
     def _choose(
-        self, seen: Normality, sample: RowSample | None = None
+        self, seen: Normality, sample: _TargetSample | None = None
     ) -> tuple[Candidate, list[float], bool]:
         """The winner, fitted to all the rows; every score; and whether the values tell anything."""
         require_finite_range(seen.values[0], seen.values[-1])
-        scores, rows = seen.scores, int(seen.counts.sum())
-        telling = len(seen.values) > 1 and (rows >= _FEW_ROWS or rows >= 0.05 * seen.count)
+        scores, rows = seen.scores, float(seen.counts.sum())
+        telling = len(seen.values) > 1 and (seen.observations >= _FEW_ROWS or rows >= 0.05 * seen.count)
         with np.errstate(all="ignore"):
             if sample is not None:
                 scores, rows = _correlations(seen, sample)
@@ -129,14 +141,21 @@ def _results(best: Candidate) -> tuple[float, float]:
     return low - _MARGIN, high + _MARGIN
 
 
-def _correlations(seen: Normality, sample: RowSample) -> tuple[list[float], int]:
-    """Each candidate's absolute correlation with the target (with its closest class), and over how many rows."""
-    x, *targets = sample.columns
+def _correlations(seen: Normality, sample: _TargetSample) -> tuple[list[float], float]:
+    """Each candidate's absolute correlation with the target (with its closest class), and its effective rows."""
+    x, *targets = sample.columns[: sample.targets + 1]
     rows = np.flatnonzero((x == x) & ((x != 0) | (not seen.has_none)))
     rows = rows[np.argsort(x[rows], kind="stable")]
     if len(rows) < 3:
         return [0.0] * len(seen.candidates), len(rows)
     results = np.array([candidate.at(x[rows]) for candidate in seen.candidates])
     outcomes = np.array(targets)[:, rows]
-    matrix = np.corrcoef(results, outcomes / np.abs(outcomes).max())[: len(results), len(results) :]
-    return np.nan_to_num(np.abs(matrix)).max(axis=1).tolist(), len(rows)
+    outcomes = outcomes / np.abs(outcomes).max()
+    weights = None if sample.weights is None else sample.weights[rows]
+    products = np.cov(results, outcomes, aweights=weights, ddof=0)
+    spreads = np.sqrt(np.diag(products))
+    scores = np.nan_to_num(np.abs(products / spreads / spreads[:, None])[: len(results), len(results) :]).max(
+        axis=1
+    )
+    groups = group_numbers([key[rows] for key in sample.columns[sample.targets + 1 :]])
+    return np.minimum(scores, 1).tolist(), effective_rows(results[scores.argmax()], outcomes, weights, groups)

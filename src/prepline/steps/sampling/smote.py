@@ -88,7 +88,7 @@ class Smote(Balancer):
         names = measurable(table, table.select(None, blocks=True))
         axes = coordinates(table, {name: table[name] for name in names}, self.scale)
         classes, *columns = table.training.collect(
-            [ops.position(table.target.category, keys=plan), *(axis.expr for axis in axes)]
+            [ops.position(table.target.category, keys=plan), *(axis.expr for axis in axes)], by_row=True
         )
         if not axes:
             axes, columns = [Coordinate(table.target.expr, 1.0, 0, None)], [np.zeros(len(classes))]

@@ -115,9 +115,9 @@ class Pca(SelectingStep):
         deviation = np.sqrt(np.maximum(np.diag(products), 0) / features.rows) * side.unit
         noise = np.sum((_EPSILON * features.mean[deviation > 0] / deviation[deviation > 0]) ** 2)
         most = self.components if isinstance(self.components, int) else len(features)
-        deviations, axes = _axes(products / (features.rows - 1), side.unit, most, noise)
+        deviations, axes = _axes(products / (features.rows - table.training.unit), side.unit, most, noise)
         _require_directions(len(deviations))
-        shares = (deviations / np.hypot.reduce(deviation)) ** 2 * (1 - 1 / features.rows)
+        shares = (deviations / np.hypot.reduce(deviation)) ** 2 * (1 - table.training.unit / features.rows)
         if isinstance(self.components, float) and self.components < 1:
             most = int(np.cumsum(shares).searchsorted(self.components - 1e-12)) + 1
         deviations, axes = deviations[:most], _signed(axes[:, :most])
@@ -203,13 +203,14 @@ class Svd(SelectingStep):
         from scipy import sparse
         from sklearn.utils.extmath import randomized_svd
 
-        columns, _ = features.sample(self.max_rows)
+        columns, _, weights = features.sample(self.max_rows)
         if features.dense == len(features):
             matrix = np.column_stack(columns)
         else:
             matrix = sparse.hstack(
                 [sparse.csr_matrix(c if c.ndim == 2 else c[:, None]) for c in columns], "csr"
             )
+        matrix = matrix if weights is None else sparse.diags(np.sqrt(weights)) @ matrix
         seed = int(table.training.random().integers(2**32))
         _, values, axes = randomized_svd(
             matrix, min(self.components, *matrix.shape), n_iter=5, random_state=seed

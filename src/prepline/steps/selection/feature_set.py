@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, NamedTuple
 
@@ -49,6 +50,7 @@ class FeatureSet:
     Attributes:
         min: Each feature's least value; likewise `max`, `mean`, and how many rows are `missing`.
         stored: How many rows hold an entry. In a sparse block the rest are zeros.
+        rows: How many rows there are. Like the other counts, it is a sum of weights if the rows have any.
     """
 
     def __init__(self, table: Table, names: Sequence[str]) -> None:
@@ -78,7 +80,7 @@ class FeatureSet:
     @property
     def varies(self) -> np.ndarray:
         """Whether each takes two values or more. Missing counts as one."""
-        return (self.min < self.max) | ((self.missing > 0) & (self.missing < self.rows))
+        return (self.min < self.max) | ((self.missing > 0) & (self.missing < self.rows * (1 - 1e-12)))
 
     def _find(self, feature: int) -> tuple[Part, int]:
         at = int(self._starts.searchsorted(feature, side="right")) - 1
@@ -110,7 +112,7 @@ class FeatureSet:
         if self.missing.any():
             feature = int(np.argmax(self.missing > 0))
             raise PreplineError(
-                f"column {quote(self.name(feature))} is missing in {counted(int(self.missing[feature]), 'row')}. "
+                f"column {quote(self.name(feature))} is missing in {counted(math.ceil(self.missing[feature]), 'row')}. "
                 "Add Impute before it."
             )
 
@@ -119,11 +121,13 @@ class FeatureSet:
         shift = np.where(np.arange(len(self)) < self.dense, self.mean, 0.0)
         return Side.around(self.exprs, shift, self.min, self.max, self.missing)
 
-    def sample(self, size: int, beside: Sequence[Expr] = ()) -> tuple[list[Any], list[Any]]:
-        """A seeded sample of the rows: a column or matrix for each part, and for each of `beside`."""
+    def sample(
+        self, size: int, beside: Sequence[Expr] = ()
+    ) -> tuple[list[Any], list[Any], np.ndarray | None]:
+        """A seeded sample of the rows: a column or matrix for each part, those for `beside`, and any weights."""
         size = min(size, max(_SAMPLE_CELLS // max(self.dense, 1), 1000))
-        columns = self._table.training.sample([*self.exprs, *beside], size)
-        return columns[: len(self.parts)], columns[len(self.parts) :]
+        columns, weights = self._table.training.weighted_sample([*self.exprs, *beside], size)
+        return columns[: len(self.parts)], columns[len(self.parts) :], weights
 
     def keep(self, kept: np.ndarray) -> None:
         """Drop from the table all but the features that are marked. A sparse block stays one."""

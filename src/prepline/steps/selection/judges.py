@@ -11,6 +11,7 @@ import numpy as np
 
 from prepline.errors import PreplineError
 from prepline.program import ops
+from prepline.steps.folding import forward_splits
 from prepline.steps.selection.feature_set import FeatureSet
 from prepline.steps.selection.supervised import outcome
 from prepline.steps.table import Table
@@ -26,25 +27,40 @@ class ModelSample:
         features: Which features of the set the columns of `x` are.
         y: Numbers, or the place of each row's class.
         classes: How many there are; 0 for a numeric target.
-        splits: For each fold, the rows outside it and those in it. Copies of a row stay together.
+        weights: The rows' weights, scaled to a mean of 1; None if they have none.
+        splits: For each fold, the rows to fit on and those held out. A group stays together, as do the copies of
+            a row. Under a time, the rows to fit on are the earlier ones.
     """
 
     def __init__(self, table: Table, features: FeatureSet, size: int, folds: int) -> None:
         y, self.classes = outcome(table)
         training = table.training
-        key = ops.floor(training.draw() * 2**40) if training.synthetic else training.fold(2**40)
-        columns, (values, keys) = features.sample(size, [y, key])
+        if (time := training.folding.time) is not None:
+            key, gap = training.folding.timeline()
+        else:
+            key = ops.floor(
+                (training.draw() if training.synthetic and not training.groups() else training.key()) * 2**40
+            )
+        columns, (values, keys), weights = features.sample(size, [y, key])
+        self.weights = None if weights is None else weights / weights.mean()
         self.features = np.flatnonzero(features.varies)
-        self.x = _standardized(features, columns)[:, self.features]
+        self.x = _standardized(features, columns, self.weights)[:, self.features]
         self.y = values.astype(np.intp) if self.classes else values
         self.seed = int(training.random().integers(2**31))
+        self.splits = self._dealt(keys, folds) if time is None else forward_splits(keys, gap, folds, time)
+
+    def _dealt(self, keys: np.ndarray, folds: int) -> list[tuple[np.ndarray, np.ndarray]]:
         _, first, groups = np.unique(keys, return_index=True, return_inverse=True)
         if len(first) < 2:
-            raise PreplineError("it needs two or more distinct rows to cross-validate on.")
+            raise PreplineError("it needs two or more distinct rows or groups to cross-validate on.")
         # Dealt out in order of class, so that each fold gets its share of each.
         turn = np.argsort(np.argsort(self.y[first], kind="stable")) if self.classes else np.arange(len(first))
         fold = (turn % folds)[groups]
-        self.splits = [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in np.unique(fold)]
+        return [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in np.unique(fold)]
+
+    def weighing(self, rows: Any = slice(None)) -> dict[str, np.ndarray]:
+        """The keyword that gives scikit-learn these rows' weights, if they have any."""
+        return {} if self.weights is None else {"sample_weight": self.weights[rows]}
 
     @cached_property
     def numbers(self) -> np.ndarray:
@@ -52,16 +68,20 @@ class ModelSample:
         if self.classes:
             return (self.y[:, None] == np.arange(self.classes == 2, self.classes)).astype(np.float64)
         scaled = self.y / (np.abs(self.y).max() or 1.0)
-        return ((scaled - scaled.mean()) / (scaled.std() or 1.0))[:, None]
+        scaled = scaled - np.average(scaled, weights=self.weights)
+        return (scaled / (np.sqrt(np.average(scaled * scaled, weights=self.weights)) or 1.0))[:, None]
 
 
-def _standardized(features: FeatureSet, columns: list[Any]) -> Any:
+def _standardized(features: FeatureSet, columns: list[Any], weights: np.ndarray | None) -> Any:
     from scipy import sparse
 
     parts, _ = features.side().values(columns, slice(None))
     scaled = []
     for part in parts:
-        deviation = np.sqrt(np.maximum((part * part).mean(axis=1) - part.mean(axis=1) ** 2, 0))
+        squares, mean = (
+            p.mean(axis=1) if weights is None else p @ weights / len(weights) for p in (part * part, part)
+        )
+        deviation = np.sqrt(np.maximum(squares - mean**2, 0))
         scaled.append((sparse.diags_array(1 / np.where(deviation > 1e-12, deviation, 1)) @ part).T)
     if features.dense < len(features) and len(features) * scaled[0].shape[0] > _DENSE_CELLS:
         return sparse.hstack(list(map(sparse.csr_matrix, scaled)), "csc")
@@ -111,20 +131,35 @@ class LeastSquares(Judge):
 
     def __init__(self, sample: ModelSample) -> None:
         super().__init__(sample)
-        self._folds = []
-        for _, rows in sample.splits:
-            x, y = sample.x[rows], np.column_stack([np.ones(len(rows)), sample.numbers[rows]])
-            cross = x.T @ y
-            self._folds.append(np.block([[_dense(x.T @ x), cross], [cross.T, y.T @ y]]))
-        self._all, self._constant = sum(self._folds[1:], self._folds[0]), sample.x.shape[1]
+        every = np.arange(len(sample.y))
+        self._folds = [self._of_rows(held) for _, held in sample.splits]
+        # Under a time, a fold is fitted without the later rows too.
+        self._unused = [
+            own if len(fitted) + len(held) == len(every) else self._of_rows(np.delete(every, fitted))
+            for own, (fitted, held) in zip(self._folds, sample.splits, strict=True)
+        ]
+        never_held = np.delete(every, np.concatenate([held for _, held in sample.splits]))
+        self._all, self._constant = sum(self._folds, self._of_rows(never_held)), sample.x.shape[1]
         self._targets = np.arange(self._constant + 1, len(self._all))
         # A trace of ridge shares the weight between duplicates, where plain least squares has no answer.
         self._all[np.diag_indices(self._constant)] += 1e-6 * len(sample.y)
 
+    def _of_rows(self, rows: np.ndarray) -> np.ndarray:
+        x, y = self.sample.x[rows], np.column_stack([np.ones(len(rows)), self.sample.numbers[rows]])
+        if self.sample.weights is not None:
+            roots = np.sqrt(self.sample.weights[rows])[:, None]
+            x, y = x * roots if isinstance(x, np.ndarray) else x.multiply(roots).tocsc(), y * roots
+        cross = x.T @ y
+        return np.block([[_dense(x.T @ x), cross], [cross.T, y.T @ y]])
+
     def _products(self, fold: int | None, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, Any]:
-        """Those of the rows outside a fold, and those of the rows in it."""
-        inside = 0.0 if fold is None else self._folds[fold][rows[:, None], columns]
-        return self._all[rows[:, None], columns] - inside, inside
+        """Those of the rows that a fold is fitted on, and those of the rows in it."""
+        cells = rows[:, None], columns
+        if fold is None:
+            return self._all[cells], 0.0
+        inside = self._folds[fold][cells]
+        unused = inside if self._unused[fold] is self._folds[fold] else self._unused[fold][cells]
+        return self._all[cells] - unused, inside
 
     def _fit(self, chosen: np.ndarray, fold: int | None) -> _Fit:
         used = np.append(chosen, self._constant)
@@ -151,7 +186,11 @@ class LeastSquares(Judge):
             outside, inside = self._products(fold, fit.used, others)
             to_target, held = self._products(fold, others, self._targets)
             explained, squares = fit.inverse @ outside, products[others, others]
-            rest = self._all[others, others] - squares - np.sum(outside * explained, axis=0)
+            rest = (
+                self._all[others, others]
+                - self._unused[fold][others, others]
+                - np.sum(outside * explained, axis=0)
+            )
             weight = (to_target - outside.T @ fit.weights) / rest[:, None]
             along = held - inside.T @ fit.weights - explained.T @ fit.left
             size = squares + np.sum(explained * (fit.inside @ explained - 2 * inside), axis=0)
@@ -191,6 +230,7 @@ class Estimator(Judge):
     def __init__(self, sample: ModelSample, model: Any) -> None:
         from sklearn.base import clone, is_classifier, is_regressor
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+        from sklearn.utils.validation import has_fit_parameter
 
         super().__init__(sample)
         if isinstance(model, str):
@@ -202,6 +242,10 @@ class Estimator(Judge):
             )
         if is_regressor(model) and sample.classes > 2:
             raise PreplineError("the model is a regressor, and the target has classes. Give a classifier.")
+        if sample.weights is not None and not has_fit_parameter(model, "sample_weight"):
+            raise PreplineError(
+                f"it cannot honour weights, since {type(model).__name__} takes no sample_weight."
+            )
         self.rounding *= 1.0 if sample.classes else float(np.var(sample.y))
         self._model = clone(model)
         settings = self._model.get_params().items()
@@ -213,20 +257,27 @@ class Estimator(Judge):
 
         rows = slice(None) if fold is None else self.sample.splits[fold][0]
         with _reported():
-            return clone(self._model).fit(self.sample.x[:, chosen][rows], self.sample.y[rows])
+            return clone(self._model).fit(
+                self.sample.x[:, chosen][rows], self.sample.y[rows], **self.sample.weighing(rows)
+            )
 
-    def _errors(self, model: Any, x: Any, y: np.ndarray) -> float:
+    def _errors(self, model: Any, x: Any, y: np.ndarray, rows: np.ndarray) -> float:
+        weights = 1.0 if self.sample.weights is None else self.sample.weights[rows]
         with _reported():
             if not hasattr(model, "classes_"):
-                return float(np.sum((model.predict(x) - y) ** 2))
+                return float(np.sum(weights * (model.predict(x) - y) ** 2))
             if not hasattr(model, "predict_proba"):
-                return float(np.sum(model.predict(x) != y))
+                return float(np.sum(weights * (model.predict(x) != y)))
             shares = model.predict_proba(x)
-        return float(np.sum(shares**2) - 2 * shares[y[:, None] == model.classes_].sum() + len(y))
+        return float(
+            np.sum(weights * (np.sum(shares * (shares - 2 * (y[:, None] == model.classes_)), axis=1) + 1))
+        )
 
     def fold_loss(self, chosen: np.ndarray, fold: int) -> float:
         rows = self.sample.splits[fold][1]
-        return self._errors(self._fitted(chosen, fold), self.sample.x[:, chosen][rows], self.sample.y[rows])
+        return self._errors(
+            self._fitted(chosen, fold), self.sample.x[:, chosen][rows], self.sample.y[rows], rows
+        )
 
     def importance(self, chosen: np.ndarray, fold: int | None = None) -> np.ndarray:
         model = self._fitted(chosen, fold)
@@ -244,7 +295,7 @@ class Estimator(Judge):
             model,
             _dense(self.sample.x[:, chosen][rows]),
             self.sample.y[rows],
-            scoring=lambda *trial: -self._errors(*trial),
+            scoring=lambda fitted, x, y: -self._errors(fitted, x, y, rows),
             n_repeats=3,
             random_state=self.sample.seed,
         )
@@ -261,7 +312,9 @@ def lasso_weights(sample: ModelSample) -> np.ndarray:
     path = {"alphas": 30, "eps": 5e-3} if rows > 5 * width else {"alphas": 12, "eps": 5e-2, "tol": 1e-3}
     lasso = LassoCV(cv=sample.splits, **path)
     with _reported():
-        return np.abs([lasso.fit(sample.x, y).coef_ for y in sample.numbers.T]).max(axis=0)
+        return np.abs([lasso.fit(sample.x, y, **sample.weighing()).coef_ for y in sample.numbers.T]).max(
+            axis=0
+        )
 
 
 @contextmanager

@@ -97,21 +97,23 @@ class DropCorrelated(SelectingStep):
         kept = features.varies
         if kept.any():
             table.learn(seen := Covariance(features.side()))
-            correlations = seen.correlations()
-            order = self._drop_pairs(features, np.abs(correlations), seen.count, kept)
+            correlations, unit = seen.correlations(), table.training.unit
+            order = self._drop_pairs(features, np.abs(correlations), seen.count, kept, 3 * unit)
             complete = order[kept[order] & (features.missing[order] == 0)]
-            if self.dependent and 2 < len(complete) < features.rows:
+            if self.dependent and 2 < len(complete) < features.rows / unit:
                 dependent = complete[_dependent(correlations[np.ix_(complete, complete)])]
                 features.record(dependent, dependent=[True] * len(dependent))
                 kept[dependent] = False
         features.keep(kept)
 
     def _drop_pairs(
-        self, features: FeatureSet, strength: np.ndarray, shared: np.ndarray, kept: np.ndarray
+        self, features: FeatureSet, strength: np.ndarray, shared: np.ndarray, kept: np.ndarray, enough: float
     ) -> np.ndarray:
         """Unmark the features that a preferred one stands for. Returns the order of preference."""
         # Row i, column j is now how well i can stand for j.
-        strength *= (2 * shared >= features.rows - features.missing) & (shared >= min(3, features.rows))
+        strength *= (2 * shared >= features.rows - features.missing) & (
+            shared >= min(enough, features.rows) * (1 - 1e-12)
+        )
         np.fill_diagonal(strength, 0)
         order = np.lexsort([np.round(strength.sum(axis=1) / _ROUNDING), features.missing])
         limit = min(self.threshold + 1e-12, 1 - 1e-12)

@@ -9,12 +9,14 @@ import numpy as np
 from prepline.errors import PreplineError, quote
 from prepline.program import Expr, ops
 from prepline.steps.base import Count, Finite
+from prepline.steps.evidence import effective_rows, group_numbers
 from prepline.steps.numbers.edges import frequency_edges
 from prepline.steps.selection.feature_set import FeatureSet
 from prepline.steps.selection.supervised import Selection, outcome, ranked
 from prepline.steps.table import Table
 from prepline.summaries import Distribution, Moments
 from prepline.summaries.covariance import Covariance, Side
+from prepline.summaries.weights import divisor
 
 _MAX_BINS = 16
 
@@ -23,7 +25,8 @@ class SelectByScore(Selection):
     """Keep the numbers and indicators that score highest against the target, each taken alone.
 
     Constants are dropped, and ties go to the first by name. A row in which a feature is missing is left
-    out of that feature's score, except that mutual information counts missing as a value.
+    out of that feature's score, except that mutual information counts missing as a value. The statistics F and
+    chi-square count a group as one observation, and so a weighted row.
 
     Args:
         top: How many to keep at most; or, as a fraction, the share. With no `min_score` either, half.
@@ -48,12 +51,15 @@ class SelectByScore(Selection):
     def choose(self, table: Table, features: FeatureSet, top: int | None) -> np.ndarray:
         y, classes = outcome(table)
         if self.score == "mutual_information":
-            scores = _information(*features.sample(self.max_rows, [y]), classes)
+            columns, (values, *key), weights = features.sample(
+                self.max_rows, [y, *table.training.group_key()]
+            )
+            scores = _information(columns, values, classes, weights, group_numbers(key))
         elif self.score == "chi2":
-            scores = _chi_square(table, features, y, classes)
+            scores = _chi_square(table, features, y, classes) * _evidence(table, features)
         else:
             explained, rows = _explained(table, features, y, classes)
-            groups = classes or 2
+            groups, rows = classes or 2, rows * _evidence(table, features)
             f = explained / np.maximum(1 - explained, 1e-16) * np.maximum(rows - groups, 0) / (groups - 1)
             # With no more rows than groups every fit is perfect, and F is left at 0.
             scores = f if self.score == "f" else np.sqrt(explained)
@@ -62,6 +68,14 @@ class SelectByScore(Selection):
         if self.min_score is None:
             return order[: top or (len(order) + 1) // 2]
         return order[scores[order] >= self.min_score][:top]
+
+
+def _evidence(table: Table, features: FeatureSet) -> float:
+    """How many independent observations there are for each row that was counted."""
+    training = table.training
+    return (
+        training.observations() / features.rows if training.groups() or training.weight is not None else 1.0
+    )
 
 
 def _against_classes(table: Table, side: Side, y: Expr, classes: int) -> Covariance:
@@ -80,7 +94,7 @@ def _explained(table: Table, features: FeatureSet, y: Expr, classes: int) -> tup
         table.learn(seen := Covariance(features.side(), right))
         return seen.correlations()[:, 0] ** 2, seen.count[:, 0]
     seen = _against_classes(table, features.side(), y, classes)
-    between, spread = (seen.centred() ** 2 / np.maximum(seen.right, 1)).sum(axis=1), seen.spreads()[0][:, 0]
+    between, spread = (seen.centred() ** 2 / divisor(seen.right)).sum(axis=1), seen.spreads()[0][:, 0]
     return np.minimum(between / np.where(spread > 0, spread, np.inf), 1), seen.count[:, 0]
 
 
@@ -99,39 +113,50 @@ def _chi_square(table: Table, features: FeatureSet, y: Expr, classes: int) -> np
     return (seen.centred() ** 2 / np.where(expected > 0, expected, np.inf)).sum(axis=1) * side.unit
 
 
-def _binned(x: np.ndarray) -> np.ndarray:
+def _binned(x: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """Codes of bins of equal frequency, in which ties stay together and missing is alone."""
     seen = Distribution()
-    seen.scan(x)
+    seen.unit = 1.0 if weights is None else min(float(weights.mean()), 1.0)
+    seen.scan(x, weights=weights)
     seen.finish()
-    bins = _MAX_BINS if len(seen.values) <= _MAX_BINS else min(round(seen.count ** (1 / 3)), _MAX_BINS)
+    bins = _MAX_BINS if len(seen.values) <= _MAX_BINS else min(round(seen.observations ** (1 / 3)), _MAX_BINS)
     edges = frequency_edges(seen, bins)
     return np.where(x == x, (x >= edges[:, None]).sum(axis=0, dtype=np.uint8), len(edges) + 1).astype(np.intp)
 
 
-def _information(columns: list[Any], target: list[Any], classes: int) -> np.ndarray:
+def _information(
+    columns: list[Any],
+    target: np.ndarray,
+    classes: int,
+    weights: np.ndarray | None,
+    groups: np.ndarray | None,
+) -> np.ndarray:
     from scipy import sparse
 
-    y = target[0].astype(np.intp) if classes else _binned(target[0])
-    sizes = np.bincount(y)
-    members = sparse.csr_matrix((np.ones(len(y)), y, np.arange(len(y) + 1)))
+    y = target.astype(np.intp) if classes else _binned(target, weights)
+    sizes, alike = np.bincount(y, weights), weights is None and groups is None
+    members = sparse.csr_matrix((np.ones(len(y)) if weights is None else weights, y, np.arange(len(y) + 1)))
+    # A sparse block's columns are too many to try each, so they count a group's rows as one: Kish's effective size.
+    totals = np.bincount(np.arange(len(y)) if groups is None else groups, weights)
+    fewest = totals.sum() ** 2 / np.square(totals).sum()
     scores = []
     for column in columns:
         if sparse.issparse(column):
             present = ((column != 0).T @ members).toarray()
-            scores.append(_from_counts(np.stack([present, sizes - present], axis=1)))
+            scores.append(_from_counts(np.stack([present, np.maximum(sizes - present, 0)], axis=1), fewest))
             continue
         for x in np.atleast_2d(column.T):
-            codes = _binned(x)
-            counts = np.bincount(codes * len(sizes) + y, minlength=(codes.max() + 1) * len(sizes))
-            scores.append(_from_counts(counts.reshape(1, -1, len(sizes))))
+            codes = _binned(x, weights)
+            counts = np.bincount(codes * len(sizes) + y, weights, (codes.max() + 1) * len(sizes))
+            rows = len(y) if alike else effective_rows(codes, y[None], weights, groups) or fewest
+            scores.append(_from_counts(counts.reshape(1, -1, len(sizes)), rows))
     return np.concatenate(scores)
 
 
-def _from_counts(tables: np.ndarray) -> np.ndarray:
+def _from_counts(tables: np.ndarray, observations: float) -> np.ndarray:
     """The mutual information in each table of counts, with the Miller-Madow correction for its size."""
     total = tables[0].sum()
     rows, columns = tables.sum(axis=2, keepdims=True), tables.sum(axis=1, keepdims=True)
     ratio = np.divide(tables * total, rows * columns, out=np.ones(tables.shape), where=tables > 0)
     freedom = ((rows > 0).sum(axis=(1, 2)) - 1) * ((columns > 0).sum(axis=(1, 2)) - 1)
-    return ((tables * np.log(ratio)).sum(axis=(1, 2)) - freedom / 2) / total
+    return ((tables * np.log(ratio)).sum(axis=(1, 2)) - freedom / 2 * (total / observations)) / total

@@ -95,7 +95,8 @@ class SelectBySearch(Selection):
             "recursive" removes those that the model leans on least, a tenth at a time.
         model: "linear" (least squares, on each class's indicator), "forest", or a scikit-learn estimator,
             of which seeded clones are fitted.
-        folds: The number of folds. Copies of a row share one, and synthetic rows are refused.
+        folds: The number of folds. A group shares one, as do the copies of a row, and under a time they look
+            only backward. Synthetic rows are refused.
         max_rows: The search sees a seeded sample of at most this many rows.
 
     Example:

@@ -15,12 +15,12 @@ from prepline.errors import PreplineError, quote
 from prepline.models.autoencoders import PIXEL_MEAN, PIXEL_STD, SHRINKAGE, learn_convolutional, learn_dense
 from prepline.models.embeddings import learn_embeddings
 from prepline.models.images import View
-from prepline.models.learning import Outcome, Trainer
+from prepline.models.learning import Outcome, Split, Trainer
 from prepline.program import BYTES, CATEGORY, LIST, NUMBER, Column, Expr, ops
-from prepline.program.primitives.sources import draw
 from prepline.program.primitives.words import word_shares
 from prepline.steps.base import Count
 from prepline.steps.column import SelectingStep
+from prepline.steps.folding import forward_splits
 from prepline.steps.selectors import categorical
 from prepline.steps.table import Table
 from prepline.steps.text_and_images.images import read_images, seen_as
@@ -42,12 +42,12 @@ class _NeuralStep(SelectingStep):
     keep: bool = False
 
     def sample(self, table: Table, exprs: Sequence[Expr], most: int) -> list[Any]:
-        """A number that a row shares with its copies, and then the columns."""
-        key = draw(salt=int(table.training.random().integers(2**31)), distinct=False)
+        """A number that a row shares with its group and its copies, and then the columns."""
+        key = table.training.key(int(table.training.random().integers(2**31)))
         return table.training.sample([key, *exprs], min(self.max_rows, most))
 
-    def trainer(self, table: Table, keys: np.ndarray) -> Trainer:
-        return Trainer(keys, self.epochs, table.training.random())
+    def trainer(self, table: Table, keys: np.ndarray, split: Split | None = None) -> Trainer:
+        return Trainer(keys, self.epochs, table.training.random(), split)
 
     def beside(self, table: Table, name: str, block: Expr) -> list[Column]:
         """What takes the place of a column."""
@@ -70,7 +70,7 @@ class EmbedCategory(_NeuralStep):
 
     Args:
         width: The size of a vector. By default twice the fourth root of the number of levels, up to 32.
-        min_count: A level in fewer rows shares the common vector. Copies of a row count once.
+        min_count: A level in fewer rows shares the common vector. A group counts once, as do copies of a row.
         tokens: The columns are free text: learn a vector for each word, and give a text their mean. Missing
             text gives zeros.
         epochs: The most passes. Training stops once the held-out fifth of the rows gains nothing for five.
@@ -93,12 +93,16 @@ class EmbedCategory(_NeuralStep):
         if not (chosen := dict(sorted(self.chosen(table).items()))):
             return
         inputs = [every_word(x) if self.tokens else x for x in chosen.values()]
-        keys, *columns = self.sample(table, [*inputs, *self._targets(table)], self.max_rows)
+        folding = table.training.folding
+        times, gap = ([], 0.0) if folding.time is None else ([(line := folding.timeline()).time], line.gap)
+        keys, *columns = self.sample(table, [*inputs, *self._targets(table), *times], self.max_rows)
+        # Under a time, the latest fifth is held out.
+        split = None if folding.time is None else forward_splits(columns.pop(), gap, 4, folding.time)[-1]
         levels, shares = zip(*(self._shares(column, keys) for column in columns[: len(inputs)]), strict=True)
         widths = [self.width or min(32, math.ceil(2 * (len(own) + 1) ** 0.25)) for own in levels]
         targets = np.column_stack(columns[len(inputs) :])
         vectors, outcome = learn_embeddings(
-            self.trainer(table, keys), shares, widths, targets, table.target.task
+            self.trainer(table, keys, split), shares, widths, targets, table.target.task
         )
         made = {}
         for name, x, own, weights in zip(chosen, inputs, levels, vectors, strict=True):
