@@ -52,7 +52,7 @@ TABLE = mixed_table()
 # These need a network, a model or image files.
 HEAVY = {"Autoencoder", "EmbedCategory", "EmbedImage", "EmbedText", "Pixels", "Tiles"}
 CHANGES_ROWS = {"Bootstrap", "DropDuplicates", "Oversample", "Sample", "Smote", "Undersample"}
-CROSS_FITTED = {"TargetEncode", "WeightOfEvidence"}
+CROSS_FITTED = {"Aggregate", "TargetEncode", "WeightOfEvidence"}
 NEEDED = {
     "Aggregate": {"by": "plan", "stats": ["count", "mean"]},
     "Cast": {"columns": "age", "to": "category"},
