@@ -42,10 +42,10 @@ def test_ames_gives_the_same_features_from_csv_pandas_and_json(run, data):
 
 
 def test_fit_writes_the_adjusted_table(run):
-    assert pl.read_parquet("a.parquet").cast({"id": int}).rows() == [
-        (1, -10, 1, 0, 0),
-        (2, 10, 0, 1, 1),
-        (3, 0, 1, 0, 1),
+    assert pl.read_parquet("a.parquet").rows() == [
+        ("1", -10, 1, 0, 0),
+        ("2", 10, 0, 1, 1),
+        ("3", 0, 1, 0, 1),
     ]
 
 

@@ -29,7 +29,12 @@ def files(tmp_path, monkeypatch):
 
 def write_long_table():
     values = np.random.default_rng(0).random(800_000)
-    pl.DataFrame({"a": values, "größe→": values}).write_parquet("long.parquet", compression="lz4")
+    pl.DataFrame({"a": values, "größe→": values}).write_csv("long.csv")
+
+
+def test_a_rejected_last_row_is_still_there_when_the_output_is_read(command):
+    assert command("apply", "m.prep", "bad.csv", "-o", "z.csv")[0] == 3
+    assert pp.read_table("z.csv").rows() == [(1, 1), (2, 2), (None, None)]
 
 
 def test_outputs_with_one_stem_keep_their_own_reasons(command):
@@ -117,9 +122,7 @@ def test_a_parquet_write_that_fails_midway_gives_one_message_and_leaves_nothing(
     write_long_table()
     before = set(os.listdir())
     limited = ["sh", "-c", 'ulimit -f 400 && exec "$@"', "sh", *PROGRAM]
-    done = subprocess.run(
-        [*limited, "apply", "m.prep", "long.parquet", "-o", "z.parquet"], capture_output=True
-    )
+    done = subprocess.run([*limited, "apply", "m.prep", "long.csv", "-o", "z.parquet"], capture_output=True)
     assert done.returncode == 1 and done.stderr.count(b"\n") == 1 and b"File too large" in done.stderr
     assert set(os.listdir()) == before
 
@@ -129,7 +132,7 @@ def test_a_parquet_write_that_fails_midway_gives_one_message_and_leaves_nothing(
 def test_a_terminated_command_leaves_nothing(output, tmp_path):
     write_long_table()
     before = set(os.listdir())
-    line = [*PROGRAM, "apply", "m.prep", "long.parquet", "-o", output]
+    line = [*PROGRAM, "apply", "m.prep", "long.csv", "-o", output]
     with subprocess.Popen(line, env=os.environ | {"TMPDIR": str(tmp_path)}, stderr=subprocess.PIPE) as child:
         while child.poll() is None and not has_begun_writing():
             time.sleep(0.005)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -16,6 +16,9 @@ from prepline.cli.console import progress, say
 from prepline.cli.outputs import check_outputs, shown, staged
 from prepline.cli.reading import reads_tables, with_layouts
 from prepline.errors import counted, listed, quote
+
+if TYPE_CHECKING:
+    import polars as pl
 
 REJECTED_STATUS = 3
 
@@ -65,7 +68,7 @@ def apply(
     def pieces(scratch: str) -> Iterator[pl.DataFrame]:
         nonlocal done, refused
         size = max(1, min(250_000, 50_000_000 // loaded.program.width))
-        for piece in read_pieces(tables[0], reading, kinds=applier.kinds, rows=size):
+        for piece in _read_ahead(read_pieces(tables, reading, kinds=applier.kinds, rows=size)):
             if not done and reading.layouts and reading.header == 0 and reading.names is None:
                 say(f"Took the columns to be, in order: {listed(piece.columns, 30)}.")
             batch = applier.batch(piece)
@@ -102,3 +105,16 @@ def apply(
     where = f"The reasons are in {rejected}" if rejected else "Save the reasons with --rejected FILE"
     say(f"{counted(refused, 'row')} rejected, with empty features. {where}. First: {first}.")
     raise typer.Exit(REJECTED_STATUS)
+
+
+def _read_ahead(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The same pieces, each read in a second thread while the one before is applied."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    # The first may wait on a pipe for any length of time, and only this thread can be interrupted.
+    piece: pl.DataFrame | None = next(pieces)
+    with ThreadPoolExecutor(1, "prepline-reader") as pool:
+        while piece is not None:
+            following = pool.submit(next, pieces, None)
+            yield piece
+            piece = following.result()

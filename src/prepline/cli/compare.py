@@ -127,4 +127,4 @@ def _is_table(path: str) -> bool:
 def _read(tables: Any, holdout: Any, reading: Any) -> tuple[Any, Any]:
     from prepline.tables.files import read_table
 
-    return read_pair(tables[0], holdout[0], reading) if holdout else (read_table(tables[0], reading), None)
+    return read_pair(tables, holdout, reading) if holdout else (read_table(tables, reading), None)

@@ -31,7 +31,7 @@ def explains(path: str, output: str) -> bool:
 
     if path != "-" and os.path.isfile(os.path.expanduser(path)):
         with suppress(PreplineError):
-            first = next(read_pieces(path, rows=1000))
+            first = next(read_pieces(path, rows=1000, kinds={"output": "id"}))
             if first.columns == [*_COLUMNS, "output"]:
                 return output_label(path, output) in first["output"].to_list()
             return first.columns == _COLUMNS

@@ -42,7 +42,8 @@ def split(
     """
     from prepline.evaluation import splitting
     from prepline.evaluation.differences import measure, pool
-    from prepline.tables.files import read_table
+    from prepline.tables.files import read_verbatim
+    from prepline.tables.files.write import output_format
 
     try:
         shares = [float(size) for size in sizes.split(",")]
@@ -53,14 +54,21 @@ def split(
     check_outputs(tables, tables=outputs)
     roles = given_roles(groups, time, gap, weight)
     with progress(f"Reading {tables[0]}") as doing, ExitStack() as written:
-        frame = read_table(tables[0], reading)
+        frame, cells, dialect = read_verbatim(tables, reading)
+        # The file's own separator keeps the meaning of its decimal marks.
+        separator = (
+            dialect.separator if dialect.separator in ",;|" else ";" if dialect.decimal == "," else ","
+        )
         doing("Splitting")
         chosen = splitting.assign_parts(frame, shares, target, seed=seed, method=method, **roles)
         parts = [frame.filter(chosen == place) for place in range(len(outputs))]
         found = []
         for place, (path, part) in enumerate(zip(outputs, parts, strict=True)):
             doing(f"Writing {path}")
-            written.enter_context(staged(part, path))
+            if cells is not frame and output_format(path) in ("csv", "tsv"):
+                written.enter_context(staged(cells.filter(chosen == place), path, verbatim=separator))
+            else:
+                written.enter_context(staged(part, path))
             worst = measure(pool(parts[0], part), parts[0].height).row(0, named=True) if place else {}
             column, gap = worst.get("column"), worst.get("difference")
             found.append({"file": path, "rows": part.height, "worst_column": column, "difference": gap})

@@ -69,7 +69,7 @@ def test_guarding_can_be_undone_for_every_short_text():
     assert unguard(guard(texts)).equals(texts)
 
 
-@pytest.mark.parametrize("width", [1])
+@pytest.mark.parametrize("width", [1, 2])
 @pytest.mark.parametrize("first", [1.5, 7, True, "a", dt.datetime(2024, 1, 2, 3, 4, 5)])
 @pytest.mark.parametrize("suffix", ["csv", "tsv"])
 def test_an_empty_row_survives_reading_back_wherever_it_is(tmp_path, suffix, first, width):

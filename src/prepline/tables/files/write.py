@@ -95,7 +95,8 @@ def staged_table(
                     separator = "\t" if format == "tsv" else verbatim or ","
                     guarded = write_delimited(pieces, out, separator, guards=verbatim is None)
             except pl.exceptions.PolarsError as error:
-                cause = str(error).strip().partition("\n")[0].rstrip(".")
+                # Polars reports a full disk as a file "out of specification", with the true cause last.
+                cause = str(error).strip().partition("\n")[0].rpartition("IO error: ")[2].rstrip(".")
                 raise PreplineError(f"Cannot write {destination} as {format}: {cause}.") from error
             out.flush()
         yield guarded
