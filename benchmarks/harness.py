@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import argparse
 import itertools
+import os
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
@@ -13,6 +16,8 @@ from typing import Any
 Job = Callable[[], Any]
 # The seconds of one turn of a quick job; and how many times its budget a job must take to be timed only once.
 _TURN, _SLOW = 0.005, 5
+# The share of its budget for which each job runs before it is timed. prepline compiles its loops meanwhile.
+_WARM_UP = 0.5
 
 # A script may add options of its own before it first asks for them.
 PARSER = argparse.ArgumentParser()
@@ -52,10 +57,15 @@ def on_slices(function: Callable[[Any], Any], table: Any, count: int) -> Job:
 def medians(jobs: Mapping[str, Job], turns: int = 15) -> dict[str, float]:
     """Each job's median seconds. They take turns, so that a slow spell of the machine hits all alike.
 
-    The first call pays for imports and fresh memory, and counts only if the job is too slow for that to matter.
+    These are repeated calls. The first pays for imports, compiling and fresh memory, and counts only if the job is
+    too slow for that to matter. `first_call` times it apart.
     """
     first = {name: _once(job, 1) for name, job in jobs.items()}
     budget = options().seconds
+    for name, job in jobs.items():
+        spent = first[name]
+        while spent < _WARM_UP * budget:
+            spent += _once(job, 1)
     samples = {name: [took] if took > _SLOW * max(budget, 0.1) else [] for name, took in first.items()}
     least = {name: 1 if own else 3 for name, own in samples.items()}
     calls = {
@@ -98,7 +108,25 @@ def race(
         return
     for peer in peers.values() if agree else ():
         agree(ours(), peer())
-    times = medians({"prepline": ours, **peers})
+    report(job, medians({"prepline": ours, **peers}), goal)
+
+
+def first_call(job: str, module: str, function: str, names: Iterable[str], goal: float) -> None:
+    """Time one call in a new process, five times for each contender. `function` makes a contender's job."""
+    if not wanted(job):
+        return
+    script = f"from {module} import {function} as make; from {__name__} import _once; import os; "
+    script += "print(_once(make(os.environ['CONTENDER']), 1))"
+    command = [sys.executable, "-c", script, "--scale", str(options().scale)]
+    samples: dict[str, list[float]] = {name: [] for name in ("prepline", *names)}
+    for _ in range(5 if options().scale >= 1 else 1):
+        for name, times in samples.items():
+            times.append(float(subprocess.check_output(command, env={**os.environ, "CONTENDER": name})))
+    report(job, {name: statistics.median(times) for name, times in samples.items()}, goal)
+
+
+def report(job: str, times: dict[str, float], goal: float) -> None:
+    """Print the row for these seconds, of which those of "prepline" are ours."""
     own = times.pop("prepline")
     ratio = min(times.values()) / own
     others = ", ".join(f"{name} {duration(times[name])}" for name in sorted(times, key=times.__getitem__))

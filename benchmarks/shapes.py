@@ -13,7 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
+from gators import imputers, scalers
 from polars_ds.pipeline import Blueprint
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from skrub import TableVectorizer
 
 import prepline as pp
@@ -93,6 +97,54 @@ def wide() -> None:
     table = pl.from_numpy(array, orient="row")
     for name, given in {"an array": array, "Polars": table, "pandas": table.to_pandas()}.items():
         one_step(f"Standardize 5,000 columns in {name}", "Standardize", table, given, same(1e-3))
+
+
+def single_steps() -> None:
+    rng = np.random.default_rng(1)
+    table = pl.DataFrame({f"n{at}": workload.numbers(rng, rows(800_000), at % 2 > 0) for at in range(11)})
+    names = table.columns
+    contests = {
+        "Standardize": (
+            pp.Standardize(),
+            scalers.StandardScaler,
+            lambda b: b.scale(names, method="standard"),
+        ),
+        "Rescale": (pp.Rescale(), scalers.MinmaxScaler, lambda b: b.scale(names, method="min_max")),
+        **{
+            f"Impute the {how}": (
+                pp.Impute(strategy=how),
+                partial(imputers.NumericImputer, strategy=how),
+                lambda b, how=how: b.impute(names, method=how),
+            )
+            for how in ("mean", "median")
+        },
+    }
+    for name, (step, gators, polars_ds) in contests.items():
+        job, recipe = f"{name}, 800,000 x 11", pp.Recipe([step])
+        fits = {
+            "gators": lambda make=gators: make(subset=names).fit(table),
+            "polars-ds": lambda add=polars_ds: add(Blueprint(table)).materialize(),
+        }
+        race(f"{job}: fit", partial(recipe.fit, table), fits, 1)
+        if wanted(f"{job}: apply"):
+            applies = {peer: partial(fit().transform, table) for peer, fit in fits.items()}
+            race(f"{job}: apply", partial(recipe.fit(table).apply, table), applies, 1, same(1e-3))
+
+
+def very_wide() -> None:
+    rng, shape = np.random.default_rng(2), (600, rows(18_000))
+    array = np.where(rng.random(shape) < 0.05, np.nan, rng.lognormal(size=shape))
+    for how in ("mean", "median"):
+        recipe = pp.Recipe([pp.Impute(strategy=how), pp.Standardize()])
+        peer = make_pipeline(SimpleImputer(strategy=how), StandardScaler())
+        for name, given in {"an array": array, "pandas": pd.DataFrame(array).add_prefix("gene")}.items():
+            race(
+                f"Impute the {how} and standardize 600 x 18,000 in {name}",
+                lambda r=recipe, given=given: r.fit(given).apply_matrix(given),
+                {"scikit-learn": partial(peer.fit_transform, given)},
+                2,
+                partial(np.testing.assert_allclose, atol=1e-9),
+            )
 
 
 def texts() -> None:
@@ -213,7 +265,7 @@ def start_up() -> None:
         workload.recipe().fit(table).save(path)
         serve = f"import sys, prepline; prepline.load(sys.argv[1]).apply_row({table.row(0, named=True)})"
         peer = {"importing Polars and NumPy": python("import polars, numpy")}
-        race("Start-up: import, load and one row", python(serve, path), peer, round(1 / 1.5, 2))
+        race("Start-up: import, load and one row", python(serve, path), peer, 1.25)
         race(
             "Start-up: prepline --help",
             python("from prepline.cli.main import main; main()", "--help"),
@@ -223,5 +275,16 @@ def start_up() -> None:
 
 
 if __name__ == "__main__":
-    for part in (storages, wide, texts, long_recipe, real_tables, reading, growth, start_up):
+    for part in (
+        storages,
+        single_steps,
+        very_wide,
+        wide,
+        texts,
+        long_recipe,
+        real_tables,
+        reading,
+        growth,
+        start_up,
+    ):
         part()

@@ -22,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks import workload
-from benchmarks.harness import on_slices, race, rows, wanted
+from benchmarks.harness import first_call, on_slices, race, rows, wanted
 from benchmarks.workload import NUMBERS, TEXTS
 
 _MEMORY = """
@@ -75,6 +75,15 @@ def same_features(ours: Any, theirs: Any) -> None:
     assert sorted(map(bytes, a[:, 20:].T.copy())) == sorted(map(bytes, b[:, 20:].T.copy()))
 
 
+def to_matrix(name: str) -> Any:
+    """One contender's job. It is fitted on few rows, so that fitting warms nothing up."""
+    table = workload.table(rows(1_000_000))
+    if name == "prepline":
+        return partial(workload.recipe().fit(table.head(5000)).apply_matrix, table, dtype="float32")
+    fitted = {"gators": fit_gators, "polars-ds": fit_polars_ds}[name](table.head(5000))
+    return lambda: matrix(fitted.transform(table))
+
+
 def standard() -> None:
     table = workload.table(rows(1_000_000))
     frame, recipe = table.to_pandas(), workload.recipe()
@@ -83,21 +92,24 @@ def standard() -> None:
         "gators": lambda: fit_gators(table),
         "polars-ds": lambda: fit_polars_ds(table),
     }
-    race("Fit", lambda: recipe.fit(table), fits, 2)
+    race("Fit", lambda: recipe.fit(table), fits, 3)
     prep = recipe.fit(table)
     sklearn, gators, polars_ds = (fit() for fit in fits.values())
     ours = partial(prep.apply_matrix, dtype="float32")
-    to_matrix = {
+    applies = {
         "scikit-learn": (lambda part: sklearn.transform(part).astype(np.float32), frame),
         "gators": (lambda part: matrix(gators.transform(part)), table),
         "polars-ds": (lambda part: matrix(polars_ds.transform(part)), table),
     }
-    peers = {name: partial(*peer) for name, peer in to_matrix.items()}
-    race("Apply, to a float32 matrix", partial(ours, table), peers, 4, same_features)
-    peers = {name: on_slices(*peer, 100) for name, peer in to_matrix.items()}
-    race("100 rows, to a matrix", on_slices(ours, table, 100), peers, 4)
+    peers = {name: partial(*peer) for name, peer in applies.items()}
+    race("Apply, to a float32 matrix", partial(ours, table), peers, 5, same_features)
+    first_call(
+        "The same, as a new process's first call", __spec__.name, "to_matrix", ["gators", "polars-ds"], 1.5
+    )
+    peers = {name: on_slices(*peer, 100) for name, peer in applies.items()}
+    race("100 rows, to a matrix", on_slices(ours, table, 100), peers, 7.5)
     peers = {"gators": lambda: gators.transform(table), "polars-ds": lambda: polars_ds.transform(table)}
-    race("Apply, to a frame", lambda: prep.apply(table), peers, 2, same_features)
+    race("Apply, to a frame", lambda: prep.apply(table), peers, 3, same_features)
     one_row(table)
     if wanted("Memory") and sys.platform == "linux":
         command = [sys.executable, "-c", _MEMORY, str(table.height)]
@@ -134,7 +146,7 @@ def one_row(table: pl.DataFrame) -> None:
         "One row, from a dict",
         lambda: prep.apply_row(next(ours)),
         {"ONNX Runtime": lambda: run(next(theirs))},
-        8,
+        10,
     )
 
 

@@ -183,6 +183,8 @@ class Primitive:
         costly: Whether fitting should keep the result between passes. Its rule gets whole columns.
         training_only: Whether only training rows have it, so that no saved program may hold it.
         code: Whether it gives a whole number that names a category, and measures nothing.
+        discrete: Whether its result takes few values, which a rounding error in its argument hardly ever changes.
+        inexact: Whether its last digits differ between runtimes. IEEE 754 fixes only those of plain arithmetic.
         chooses: Whether it gives one of its "same" arguments, unchanged.
         elementwise: Whether it also takes blocks of one width, and then works on each lane by itself.
         lanes: For a block without arguments, gives the node for each of its lanes.
@@ -210,6 +212,8 @@ class Primitive:
     costly: bool = False
     training_only: bool = False
     code: bool = False
+    discrete: bool = False
+    inexact: bool = False
     chooses: bool = False
     elementwise: bool = False
     lanes: Callable[[Expr], list[Expr]] | None = None

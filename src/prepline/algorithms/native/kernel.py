@@ -89,9 +89,12 @@ class Kernel:
 
 @lru_cache(maxsize=1024)
 def over_rows(parameters: str, *lines: str) -> Kernel:
-    """The kernel that runs some lines for each row `i`, eight rows at a time for as long as there are that many."""
+    """The kernel that runs some lines for each row `i`, eight rows at a time for as long as there are that many.
+
+    A subscript that is `i`, or a variable `j` that rises with it, then stands for eight elements.
+    """
     single = "".join(f"\n        {line}" for line in lines)
-    eight = single.replace("[i]", "[i:i + 8]")
+    eight = single.replace("[i]", "[i:i + 8]").replace("[j]", "[j:j + 8]")
     return Kernel(
         f"def loop(count, {parameters}):\n    for i in range(0, count & -8, 8):{eight}"
         f"\n    for i in range(count & -8, count):{single}"

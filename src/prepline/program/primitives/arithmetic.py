@@ -14,6 +14,7 @@ from prepline.program.kinds import NUMBER
 
 _ONE, _TWO = (NUMBER,), (NUMBER, NUMBER)
 _scalar = partial(Primitive, elementwise=True)
+_inexact = partial(_scalar, inexact=True)
 
 
 def _identity(neutral: float) -> Callable[[Sequence[Expr], Mapping[str, Any]], Expr | None]:
@@ -85,7 +86,7 @@ _multiplicative = partial(
     hides_overflow=lambda node, _: not any(map(_is_nonzero, node.args)),
 )
 _periodic = partial(
-    _scalar, takes=_ONE, gives=NUMBER, bound=lambda *_: 1.0, saturates=always, hides_overflow=always
+    _inexact, takes=_ONE, gives=NUMBER, bound=lambda *_: 1.0, saturates=always, hides_overflow=always
 )
 _extreme = partial(
     _scalar, takes=_TWO, gives=lambda args, _: common_kind(args), bound=_extreme_bound, saturates=_clips
@@ -113,7 +114,7 @@ modulo = _scalar(
     bound=lambda _, bounds: bounds[1],
     hides_overflow=always,
 )
-power = _scalar(
+power = _inexact(
     "power",
     _TWO,
     NUMBER,
@@ -126,13 +127,13 @@ power = _scalar(
 sqrt = _scalar(
     "sqrt", _ONE, NUMBER, missing="adds", outside=lambda n: n.args[0] < 0, domain="has no square root"
 )
-log = _scalar(
+log = _inexact(
     "log", _ONE, NUMBER, missing="adds", outside=lambda n: n.args[0] <= 0, domain="has no logarithm"
 )
-log1p = _scalar("log1p", _ONE, NUMBER, missing="adds", outside=lambda n: n.args[0] <= -1, domain=log.domain)
-exp = _scalar("exp", _ONE, NUMBER, overflows=True)
-expm1 = _scalar("expm1", _ONE, NUMBER, overflows=True)
+log1p = _inexact("log1p", _ONE, NUMBER, missing="adds", outside=lambda n: n.args[0] <= -1, domain=log.domain)
+exp = _inexact("exp", _ONE, NUMBER, overflows=True)
+expm1 = _inexact("expm1", _ONE, NUMBER, overflows=True)
 sin, cos = _periodic("sin"), _periodic("cos")
-floor = _scalar("floor", _ONE, NUMBER, bound=lambda _, bounds: bounds[0] + 1)
+floor = _scalar("floor", _ONE, NUMBER, bound=lambda _, bounds: bounds[0] + 1, discrete=True)
 absolute = _scalar("absolute", _ONE, NUMBER, bound=lambda _, bounds: bounds[0], keeps_infinity=always)
 minimum, maximum = _extreme("minimum"), _extreme("maximum")

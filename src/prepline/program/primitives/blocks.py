@@ -98,5 +98,6 @@ matmul = Primitive(
     width=lambda _, attrs: attrs["weights"].shape[1],
     valid=lambda args, attrs: attrs["weights"].ndim == 2 and len(attrs["weights"]) == args[0].width,
     overflows=True,
+    inexact=True,
 )
 block_is_invalid = Primitive("block_is_invalid", ("block",), BOOLEAN, missing="never")

@@ -34,4 +34,5 @@ path_length = Primitive(
     variadic=True,
     valid=_full_trees,
     costly=True,
+    inexact=True,
 )

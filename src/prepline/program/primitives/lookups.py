@@ -30,6 +30,7 @@ element = Primitive(
     missing="adds",
     valid=lambda _, attrs: attrs["values"].ndim == 1 and not np.isinf(attrs["values"]).any(),
     bound=lambda node, _: float(np.fmax.reduce(np.abs(node.attrs["values"]), initial=0.0)),
+    discrete=True,
 )
 text_element = Primitive(
     "text_element",
@@ -47,6 +48,7 @@ bucket = Primitive(
     {"edges": floats},
     valid=lambda _, a: _rising(a["edges"]),
     code=True,
+    discrete=True,
     saturates=always,
 )
 # Straight lines through the points, and flat beyond the first and the last.
@@ -62,4 +64,5 @@ interpolate = Primitive(
         and bool(np.isfinite(a["ys"]).all())
     ),
     saturates=always,
+    inexact=True,
 )

@@ -55,6 +55,7 @@ embed_text = Primitive(
     width=lambda _, attrs: attrs["width"],
     valid=lambda _, attrs: 4 <= attrs["max_tokens"] <= MAX_TOKENS and attrs["pooling"] in ("mean", "first"),
     costly=True,
+    inexact=True,
 )
 # The image at a path, or in bytes, as (pixel / 255 - mean) / std: row by row, or passed through a `graph`
 # with channels first. A missing or unreadable image gives missing values.
@@ -79,4 +80,5 @@ image_features = Primitive(
     outside=lambda node: is_missing(pick(node, index=0)) & ~is_missing(node.args[0]),
     domain=UNREADABLE,
     costly=True,
+    inexact=True,
 )

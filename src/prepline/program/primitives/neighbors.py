@@ -48,6 +48,7 @@ neighbor_values = Primitive(
     width=lambda _, attrs: len(attrs["wanted"]),
     valid=_donors,
     costly=True,
+    inexact=True,
 )
 # The Euclidean distance to the nearest row, over the arguments that are not missing; missing if all are.
 neighbor_distance = Primitive(
@@ -61,4 +62,5 @@ neighbor_distance = Primitive(
         _stored(args, attrs) and len(attrs["rows"]) > 0 and not np.isnan(attrs["rows"]).any()
     ),
     costly=True,
+    inexact=True,
 )

@@ -7,7 +7,7 @@ values. The arithmetic that remains runs on chunks of rows that fit in cache, on
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -168,6 +168,16 @@ class Plan:
             for root, out in zip(wanted, outs, strict=True):
                 results[root] = concatenate([out[start] for start in sorted(out)]) if root.width else out
         return [results[root] for root in self.roots]
+
+    def chunks(self, batch: Batch) -> Iterator[np.ndarray]:
+        """The values of its one root, a number, a chunk at a time. No whole column is made, so they stay in cache."""
+        self.prepare(batch)
+        (root,), whole = self.roots, self._whole
+        schedule = Schedule(fused(_checks_first([root], [], whole), whole, {}, (), {root: []}))
+        unused = np.empty(BLOCK // 8 + 1, np.uint8)
+        for start in range(0, batch.height, size := (BLOCK + 7) & ~7):
+            chunk = Chunk(batch, slice(start, min(start + size, batch.height)), (), unused, unused)
+            yield np.ascontiguousarray(schedule.run(chunk)[root], np.float64)
 
     def _plan_for(self, roots: tuple[Expr, ...]) -> Plan:
         key = tuple(map(id, roots))

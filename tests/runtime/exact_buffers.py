@@ -1,0 +1,55 @@
+"""Run every kind of compiled loop on buffers with no byte to spare, for valgrind to watch.
+
+With the argument "overrun" one loop is told of more rows than there are, which shows that valgrind would notice.
+"""
+
+import sys
+
+import nanoarrow
+import numpy as np
+import polars as pl
+
+import prepline as pp
+from prepline.algorithms import factorize
+from prepline.algorithms.native import kernel, over_rows
+
+
+def column(values, kind, *buffers):
+    """A series on NumPy's memory, which comes from malloc, with every third value null."""
+    valid = np.packbits(np.arange(len(values)) % 3 > 0, bitorder="little")
+    return pl.Series(nanoarrow.c_array_from_buffers(kind, len(values), [valid, *(buffers or [values])]))
+
+
+def table(height):
+    texts = [["a", "a level of more than twelve bytes", "thirteen byte"][at % 7 % 3] for at in range(height)]
+    ends = np.cumsum([0, *map(len, texts)])
+    return pl.DataFrame(
+        {
+            "x": column(np.arange(height) + 0.5, nanoarrow.float64()),
+            "n": column(np.arange(height, dtype=np.int16), nanoarrow.int16()),
+            "t": column(
+                texts, nanoarrow.large_string(), ends, np.frombuffer("".join(texts).encode(), "u1").copy()
+            ),
+        }
+    )
+
+
+if __name__ == "__main__":
+    kernel.LONG = kernel.LOAD_AFTER = kernel.COMPILE_AFTER = factorize.FEW = 0
+    if sys.argv[1:]:
+        over_rows("x, out", "out[i] = x[i]").run(201, [np.zeros(200), np.zeros(201)], sys.exit)
+        sys.exit()
+    steps = [
+        pp.Impute(),
+        pp.Log("x", keep=True),
+        pp.Standardize(),
+        pp.CountEncode("t", keep=True),
+        pp.OneHot(),
+    ]
+    for height in (1101, 1104):
+        whole = table(height)
+        prep = pp.Recipe(steps).fit(whole)
+        for rows in whole, whole[3:], whole[:0], whole[-1:]:
+            prep.apply(rows)
+            prep.apply_matrix(rows, dtype="float32")
+    assert "llvmlite" in sys.modules
