@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -53,13 +52,13 @@ def read_delimited(path: Path, options: ReadOptions, known: Collection[str], dro
 
     def raw(floats: Sequence[int]) -> Iterator[Batch]:
         for block in syntax.blocks(path, header.lines):
-            frame = None
-            with suppress(pl.exceptions.ComputeError):
-                frame = syntax.parse(block, len(names), floats) if floats else None
-            if frame is None:
-                frame = syntax.parse(block, len(names))
-                cells = {at: frame.to_series(at).drop_nulls() for at in floats}
-                floats = [at for at in floats if not cells[at].cast(pl.Float64, strict=False).has_nulls()]
+            frame = syntax.parse_even(block, len(names), floats)
+            if frame is not None and (batch := Batch.of(frame)).filled.all():
+                yield batch
+                continue
+            frame = syntax.parse(block, len(names))
+            cells = {at: frame.to_series(at).drop_nulls() for at in floats}
+            floats = [at for at in floats if not cells[at].cast(pl.Float64, strict=False).has_nulls()]
             yield _checked(syntax, block, frame, least)
 
     def some(places: Sequence[int]) -> Iterator[pl.DataFrame]:
@@ -128,8 +127,6 @@ def _checked(syntax: Syntax, block: Block, frame: pl.DataFrame, least: int) -> B
     if len(counts) != frame.height:
         raise PreplineError(f"its quotes cannot be followed below line {block.above}. Save it again as CSV.")
     batch = Batch.of(frame)
-    if (counts == width).all() and batch.filled.all():
-        return batch
     # An empty record whose first cell is quoted was written on purpose, so it stays even at the end.
     for at in np.flatnonzero(~batch.filled & (np.frombuffer(block.data, np.uint8)[starts] == ord('"'))):
         batch.filled[at] = (

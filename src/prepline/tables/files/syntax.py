@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import codecs
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -43,6 +44,19 @@ def _places(data: bytes, byte: int) -> np.ndarray:
     return np.flatnonzero(np.frombuffer(data, np.uint8) == byte) if byte in data else np.empty(0, np.intp)
 
 
+def _count(data: bytes, byte: int) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == byte))
+
+
+def _lines(file: BinaryIO, size: int) -> bytes:
+    """The next whole lines, in one read, so that they need not be copied."""
+    start = file.tell()
+    file.seek(size - 1, os.SEEK_CUR)
+    size += len(file.readline()) - 1
+    file.seek(start)
+    return file.read(size)
+
+
 @dataclass(frozen=True)
 class Syntax:
     """How a file is cut into cells. With `spaced`, spaces pad them. A separating space stands for any run."""
@@ -58,15 +72,15 @@ class Syntax:
         with path.open("rb") as file:
             file.seek(start or 3 * (file.read(3) == codecs.BOM_UTF8))
             held = b""
-            while data := file.read(size or BLOCK_BYTES):
-                data = held + data + (b"" if data.endswith(b"\n") else file.readline())
+            while data := _lines(file, size or BLOCK_BYTES):
+                data = held + data
                 block = self._block(data if data.endswith(b"\n") else data + b"\n", skip)
                 # A quoted cell that is still open goes on in the next block.
                 cut = block.outside_quotes(_LF).max(initial=-1) + 1 if len(block.quotes) % 2 else None
                 data, held = (block.data, b"") if cut is None else (block.data[:cut], block.data[cut:])
                 if data:
                     yield Block(data, block.quotes[block.quotes < len(data)], skip)
-                    skip += int(np.count_nonzero(np.frombuffer(data, np.uint8) == _LF))
+                    skip += _count(data, _LF)
         if held:
             raise _unclosed(skip + 1)
 
@@ -107,10 +121,27 @@ class Syntax:
         before = np.searchsorted(marks, ends) - np.r_[0, quoted][np.searchsorted(block.quotes, ends) // 2]
         return np.r_[0, ends[:-1] + 1], ends, np.diff(before, prepend=0) + 1
 
+    def parse_even(self, block: Block, width: int, floats: Sequence[int]) -> pl.DataFrame | None:
+        """The rows, if it is quick to see that each has `width` cells, and if those at `floats` are numbers."""
+        try:
+            frame = self.parse(block, width, floats, cut=False)
+        except pl.exceptions.PolarsError:
+            return None
+        if not frame.to_series(-1).has_nulls():
+            return frame
+        if len(block.quotes):
+            return frame if (self.records(block)[2] == width).all() else None
+        return frame if _count(block.data, ord(self.separator)) == (width - 1) * frame.height else None
+
     def parse(
-        self, block: Block, width: int, floats: Sequence[int] = (), only: Sequence[int] | None = None
+        self,
+        block: Block,
+        width: int,
+        floats: Sequence[int] = (),
+        only: Sequence[int] | None = None,
+        cut: bool = True,
     ) -> pl.DataFrame:
-        """A row for each record, cut or padded to `width` cells of text, or to those at the places `only`."""
+        """A row for each record, padded or cut to `width` cells of text, or to those at the places `only`."""
         schema = dict.fromkeys(map(str, range(width)), pl.String)
         frame = pl.read_csv(
             block.data,
@@ -121,8 +152,8 @@ class Syntax:
             columns=only,
             null_values="",
             missing_columns="insert",
-            extra_columns="ignore",
-            truncate_ragged_lines=True,
+            extra_columns="ignore" if cut else "raise",
+            truncate_ragged_lines=cut,
         )
         if self.spaced:
             return frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
