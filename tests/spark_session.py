@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pytest
 
+import prepline as pp
+
 
 @pytest.fixture(scope="session")
 def spark():
@@ -51,7 +53,7 @@ def start_cluster(quick_start=True):
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": "2",
-        "spark.executorEnv.PYTHONPATH": str(Path(__file__).parent.parent),
+        "spark.executorEnv.PYTHONPATH": os.pathsep.join(str(Path(file).parents[1]) for file in (__file__, pp.__file__)),
     }
     for role in ("driver", "executor") if quick_start else ():
         settings[f"spark.{role}.extraJavaOptions"] = "-XX:TieredStopAtLevel=1"

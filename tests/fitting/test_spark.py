@@ -157,3 +157,18 @@ def test_a_deep_graph_travels():
     assert summary.exprs[0] is root
     assert [node.op for node in walk([root])] == [node.op for node in walk([x])]
     assert courier.loads(there.dumps(summary)).exprs[0] is x
+
+
+def test_a_dropped_column_of_an_exotic_type_does_not_matter(spark):
+    exotic = {
+        "variant": "parse_json('{\"a\": 1}')",
+        "nested": "array(named_struct('v', parse_json('1')))",
+        "months": "interval '1' year",
+        "period": "make_interval(1)",
+        "pairs": "map('a', 1)",
+        "nothing": "null",
+    }
+    table = spark.range(40, numPartitions=1).selectExpr(*(f"{e} {name}" for name, e in exotic.items()), "id")
+    prep, adjusted = pp.Recipe([pp.Drop(list(exotic)), pp.Center(), pp.Sample(rows=10)]).fit_adjust(table)
+    assert adjusted.count() == 10
+    assert local(prep.apply(table))["id"].to_list() == [at - 19.5 for at in range(40)]

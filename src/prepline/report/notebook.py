@@ -41,11 +41,6 @@ def _parameters(step: Step) -> str:
     return repr(step.replace(why=None, name=None)).partition("(")[2][:-1]
 
 
-def preprocessor_html(prep: Any) -> str:
-    """What each step learned, and which inputs make each feature."""
-    return program_html(prep.program)
-
-
 def program_html(program: Program) -> str:
     """What each step learned, and which inputs make each feature."""
     return render("preprocessor.html", program=program, entries=entries(program))

@@ -18,8 +18,26 @@ Work = Callable[[Iterator[pl.DataFrame]], Iterable[pl.DataFrame]]
 
 
 def numbered(table: Any) -> Any:
-    """The table with its columns named by place, since Spark ignores case and gives dots a meaning."""
-    return table.toDF(*(f"c{place}" for place in range(len(table.columns))))
+    """The table with its columns named by place, since Spark ignores case and gives dots a meaning.
+
+    A column whose type Arrow or Spark's hash lacks becomes text, so that it does no harm where it is not used.
+    """
+    named = table.toDF(*(f"c{place}" for place in range(len(table.columns))))
+    texts = {f.name: named[f.name].cast("string") for f in named.schema if _is_opaque(f.dataType)}
+    return named.withColumns(texts) if texts else named
+
+
+def _is_opaque(kind: Any) -> bool:
+    from pyspark.sql import types
+
+    match kind:
+        case types.ArrayType():
+            return _is_opaque(kind.elementType)
+        case types.MapType():
+            return _is_opaque(kind.keyType) or _is_opaque(kind.valueType)
+        case types.StructType():
+            return any(_is_opaque(field.dataType) for field in kind)
+    return isinstance(kind, types.VariantType | types.YearMonthIntervalType | types.CalendarIntervalType)
 
 
 def narrowed(table: Any, names: Sequence[str]) -> Any:
@@ -29,31 +47,54 @@ def narrowed(table: Any, names: Sequence[str]) -> Any:
 
 
 def no_rows(table: Any, names: Sequence[str]) -> pl.DataFrame:
-    """An empty Polars frame of a table's types, under these names. Timestamps are in UTC."""
+    """An empty Polars frame of a table's types, under these names."""
+    return fetched(table.limit(0), names)
+
+
+def fetched(table: Any, names: Sequence[str]) -> pl.DataFrame:
+    """A small table as a Polars frame, with its columns under these names."""
     require("pyarrow", "spark")
-    return pl.DataFrame(_arrow_schema(table.schema).empty_table().rename_columns(names))
-
-
-def _arrow_schema(schema: Any) -> Any:
-    from pyspark.sql.pandas.types import to_arrow_schema
-
-    return to_arrow_schema(schema, timezone="UTC")
+    return _from_arrow(table.toArrow(), names)
 
 
 def map_pieces(table: Any, names: Sequence[str], work: Work, result: pl.DataFrame) -> Any:
     """Have each partition's pieces, with their columns under `names`, turned into frames like `result`."""
-    from pyspark.sql.pandas.types import from_arrow_schema
-
-    schema = from_arrow_schema(_to_arrow(result).schema, prefer_timestamp_ntz=True)
-    taken, given = _arrow_schema(table.schema), _arrow_schema(schema)
+    schema, given = _spark_schema(table.sparkSession, tuple(result.schema.items()))
     size = piece_rows(max(len(names), result.width))
 
     def run(batches: Iterator[Any]) -> Iterator[Any]:
-        pieces = (pl.DataFrame(part.cast(taken).rename_columns(names)) for part in _joined(batches, size))
-        for piece in work(piece.rechunk() for piece in pieces):
-            yield from _to_arrow(piece).cast(given).to_batches(max_chunksize=10_000)
+        for piece in work(_from_arrow(part, names).rechunk() for part in _joined(batches, size)):
+            yield from _to_arrow(piece).rename_columns(given.names).cast(given).to_batches(max_chunksize=10_000)
 
     return table.mapInArrow(run, schema)
+
+
+@lru_cache(maxsize=4)  # Each pass of a fit asks again.
+def _spark_schema(session: Any, columns: tuple[tuple[str, pl.DataType], ...]) -> tuple[Any, Any]:
+    """Spark's schema for these Polars columns, and the Arrow schema in which Spark expects them."""
+    from pyspark.sql.types import StructField, StructType, TimestampNTZType
+
+    empty = _to_arrow(pl.DataFrame(schema={f"c{at}": dtype for at, (_, dtype) in enumerate(columns)}))
+    typed = session.createDataFrame(empty).schema
+    # Spark would take wall-clock times for instants in the session's zone.
+    schema = StructType(
+        [
+            StructField(name, TimestampNTZType() if _is_wall_clock(dtype) else field.dataType)
+            for (name, dtype), field in zip(columns, typed, strict=True)
+        ]
+    )
+    return schema, numbered(session.createDataFrame([], schema)).limit(0).toArrow().schema
+
+
+def _is_wall_clock(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Datetime) and dtype.time_zone is None
+
+
+def _from_arrow(table: Any, names: Sequence[str]) -> pl.DataFrame:
+    """Instants are given in UTC, so that nothing depends on the session's time zone."""
+    frame = pl.DataFrame(table.rename_columns(names))
+    instants = [c for c in frame if isinstance(c.dtype, pl.Datetime) and c.dtype.time_zone not in (None, "UTC")]
+    return frame.with_columns(column.dt.convert_time_zone("UTC") for column in instants)
 
 
 def _to_arrow(frame: pl.DataFrame) -> Any:

@@ -6,6 +6,7 @@ import io
 import pickle
 from typing import Any
 
+from prepline.errors import require
 from prepline.program import Expr
 from prepline.program.graph import walk
 
@@ -19,10 +20,9 @@ class Courier:
 
     def dumps(self, value: Any) -> bytes:
         """The bytes of a value. Expressions that the list lacks are added to it."""
-        from pyspark import cloudpickle  # It can also send a user's own summary, from a notebook.
-
         file = io.BytesIO()
-        pickler = cloudpickle.Pickler(file)
+        # Unlike pickle, it can send a user's own summary from a notebook.
+        pickler = require("cloudpickle", "spark").Pickler(file)
         pickler.persistent_id = self._number
         pickler.dump(value)
         return file.getvalue()

@@ -12,7 +12,7 @@ from prepline.errors import PreplineError
 from prepline.fitting.keys import TrainingBatch
 from prepline.fitting.sources.jobs import Job, Needs, Tally, merged, scanned
 from prepline.fitting.sources.parcel import Courier
-from prepline.runtime.spark import map_pieces, no_rows, numbered
+from prepline.runtime.spark import fetched, map_pieces, numbered
 from prepline.tables.frame import Frame, as_frame
 
 _RESULTS = pl.DataFrame(schema={"part": pl.Int32, "result": pl.Binary})
@@ -38,7 +38,7 @@ class SparkTable:
         self._table = numbered(table)
         self._own = dict(zip(self._names, self._table.columns, strict=True))
         self._unique: dict[tuple[str, ...], bool] = {}
-        self.head = self._fetch(self._table.limit(head_rows))
+        self.head = fetched(self._table.limit(head_rows), self._names)
 
     def run(self, jobs: Sequence[Job], ids: Sequence[str], tell: Callable[[int], object]) -> list[Tally]:
         courier = Courier([])
@@ -60,11 +60,7 @@ class SparkTable:
 
         table = self._keyed(self._names, (), numbers_twins=True)
         drawn = table.orderBy(xxhash64("place", "earlier", lit(str(seed)))).limit(rows)
-        return self._fetch(drawn.drop("place", "earlier"))
-
-    def _fetch(self, few: Any) -> pl.DataFrame:
-        schema = no_rows(few, self._names).schema
-        return pl.DataFrame(few.toArrow().rename_columns(self._names)).cast(schema)
+        return fetched(drawn.drop("place", "earlier"), self._names)
 
     def _map(
         self,
