@@ -53,7 +53,9 @@ def start_cluster(quick_start=True):
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": "2",
-        "spark.executorEnv.PYTHONPATH": os.pathsep.join(str(Path(file).parents[1]) for file in (__file__, pp.__file__)),
+        "spark.executorEnv.PYTHONPATH": os.pathsep.join(
+            str(Path(file).parents[1]) for file in (__file__, pp.__file__)
+        ),
     }
     for role in ("driver", "executor") if quick_start else ():
         settings[f"spark.{role}.extraJavaOptions"] = "-XX:TieredStopAtLevel=1"

@@ -1,4 +1,4 @@
-"""Apply a program to a PySpark DataFrame. Executors run the batch runtime on their Arrow batches."""
+"""Apply a program to a PySpark DataFrame. It runs as SQL where that is exact, or else on Arrow batches."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ import polars as pl
 from prepline.errors import PreplineError, Rejected, require
 from prepline.program import Program, storage
 from prepline.runtime.batch.applier import Applier, OnReject
+from prepline.runtime.contract.values import require_columns
+from prepline.runtime.spark_sql import apply_as_sql
 from prepline.tables.pieces import piece_rows
 
 Work = Callable[[Iterator[pl.DataFrame]], Iterable[pl.DataFrame]]
@@ -64,7 +66,9 @@ def map_pieces(table: Any, names: Sequence[str], work: Work, result: pl.DataFram
 
     def run(batches: Iterator[Any]) -> Iterator[Any]:
         for piece in work(_from_arrow(part, names).rechunk() for part in _joined(batches, size)):
-            yield from _to_arrow(piece).rename_columns(given.names).cast(given).to_batches(max_chunksize=10_000)
+            yield from (
+                _to_arrow(piece).rename_columns(given.names).cast(given).to_batches(max_chunksize=10_000)
+            )
 
     return table.mapInArrow(run, schema)
 
@@ -93,7 +97,9 @@ def _is_wall_clock(dtype: pl.DataType) -> bool:
 def _from_arrow(table: Any, names: Sequence[str]) -> pl.DataFrame:
     """Instants are given in UTC, so that nothing depends on the session's time zone."""
     frame = pl.DataFrame(table.rename_columns(names))
-    instants = [c for c in frame if isinstance(c.dtype, pl.Datetime) and c.dtype.time_zone not in (None, "UTC")]
+    instants = [
+        c for c in frame if isinstance(c.dtype, pl.Datetime) and c.dtype.time_zone not in (None, "UTC")
+    ]
     return frame.with_columns(column.dt.convert_time_zone("UTC") for column in instants)
 
 
@@ -115,28 +121,43 @@ def _joined(batches: Iterator[Any], size: int) -> Iterator[Any]:
         yield pyarrow.Table.from_batches(held)
 
 
-def apply_on_spark(program: Program, table: Any, on_reject: OnReject) -> Any:
+def apply_on_spark(program: Program, table: Any, on_reject: OnReject, *, prefer_sql: bool = True) -> Any:
     """An absent column is an error now; a rejected row fails the job that reaches it."""
-    return _run(program, table, partial(_features, on_reject=on_reject))
+    saved, (narrow, names) = storage.to_bytes(program), _needed(program, table)
+    step = partial(_features, on_reject=on_reject)
+    result = step(_applier(saved), no_rows(narrow, names))
+    if prefer_sql and (found := apply_as_sql(program, narrow, names, result, on_reject)) is not None:
+        return found
+    return _on_executors(saved, narrow, names, step, result)
 
 
 def screen_on_spark(program: Program, table: Any) -> tuple[Any, Any]:
     """The kept rows, and the reasons for the others. Rows have no numbers, so ids take the place of `row`."""
-    return apply_on_spark(program, table, "drop"), _run(program, table, partial(_reasons, ids=program.ids))
+    saved, (narrow, names) = storage.to_bytes(program), _needed(program, table)
+    step = partial(_reasons, ids=program.ids)
+    reasons = _on_executors(saved, narrow, names, step, step(_applier(saved), no_rows(narrow, names)))
+    return apply_on_spark(program, table, "drop"), reasons
 
 
-def _run(program: Program, table: Any, step: Callable[[Applier, pl.DataFrame], pl.DataFrame]) -> Any:
+def _needed(program: Program, table: Any) -> tuple[Any, list[str]]:
+    """The columns that the program reads or hands on, and their names."""
     wanted = {*(field.name for field in program.contract), *program.ids, program.target}
     names = [name for name in table.columns if name in wanted] or table.columns[:1]
-    saved = storage.to_bytes(program)
-    applier = _applier(saved)
     # All the names are shown, so that an absent column is told with its near miss.
-    applier.batch(pl.DataFrame(schema=dict.fromkeys(table.columns, pl.Null)))
+    require_columns(program.contract, dict.fromkeys(table.columns, 0), table.columns)
     if len(set(names)) < len(names):
         raise PreplineError("The table has several columns of one name. Rename them.")
-    narrow = narrowed(table, names)
-    result = step(applier, no_rows(narrow, names))
-    return map_pieces(narrow, names, lambda pieces: map(partial(step, _applier(saved)), pieces), result)
+    return narrowed(table, names), names
+
+
+def _on_executors(
+    saved: bytes,
+    table: Any,
+    names: Sequence[str],
+    step: Callable[[Applier, pl.DataFrame], pl.DataFrame],
+    result: pl.DataFrame,
+) -> Any:
+    return map_pieces(table, names, lambda pieces: map(partial(step, _applier(saved)), pieces), result)
 
 
 @lru_cache(maxsize=1)  # A worker process serves many tasks.
