@@ -23,7 +23,7 @@ _EMBEDDED = 60_000
 
 
 def write_report(
-    program: Any,
+    program: Program | None,
     table: Any,
     path: str | os.PathLike[str],
     *,
@@ -37,7 +37,6 @@ def write_report(
         target: The column to predict, if the preprocessor does not say.
         dictionary: Where to save the data dictionary too, as CSV.
     """
-    program = getattr(program, "program", program)
     if dictionary is not None and program is None:
         raise PreplineError("A data dictionary lists a preprocessor's features. Give a preprocessor too.")
     _check_distinct({"table": table, "page": path, "dictionary": dictionary})

@@ -23,4 +23,5 @@ hash_bucket = Primitive(
     valid=lambda _, attrs: (
         0 < attrs["buckets"] <= MAX_BUCKETS and attrs["function"] in get_args(HashFunction)
     ),
+    code=True,
 )

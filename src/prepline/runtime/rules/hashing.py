@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-import polars as pl
 
 from prepline.algorithms.hashing import hash_all, hasher
+from prepline.deferred import pl
 from prepline.program import Expr
 from prepline.runtime.rules.registry import for_column, for_value
 
