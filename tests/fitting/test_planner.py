@@ -18,14 +18,14 @@ def numbers(rows=3000):
     return pl.DataFrame(dict(zip("abc", np.random.default_rng(0).lognormal(size=(3, rows)), strict=True)))
 
 
-def test_the_standard_workload_takes_three_passes_and_gives_the_same_program(stream, monkeypatch):
+def test_the_standard_workload_takes_two_passes_and_gives_the_same_program(stream, monkeypatch):
     table, recipe = workload.table(40_000), workload.recipe()
     held = recipe.fit(table)
     passes = stream(15_000)
     planned = recipe.fit(table.lazy())
-    # Two find the exact medians, and the moments of the filled columns must wait for those.
-    assert len(passes) == 3
-    assert passes[0] == {"Spellings": 8, "Quantiles": 20, "Counts": 16}
+    # Two find the exact medians, and the moments of the filled columns follow from the raw ones.
+    assert len(passes) == 2
+    assert passes[0] == {"Spellings": 8, "Quantiles": 20, "Counts": 16, "Moments": 20}
     assert sum(made["Moments"] for made in passes) == 20
     assert_frame_equal(planned.apply(table), held.apply(table), rel_tol=1e-13, abs_tol=1e-13)
     assert planned.program.steps[0].learned == held.program.steps[0].learned
@@ -125,3 +125,14 @@ def test_a_table_that_changes_between_passes_is_refused(stream):
     stream(1000)
     with pytest.raises(pp.PreplineError, match="changed between two passes"):
         pp.Recipe([pp.Center(), pp.MaxAbsScale()]).fit(table)
+
+
+@pytest.mark.parametrize("scaler", [pp.Standardize(), pp.Rescale()], ids=repr)
+@pytest.mark.parametrize("imputer", [pp.Impute(strategy="mean"), pp.Impute(value=-1e6)], ids=repr)
+def test_scaling_an_imputed_column_takes_no_further_pass(stream, imputer, scaler):
+    table = numbers().with_columns(pl.when(pl.col("c") < 0.5).then("a").alias("a"))
+    recipe = pp.Recipe([imputer, scaler])
+    wanted = recipe.fit(table).apply(table)
+    passes = stream(1000)
+    assert_frame_equal(recipe.fit(table.lazy()).apply(table), wanted, rel_tol=1e-12, abs_tol=1e-12)
+    assert len(passes) == 1

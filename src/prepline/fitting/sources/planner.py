@@ -24,6 +24,7 @@ from prepline.fitting import passes
 from prepline.fitting.keys import TrainingBatch, uniform
 from prepline.fitting.sources.canonical import Canonical
 from prepline.fitting.sources.jobs import Job, Overflow, Selection, Source, Tally
+from prepline.fitting.sources.unfilled import refilled, unfilled
 from prepline.program import Check, Expr
 from prepline.summaries import RowSample, Summary
 from prepline.summaries.base import CHANGED
@@ -182,7 +183,7 @@ class PlannedRows:
         except Overflow:
             return False
         for summary, answer in zip(summaries, answers, strict=True):
-            results = vars(answer.copy()).items()
+            results = vars(refilled(answer, summary)).items()
             own = {"exprs": summary.exprs, "key": summary.key}
             vars(summary).update({k: v for k, v in results if not isinstance(v, Expr)}, **own)
         return True
@@ -206,7 +207,7 @@ class PlannedRows:
         return [check for check in checks if check not in settled]
 
     def _request(self, selection: Selection, summary: Summary | None) -> _Request:
-        key, shared = (None, None) if summary is None else self.canonical.summary(summary)
+        key, shared = (None, None) if summary is None else self.canonical.summary(unfilled(summary))
         if summary is not None and type(summary).merge is Summary.merge:
             raise self._refusal()
         return self._planner.requests.setdefault((selection, key), _Request(selection, shared))
