@@ -217,3 +217,22 @@ def test_sql_makes_no_method_too_long_for_the_jvm_to_compile(spark, capsys, tmp_
     found = workload.recipe().fit(table).apply(spark.read.parquet(str(tmp_path / "a.parquet")))
     assert "MapInArrow" not in plan(found, capsys)
     assert max(map(int, re.findall(r"maxMethodCodeSize:(\d+)", plan(found, capsys, "codegen")))) <= 8000
+
+
+@pytest.mark.parametrize(
+    "roles",
+    [{"groups": "home", "weights": "w"}, {"ids": "id", "groups": "home", "time": "day", "gap": "2d"}],
+    ids=["groups and weights", "time"],
+)
+def test_roles_give_the_fit_that_memory_gives(spark, roles):
+    rng = np.random.default_rng(1)
+    table = customers(400).drop("a.b `c`")
+    table = table.with_columns(
+        home=rng.integers(60, size=400),
+        w=rng.integers(4, size=400) / 2,
+        day=np.datetime64("2024-01-01") + rng.integers(90, size=400),
+    )
+    recipe = pp.Recipe([pp.TargetEncode("Town"), pp.Standardize("n")], target="y", **roles)
+    wanted = recipe.fit_adjust(table)[1]
+    found = recipe.fit_adjust(on(spark, table).repartition(2))[1]
+    assert_frame_equal(local(found), wanted, rel_tol=1e-9, abs_tol=1e-6)

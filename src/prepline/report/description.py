@@ -53,6 +53,7 @@ class Description:
         return {
             "target": program.target,
             "ids": list(program.ids),
+            "roles": deepcopy(program.facts.get("roles", {})),
             "rows": program.facts.get("rows"),
             "adjusted_rows": program.facts.get("adjusted_rows"),
             "inputs": {field.name: field.kind for field in program.contract},
@@ -76,6 +77,8 @@ class Description:
             f"fitted on {counted(program.facts.get('rows', 0), 'row')}"
             + (f", target {quote(program.target)}" if program.target else "")
         ]
+        if roles := program.facts.get("roles"):
+            lines.append(f"Roles: {shown(roles)}")
         if self.dropped:
             lines += ["", "Dropped from training"]
             lines += some(

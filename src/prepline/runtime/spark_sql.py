@@ -11,9 +11,11 @@ from typing import Any
 import polars as pl
 
 from prepline.errors import PreplineError, PreplineWarning, quote
+from prepline.export.levels import UNWRITTEN
 from prepline.export.limits import ONLY_PYTHON
 from prepline.export.sql import to_sql
-from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Field, Program
+from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Expr, Field, Program
+from prepline.program.graph import walk
 from prepline.runtime.batch.applier import OnReject
 
 # The Spark types that need no conversion. For other types the export rejects some rows that Python accepts.
@@ -23,7 +25,6 @@ _NATIVE = {
     CATEGORY: {"string"},
     DATE: {"date", "timestamp_ntz"},
 }
-UNWRITTEN = "has a type or size that is hard to write as a category"
 # Spark takes seconds to plan a query of more characters than this.
 _LONGEST = 400_000
 # Always true, but Spark's optimizer cannot know it, and so moves nothing across it.
@@ -82,7 +83,14 @@ def _is_exact(program: Program, types: dict[str, str]) -> bool:
         return not field.zone and types.get(field.name) in _NATIVE.get(field.kind, ())
 
     numeric = all(column.expr.kind in (NUMBER, BOOLEAN) for column in program.features)
-    return numeric and not program.watches and all(map(is_native, program.contract))
+    parses = any(map(_parses_text, walk(program.roots)))
+    return numeric and not parses and not program.watches and all(map(is_native, program.contract))
+
+
+def _parses_text(node: Expr) -> bool:
+    """SQL reads fewer spellings than Python does, and reads each row's text where Python reads each distinct one."""
+    reads_text = any(arg.kind == CATEGORY for arg in node.args)
+    return reads_text and node.kind not in (CATEGORY, BOOLEAN) and not node.primitive.code
 
 
 def _query(program: Program, table: str) -> str | None:

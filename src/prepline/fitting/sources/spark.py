@@ -72,7 +72,7 @@ class SparkTable:
         if needs.shared_draws and not ids:
             raise PreplineError(
                 "it deals rows into folds, and Spark rows have no position to go by. "
-                "Name the columns that identify a row, with Recipe(ids=[…])."
+                "Name the columns that identify a row, with Recipe(ids=[…]), or its group, with groups=."
             )
         names = needs.names(self._names, ids)
         if needs.shared_draws or needs.distinct_draws:

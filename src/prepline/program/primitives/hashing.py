@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Literal, get_args
 
-from prepline.algorithms.hashing import buckets_of as buckets_of, digests as digests, hasher as hasher
 from prepline.algorithms.values import EXACT
 from prepline.program.expr import Primitive
 from prepline.program.kinds import CATEGORY, NUMBER
