@@ -19,13 +19,12 @@ X = pd.DataFrame({"x": rng.normal(size=90), "c": rng.choice(["a", "b", None], 90
 Y = 3 * X["x"] + (X["c"] == "a") + 10
 LABELS = pd.Series(np.where(Y > 12, "high", "low"), X.index)
 
-# All must pass but the array API check, which needs SciPy started in a special mode and does not apply,
-# and the check that weights are repeats: steps do not weigh rows.
+# All must pass but the array API check, which needs SciPy started in a special mode and does not apply.
 CHECKS = [
     pytest.param(estimator, check, id=f"{cls.__name__}-{check.func.__name__}")
     for cls in (RecipeTransformer, RecipeClassifier, RecipeRegressor)
     for estimator, check in estimator_checks_generator(cls(PLAIN))
-    if check.func.__name__ not in ("check_array_api_input", "check_sample_weight_equivalence_on_dense_data")
+    if check.func.__name__ != "check_array_api_input"
 ]
 
 

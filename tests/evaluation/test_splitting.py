@@ -269,3 +269,26 @@ def test_bad_input_is_explained(options, message):
 def test_dissimilar_refuses_a_large_table():
     with pytest.raises(PreplineError, match="at most 50,000"):
         split(pl.DataFrame({"x": range(50_001)}), method="dissimilar")
+
+
+def test_a_time_alone_decides_and_the_gap_is_left_out():
+    table = pl.DataFrame({"day": np.arange(100)[::-1], "shop": np.arange(100) % 5})
+    parts = split(table, (0.6, 0.2, 0.2), groups="shop", time="day", gap=5)
+    assert [(part["day"].min(), part["day"].max()) for part in parts] == [(0, 54), (60, 74), (80, 99)]
+    with pytest.raises(PreplineError, match="gap leaves a part with no rows"):
+        split(table, time="day", gap=80)
+
+
+@pytest.mark.parametrize("groups", [None, "shop"])
+def test_weighted_means_and_shares_are_balanced(groups):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(
+        {"x": rng.normal(size=600), "kind": rng.choice(["a", "b"], 600), "w": rng.lognormal(size=600)}
+    )
+    table = table.with_columns(shop=pl.row_index() // 2) if groups else table
+    parts = split(table, groups=groups, weights="w")
+    assert [len(part) for part in parts] == [420, 180]
+    for values in (pl.col("x"), pl.col("kind") == "a"):
+        train, test = (part.select((values * pl.col("w")).sum() / pl.sum("w")).item() for part in parts)
+        assert train == pytest.approx(test, abs=0.01)
+    assert parts[0]["w"].mean() == pytest.approx(parts[1]["w"].mean(), rel=0.02)
