@@ -154,3 +154,13 @@ def test_a_grid_reaches_the_default_model():
 def test_a_fallback_needs_no_weights_to_predict():
     fitted = RecipeRegressor(SCALED, fallback=DummyRegressor(), weights="w").fit(X.assign(w=W), Y)
     assert fitted.predict(X[:1].assign(a=np.inf)).item() == pytest.approx(np.average(Y, weights=W))
+
+
+@pytest.mark.parametrize("target_steps", [[], [pp.Standardize()]])
+def test_durations_are_predicted_and_scored_in_seconds(target_steps):
+    y, recipe = pd.to_timedelta(X["a"].round(3) + 5, "h"), pp.Recipe(target_steps=target_steps)
+    fitted = RecipeRegressor(recipe, LinearRegression()).fit(X, y)
+    np.testing.assert_allclose(fitted.predict(X), y.dt.total_seconds(), atol=3)
+    assert fitted.score(X, y) == pytest.approx(1)
+    result = pp.compare({"a": pp.Recipe(), "b": recipe}, X.assign(y=y), LinearRegression(), target="y", cv=2)
+    assert result.scores.filter(metric="rmse")["score"].max() < 3

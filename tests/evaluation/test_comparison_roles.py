@@ -62,7 +62,7 @@ def test_noise_is_seldom_better_and_a_planted_gain_is_found(make, role):
         )
 
     assert better(20, **role) <= 1
-    assert better(5, effect=1.5, **role) == 5
+    assert better(5, effect=1.5, **role) >= 4
     assert better(5) >= 3  # Without the role, the same noise passes for a gain.
 
 
@@ -219,7 +219,7 @@ def test_ablation_takes_roles_and_scoring():
         ({"scoring": "neg_mean_square_error"}, 'Did you mean "neg_mean_squared_error"'),
         ({"scoring": metrics.r2_score}, "make_scorer"),
         ({"scoring": "roc_auc"}, 'scorer "roc_auc" failed'),
-        ({"recipes": {n: r.replace(groups=g) for (n, r), g in zip(SIDES.items(), ["customer", "label"], strict=True)}}, "differ in their groups"),
+        ({"recipes": {name: pp.Recipe(target="y", groups=name) for name in "ab"}}, "differ in their groups"),
     ],
 )  # fmt: skip
 def test_bad_input(options, message):

@@ -79,6 +79,11 @@ def fit_params(table: Frame, roles: Roles, rows: np.ndarray, given: Mapping[str,
     }
 
 
+def in_seconds(target: np.ndarray) -> np.ndarray:
+    """A target of durations as seconds, which is how steps read them. Any other is unchanged."""
+    return target / np.timedelta64(1, "s") if target.dtype.kind == "m" else target
+
+
 def trained(model: Any, features: Any, target: np.ndarray, params: Mapping[str, Any]) -> Any:
     """A fitted copy of the model. It must take `sample_weight`, and gets `groups` only if it asks for them."""
     from sklearn import clone, config_context, get_config
@@ -97,7 +102,7 @@ def trained(model: Any, features: Any, target: np.ndarray, params: Mapping[str, 
             )
         params |= dict.fromkeys([name] if routed and keys else keys, value)
     with config_context(enable_metadata_routing=routed):
-        return clone(model).fit(features, target, **params)
+        return clone(model).fit(features, in_seconds(target), **params)
 
 
 def _requests(model: Any, name: str) -> bool:

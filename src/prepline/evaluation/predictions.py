@@ -8,7 +8,7 @@ import numpy as np
 
 from prepline.errors import PreplineError
 from prepline.evaluation.calibration import calibrate, corrected
-from prepline.evaluation.estimators import fit_params, goes_sparse, names_for, trained, with_names
+from prepline.evaluation.estimators import fit_params, goes_sparse, in_seconds, names_for, trained, with_names
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
 from prepline.fitting.recipe import Recipe
@@ -35,7 +35,7 @@ class FoldFit:
         self.truth = self._truth(test)
 
     def _truth(self, table: Frame) -> Floats:
-        values = self._prep.truth(table)
+        values = in_seconds(self._prep.truth(table))
         if self._classes is None:
             return np.where(np.isfinite(numbers := values.astype(np.float64)), numbers, np.nan)
         named = labels(values)

@@ -13,6 +13,7 @@ import polars as pl
 from prepline.automatic import auto
 from prepline.errors import PreplineError, PreplineWarning, counted, near_miss, quote
 from prepline.evaluation.design import Design
+from prepline.evaluation.estimators import in_seconds
 from prepline.evaluation.judges import named_models
 from prepline.evaluation.scorers import named_scorers
 from prepline.fitting.folds import row_weights, with_groups
@@ -112,7 +113,7 @@ class Trial:
         self.roles = self._shared_roles(fixed)
         self.task = self.task or next((recipe.task for recipe in fixed if recipe.task), None)
         self._defining = [step for step in fixed[0].target_steps if step.on_target == "define"]
-        truth = self._defined(self.table)
+        truth = in_seconds(self._defined(self.table))
         named = labels(truth)
         found = sorted(set(named) - {None})
         if self.task is None:

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from prepline.automatic import auto
 from prepline.evaluation.calibration import calibrate, corrected
-from prepline.evaluation.estimators import fit_params, goes_sparse, names_for, trained, with_names
+from prepline.evaluation.estimators import fit_params, goes_sparse, in_seconds, names_for, trained, with_names
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
 from prepline.fitting.folds import row_weights
@@ -171,7 +171,7 @@ class _Scored:
         if len(known) < len(truth):
             X, truth = take_rows(X, known), truth[known]
             sample_weight = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return super().score(X, truth, sample_weight)  # type: ignore[misc]
+        return super().score(X, in_seconds(truth), sample_weight)  # type: ignore[misc]
 
 
 class RecipeRegressor(_Scored, RegressorMixin, _WithModel):  # type: ignore[misc]
