@@ -147,6 +147,11 @@ def test_arrays_and_tables_may_follow_one_another():
         np.testing.assert_allclose(fitted.predict(X.to_numpy()), wanted)
 
 
+def test_the_default_regressor_is_tuned_on_whole_groups():
+    folds = RecipeRegressor(SCALED).fit(X, Y, W, G).model_.cv
+    assert len(folds) == 3 and all(set(G[train]).isdisjoint(G[held]) for train, held in folds)
+
+
 def test_a_grid_reaches_the_default_model():
     assert RecipeClassifier(SCALED).set_params(model__C=2).fit(X, Y > 0).model_.C == 2
 

@@ -11,13 +11,14 @@ import numpy as np
 import polars as pl
 
 from prepline.errors import PreplineError
-from prepline.fitting.folds import group_codes, row_weights, with_groups
+from prepline.fitting.folds import group_codes, make_folds, row_weights, with_groups
 from prepline.fitting.roles import Roles
 from prepline.program import Program
 from prepline.tables.frame import Frame
 
 # Wider than this, features with sparse blocks go to a model as a sparse matrix if it takes one.
 _WIDE = 2000
+_TUNING_FOLDS = 3
 # The characters that each library refuses in a feature's name. LightGBM reads a space as an underscore.
 _REFUSED = {"lightgbm": r'[\[\]{}":,\s]', "xgboost": r"[\[\]<]"}
 
@@ -77,6 +78,18 @@ def fit_params(table: Frame, roles: Roles, rows: np.ndarray, given: Mapping[str,
         for name, value in {**own, **given}.items()
         if value is not None
     }
+
+
+def tuned_on_folds(model: Any, rows: Frame, roles: Roles) -> Any:
+    """A default model that tunes itself by `cv`, with folds that keep to the groups or time of these rows."""
+    from sklearn import clone
+
+    if "cv" not in model.get_params() or (roles.time is None and not with_groups(rows, roles).groups):
+        return model
+    try:
+        return clone(model).set_params(cv=make_folds(rows, roles, _TUNING_FOLDS))
+    except PreplineError:
+        return model  # There are too few groups or times, and the folds choose only a penalty.
 
 
 def in_seconds(target: np.ndarray) -> np.ndarray:

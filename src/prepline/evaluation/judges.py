@@ -12,8 +12,10 @@ DEFAULTS = ("forest", "neighbors", "lasso")
 
 def named_models(
     models: Any, classify: bool, rows: int, seed: int, *, weighted: bool, probabilities: bool
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], set[str]]:
     """Unfitted, seeded estimators by name, from a name, an estimator, or a list or mapping of those.
+
+    With them come the names of the built-in ones.
 
     Args:
         weighted: Whether the rows have weights, which nearest neighbours cannot take.
@@ -27,12 +29,13 @@ def named_models(
             given[f"{name} {len(given) + 1}" if name in given else name] = model
     if not given:
         raise PreplineError(f"models is empty. Give an estimator, or some of {listed(DEFAULTS)}.")
-    return {
+    ready = {
         str(name): _ready(
             _built_in(m, classify, rows) if isinstance(m, str) else m, name, classify, probabilities, seed
         )
         for name, m in given.items()
     }
+    return ready, {str(name) for name, model in given.items() if isinstance(model, str)}
 
 
 def _built_in(name: str, classify: bool, rows: int) -> Any:

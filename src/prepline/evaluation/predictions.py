@@ -8,7 +8,15 @@ import numpy as np
 
 from prepline.errors import PreplineError
 from prepline.evaluation.calibration import calibrate, corrected
-from prepline.evaluation.estimators import fit_params, goes_sparse, in_seconds, names_for, trained, with_names
+from prepline.evaluation.estimators import (
+    fit_params,
+    goes_sparse,
+    in_seconds,
+    names_for,
+    trained,
+    tuned_on_folds,
+    with_names,
+)
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
 from prepline.fitting.recipe import Recipe
@@ -51,7 +59,7 @@ class FoldFit:
         weights = fit_params(self._train, self._fit.recipe.roles, known, {}).get("sample_weight")
         return np.asarray(np.average(truth[known], axis=0, weights=weights))
 
-    def answers(self, model: Any, methods: list[str]) -> dict[str, Floats]:
+    def answers(self, model: Any, methods: list[str], built_in: bool) -> dict[str, Floats]:
         """What each prediction method gives, in the shape of `truth`, with NaN for a rejected row."""
         prep, sparse = self._prep, goes_sparse(self._prep.program, model)
         if sparse not in self._matrices:
@@ -60,6 +68,8 @@ class FoldFit:
         names = names_for(model, prep.features)
         # A model may work in place, and the next one needs the matrices as they were.
         train, test = (with_names(matrix.copy(), names) for matrix in self._matrices[sparse])
+        if built_in:
+            model = tuned_on_folds(model, self._train.take(self._adjusted.positions), self._fit.recipe.roles)
         model = trained(model, train, self._adjusted.target(), self._params)
         answers = {method: np.full(self.truth.shape, np.nan) for method in methods}
         for method, out in answers.items() if not self.rejected.all() else ():

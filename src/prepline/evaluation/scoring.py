@@ -121,7 +121,9 @@ class Scores:
                             )
                 if name not in self.failed:
                     with self._running(name, title):
-                        predicted[title][name] = own.answers(model, self._methods(model))
+                        predicted[title][name] = own.answers(
+                            model, self._methods(model), title in trial.built_in
+                        )
                         rejected[name] = own.rejected | rejected.get(name, False)
         assert first is not None
         known, units = ~lacking(first.truth), None

@@ -78,7 +78,7 @@ class Trial:
             # Groups that only the recipes name need not be known for new rows.
             replace(self.roles, ids=(), groups=self._given.get("groups", ())).require(held.names)
         weighted, classify = row_weights(self.table, self.roles) is not None, self.classes is not None
-        self.models = named_models(
+        self.models, self.built_in = named_models(
             models, classify, self.table.height, seed, weighted=weighted, probabilities=not self.scorers
         )
         self.design = Design(

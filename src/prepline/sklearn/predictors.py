@@ -16,7 +16,15 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from prepline.automatic import auto
 from prepline.evaluation.calibration import calibrate, corrected
-from prepline.evaluation.estimators import fit_params, goes_sparse, in_seconds, names_for, trained, with_names
+from prepline.evaluation.estimators import (
+    fit_params,
+    goes_sparse,
+    in_seconds,
+    names_for,
+    trained,
+    tuned_on_folds,
+    with_names,
+)
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
 from prepline.fitting.folds import row_weights
@@ -117,6 +125,8 @@ class _WithModel(WithRecipe):
         self._model_names = None if self._names is None else names_for(model, self.preprocessor_.features)
         features = with_names(adjusted.matrix(sparse=self.sparse_), self._model_names)
         own = fit_params(_frame(fit), self.recipe_.roles, adjusted.positions, params)
+        if self.model is None:
+            model = tuned_on_folds(model, _frame(fit).take(adjusted.positions), self.recipe_.roles)
         self.model_ = trained(model, features, target, own)
 
     def _inputs(self, X: Any) -> Any:
