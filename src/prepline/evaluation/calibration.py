@@ -19,8 +19,8 @@ from prepline.evaluation.estimators import fit_params, goes_sparse, names_for, t
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
 from prepline.fitting.folds import make_folds, row_weights, with_groups
-from prepline.fitting.recipe import Recipe
 from prepline.fitting.sources.memory import MemoryRows
+from prepline.fitting.specification import Specification
 from prepline.preprocessor import Preprocessor
 from prepline.tables.frame import Frame
 from prepline.tables.measurements import Floats, Integers, labels
@@ -109,7 +109,7 @@ def calibrate(
 
 
 def _predicted(
-    recipe: Recipe,
+    recipe: Specification,
     table: Frame,
     train: Integers,
     held: Integers,
