@@ -32,8 +32,8 @@ class Preprocessor:
         array([2.])
     """
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def __init__(self, program: Program, shortened: Callable[[Program, Any], Program] | None = None) -> None:
+        self._program, self._shortened = program, shortened
         self._rows: dict[Any, RowRuntime] = {}
         self._numbered = False
 
@@ -53,13 +53,22 @@ class Preprocessor:
         needed = dict.fromkeys(field.name for field in self._program.contract)
         return [name for name in self._program.facts.get("columns", needed) if name in needed]
 
-    def apply(self, table: Any, *, on_reject: OnReject = "raise") -> Any:
+    def apply(self, table: Any, *, on_reject: OnReject = "raise", until: Any = None) -> Any:
         """Ids and features, and the target if it is there, in the kind of table that came in.
 
         Args:
             table: A pandas, Polars, Arrow or Spark table. Anything else that holds rows gives a Polars frame.
             on_reject: "raise" `Rejected`; keep the row with "null" features; or "drop" it.
+            until: Show the table as it is after this step: its name, its number from 1, or the step itself.
+                A `.prep` file holds only what the last step needs, so a loaded preprocessor refuses.
         """
+        if until is not None:
+            if self._shortened is None:
+                raise PreplineError(
+                    "until= needs the preprocessor that Recipe.fit gave, since a saved one holds only what its "
+                    "last step needs. Fit the recipe again."
+                )
+            return Preprocessor(self._shortened(self._program, until)).apply(table, on_reject=on_reject)
         if is_instance(table, "polars", "LazyFrame"):
             from prepline.runtime.batch.lazy import apply_lazily
 

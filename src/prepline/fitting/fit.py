@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,9 +17,10 @@ from prepline.fitting.sources.memory import MemoryRows
 from prepline.fitting.sources.opening import file_facts, open_table
 from prepline.fitting.sources.planner import PlannedRows, Planner
 from prepline.fitting.specification import Specification
+from prepline.fitting.stages import Stages, rewritten
 from prepline.program import BYTES, DATE, LIST, NUMBER, Check, Column, Expr, Program, StepRecord, ops
 from prepline.program.expr import current_step
-from prepline.program.graph import WIDE, building, rewrite, walk
+from prepline.program.graph import WIDE, building, walk
 from prepline.program.primitives.sources import TRAINING_ONLY
 from prepline.program.program import CONTRACT, MAX_FEATURES, live_checks
 from prepline.steps.base import Step
@@ -46,6 +46,7 @@ class Fit:
     Attributes:
         features: The columns of the adjusted table, in which cross-fitted steps have their training form.
         target: The adjusted target; None if the raw column serves, or there is none.
+        stages: The table after each step.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Fit:
     ) -> None:
         self.recipe: Any = recipe
         self._progress = progress
+        self.stages = Stages(recipe)
         self._doing = "the inputs"
         self._file_facts: Mapping[str, Any] = {}
         self.rows = data if isinstance(data, PlannedRows) else self._open(data)
@@ -80,6 +82,7 @@ class Fit:
         for number, step in enumerate(recipe.steps, 1):
             with self._running(step, f"step {number}"):
                 step.fit(table)
+            self.stages.columns.append(layout.features())
             if recipe.time is not None and recipe.time in table and table[recipe.time].kind == DATE:
                 self._dates = self._dates if self._dates is not None else table[recipe.time]
         if withheld := layout.withheld():
@@ -216,18 +219,9 @@ class Fit:
     def _program(self, recover: Callable[[], tuple[Column, ...]]) -> Program:
         training, features = self.training, self.features
         checks = [check for check in training.checks if check not in training.training_only]
+        self.stages.checks = checks
         if training.has_training_nodes or training.targets:
-            new = rewrite([*(c.expr for c in features), *(x for c in checks for x in _parts(c))], as_applied)
-            features = tuple(column._replace(expr=new[column.expr]) for column in features)
-            checks = [
-                replace(
-                    c,
-                    value=new[c.value],
-                    when=new[c.when],
-                    guards=None if c.guards is None else new[c.guards],
-                )
-                for c in checks
-            ]
+            features, checks = rewritten(features, checks, as_applied)
         program = Program(
             features,
             tuple(live_checks(checks, (column.expr for column in features))),
@@ -246,7 +240,3 @@ class Fit:
                     "A step made a feature from what only training rows have. Use ops.cross_fitted."
                 )
         return program
-
-
-def _parts(check: Check) -> list[Expr]:
-    return [check.value, check.when] if check.guards is None else [check.value, check.when, check.guards]

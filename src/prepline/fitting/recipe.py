@@ -83,12 +83,13 @@ class Recipe(Specification):
 
     def fit(self, table: Any, y: Any = None) -> Preprocessor:
         """Learn from training rows. The target may be given apart, as `y`."""
-        return Preprocessor(Fit(*self.bound(table, y)).program)
+        fit = Fit(*self.bound(table, y))
+        return Preprocessor(fit.program, fit.stages.until)
 
     def fit_adjust(self, table: Any, y: Any = None) -> tuple[Preprocessor, Any]:
         """The fitted preprocessor, and the table to train a model on: ids, features, target and weights."""
         fit = Fit(*self.bound(table, y))
-        return Preprocessor(fit.program), Adjusted(fit).table()
+        return Preprocessor(fit.program, fit.stages.until), Adjusted(fit).table()
 
     def bound(self, table: Any, y: Any) -> tuple[Recipe, Any]:
         """This recipe and its table, with `y` made the target column if it is given."""
@@ -104,20 +105,6 @@ class Recipe(Specification):
     def replace(self, **changes: Any) -> Self:
         """A copy with some of its own parameters changed."""
         return dataclasses.replace(self, **changes)
-
-    @property
-    def named_steps(self) -> dict[str, Step]:
-        """The steps, then the target steps, by name. Those without one are called `impute`, `impute_2`…"""
-        every = (*self.steps, *self.target_steps)
-        named: dict[str, Step] = {}
-        for place, step in enumerate(every):
-            stem = ("target_" if place >= len(self.steps) else "") + type(step).__name__.lower()
-            name, copy = step.name or stem, 1
-            while not step.name and (name in named or any(other.name == name for other in every)):
-                copy += 1
-                name = f"{stem}_{copy}"
-            named[name] = step
-        return named
 
     def set_params(self, **changes: Any) -> Self:
         """A copy with changes: `impute__strategy="mean"`, `impute=OtherStep()`, `impute=None` or `seed=1`."""

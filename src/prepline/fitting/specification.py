@@ -31,3 +31,17 @@ class Specification:
     def roles(self) -> Roles:
         """Its ids, groups, time, gap and weights as one value."""
         return Roles(ids=self.ids, groups=self.groups, time=self.time, weights=self.weights, gap=self.gap)
+
+    @property
+    def named_steps(self) -> dict[str, Step]:
+        """The steps, then the target steps, by name. Those without one are called `impute`, `impute_2`…"""
+        every = (*self.steps, *self.target_steps)
+        named: dict[str, Step] = {}
+        for place, step in enumerate(every):
+            stem = ("target_" if place >= len(self.steps) else "") + type(step).__name__.lower()
+            name, copy = step.name or stem, 1
+            while not step.name and (name in named or any(other.name == name for other in every)):
+                copy += 1
+                name = f"{stem}_{copy}"
+            named[name] = step
+        return named

@@ -131,11 +131,15 @@ class Layout:
         self.columns = {column.name: column for column in columns}
         return final
 
-    def exprs(self) -> list[Expr]:
-        """Every column's expression, but for the withheld."""
+    def features(self) -> list[Column]:
+        """Every column but the withheld."""
         if hidden := self.withheld():
-            return [column.expr for name, column in self.columns.items() if name not in hidden]
-        return [column.expr for column in self.columns.values()]
+            return [column for name, column in self.columns.items() if name not in hidden]
+        return list(self.columns.values())
+
+    def exprs(self) -> list[Expr]:
+        """The expression of each of the `features`."""
+        return [column.expr for column in self.features()]
 
 
 class _Names:

@@ -171,7 +171,8 @@ class WeightOfEvidence(_CrossFitted):
 
     It is cross-fitted like `TargetEncode`. The positive class is the later of two; with more, each gets
     `<column>_<class>` against the rest. Missing is a category of its own, and an unseen category gets 0.
-    `describe` gives each column's information value.
+    `describe` gives each column's information value. Left without columns, it takes the categories and the bin
+    numbers that `Bin` made.
 
     Args:
         smooth: The rows added to each count, and twice to each class's total, so that a category with
@@ -185,6 +186,13 @@ class WeightOfEvidence(_CrossFitted):
     """
 
     smooth: Annotated[float, Field(ge=1e-12, le=1e12)] = 1.0
+
+    def chosen(self, table: Table) -> dict[str, Expr]:
+        if self.columns is not None:
+            return super().chosen(table)
+        categories = set(table.select(None, self.natural))
+        names = [name for name in table.layout.columns if name in categories or table[name].op == "bucket"]
+        return {name: table.read(name, self.takes) for name in names}
 
     def needs(self, x: Expr) -> GroupSums:
         if (target := self.table.target).task == "regression":
