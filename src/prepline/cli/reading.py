@@ -61,8 +61,12 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
 
 def with_layouts(reading: ReadOptions, prep: Preprocessor) -> ReadOptions:
     """Options under which training's dialect holds, and a file without a header may have training's columns."""
+    from prepline.runtime.contract.values import typed_levels
+
     program = prep.program
-    reading = replace(reading, trained=program.facts.get("dialect", {}))
+    reading = replace(
+        reading, trained=program.facts.get("dialect", {}), typed_levels=typed_levels(program.contract)
+    )
     every = program.facts.get("columns", prep.inputs)
     if all(re.fullmatch(r"column_\d+", name) for name in every):
         return reading  # Training had no header either, so places are names already.

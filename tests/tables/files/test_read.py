@@ -116,6 +116,28 @@ def test_types(cells, values):
     assert read("k,x\n" + "".join(f"1,{cell}\n" for cell in cells))["x"].to_list() == values
 
 
+def test_a_last_row_with_missing_numbers_is_data():
+    assert read("name,a,b\nAnn,1,2\nBob,2,3\nMary Jo,,\n").row(-1) == ("Mary Jo", None, None)
+
+
+def test_advice_leads_through_a_table_written_by_r():
+    text = '"a" "b"\n"1" 2 "x y"\n"2" 4 "z"\n'
+    with pytest.raises(PreplineError, match="--separator ' '"):
+        read(text)
+    with pytest.raises(PreplineError, match=r"row names.*--skip-rows 1.*--names row,a,b"):
+        read(text, separator=" ")
+    assert read(text, separator=" ", skip_rows=1, names=["row", "a", "b"]).rows() == [
+        (1, 2, "x y"),
+        (2, 4, "z"),
+    ]
+
+
+def test_a_typed_cell_meets_its_trained_level():
+    records, levels = '[{"A": true}, {"A": 7}, {"A": "7"}, {"A": 20.0}]', {"a": {"true": "TRUE", "7": "007"}}
+    table = read(records, kinds={"a": "category"}, trained={}, typed_levels=levels)
+    assert table["a"].to_list() == ["TRUE", "007", "7", "20"]
+
+
 def test_the_contract_matches_names_and_keeps_text():
     table = read("ID ;City;PRICE\n7;1.50;1,5\n8;2;2,5\n9;3;ask\n", kinds=KINDS)
     assert table.columns == list(KINDS)

@@ -35,12 +35,14 @@ def read_delimited(path: Path, options: ReadOptions, known: Collection[str], dro
         sample = "".join(islice(file, skip, skip + 5 * HEAD_ROWS))
     separator = options.separator or (stated[1] if stated else _detect(sample, options.format == "tsv"))
     # Quoted text is emptied, so that a space inside it is not taken for padding.
-    later = re.findall(rf"{re.escape(separator)}( ?)(?=[^\r\n{separator}])", re.sub(r'"[^"]*"', '""', sample))
+    later = re.findall(
+        r"{0}( ?)(?=[^\r\n{0}])".format(re.escape(separator)), re.sub(r'"[^"]*"', '""', sample)
+    )
     syntax = Syntax(separator, options.quoting, separator != " " and 2 * later.count(" ") > len(later))
 
+    if separator == NO_SEPARATOR and sample.partition("\n")[0].strip('"\r') not in known:
+        _refuse_aligned([re.findall(r'"[^"]*"|\S+', line) for line in sample.splitlines() if line.strip()])
     head = _head(syntax, path, skip, len(sample.encode()))
-    if separator == NO_SEPARATOR and head and head[0].cells[0] not in known:
-        _refuse_aligned([row.cells[0].split() for row in head])
     header = find_header(head, options, known)
     _refuse_row_names(header.names, header.lines, [row for row in head if row.line > header.lines])
     given = unguard(pl.Series(header.names, dtype=pl.String)).to_list()
@@ -101,9 +103,8 @@ def _head(syntax: Syntax, path: Path, skip: int, size: int) -> list[Row]:
 
 
 def _refuse_aligned(rows: list[list[str]]) -> None:
-    """Stop at one column whose lines split at spaces into equally many cells, several of them numbers."""
-    width = len(rows[-1])
-    if len(rows) > 1 and len(rows[0]) > 1 and {len(row) for row in rows[1:]} == {width}:
+    """Stop at one column whose lines split at spaces into equally many cells, some of them numbers."""
+    if len(rows) > 1 and len(rows[0]) > 1 and {len(row) for row in rows[1:]} == {width := len(rows[-1])}:
         numbers = sum(all(map(is_value, column)) for column in zip(*rows[1:], strict=True))
         if numbers and width - len(rows[0]) in (0, 1):
             raise PreplineError(

@@ -18,12 +18,13 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from prepline.algorithms.values import EXACT
+from prepline.algorithms.values import EXACT, level_text
 from prepline.errors import PreplineError, listed, near_miss, quote
 from prepline.tables.files.body import Batch, Body, TextTable
 from prepline.tables.files.header import Row, find_header
 from prepline.tables.files.names import column_names
 from prepline.tables.files.options import ReadOptions, option
+from prepline.tables.files.records import respelled
 from prepline.tables.files.strays import HEAD_ROWS
 
 _UNCOMPUTED = re.compile(rb'<c r="\w+"(?: s="\d+")?><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
@@ -47,7 +48,7 @@ def read_excel(path: Path, options: ReadOptions, kinds: Mapping[str, str], drop_
     used = [at for at, column in enumerate(zip(*grid, strict=True)) if column.count("") < len(column)]
     columns = slice(used[0], used[-1] + 1) if used else slice(0)
     head = enumerate(grid[skip : skip + 5 * HEAD_ROWS], skip + 1)
-    rows = [Row(line, line, [_text(cell, ".") or "" for cell in row[columns]]) for line, row in head]
+    rows = [Row(line, line, [_text(cell) or "" for cell in row[columns]]) for line, row in head]
     header = find_header(rows, options, kinds)
     # A cell that is merged downwards stands for each of its rows.
     for (top, at), (bottom, _) in sheet.merged_cell_ranges or ():
@@ -63,8 +64,9 @@ def read_excel(path: Path, options: ReadOptions, kinds: Mapping[str, str], drop_
             strict=True,
         )
     )
-    marks = {name: "." if kinds.get(name) in ("id", "category") else options.decimal or "." for name in names}
-    texts = [[_text(cell, marks[name]) for cell in cells[name]] for name in names]
+    texts = [
+        [_text(respelled(cell, name, kinds, options)) for cell in column] for name, column in cells.items()
+    ]
     frame = pl.DataFrame([pl.Series(str(at), column, pl.String) for at, column in enumerate(texts)])
     if any(given and not column.count() for given, column in zip(header.names, frame, strict=True)):
         _refuse_uncomputed(path)
@@ -104,13 +106,11 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> str:
     return tables[0]
 
 
-def _text(cell: Any, mark: str) -> str | None:
+def _text(cell: Any) -> str | None:
     """A cell with every digit, and a duration as its seconds. An error cell arrives empty."""
-    if isinstance(cell, dt.timedelta):
-        cell = cell.total_seconds()
-    if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() and abs(cell) <= EXACT else repr(cell).replace(".", mark)
-    return str(cell).lower() if isinstance(cell, bool) else str(cell) or None
+    if isinstance(cell, float) and abs(cell) > EXACT:
+        return repr(cell)
+    return level_text(cell.total_seconds() if isinstance(cell, dt.timedelta) else cell) or None
 
 
 def _refuse_uncomputed(path: Path) -> None:

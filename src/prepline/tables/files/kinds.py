@@ -139,8 +139,9 @@ class Typed:
             marked = [column for column in marked if column.name not in mixed]
             found = {name: seen for name, seen in found.items() if name not in mixed}
             chosen = marks.choose(found, not separator or (points and not trained))
-            # Real numbers have points, whatever the texts beside them have.
-            chosen |= {name: "," for name, seen in found.items() if not separator and seen.proofs[","]}
+            if not separator and not trained:
+                # Real numbers keep their points, whatever the texts beside them have.
+                chosen |= {name: "," for name, seen in found.items() if seen.proofs[","] and not seen.doubts}
         marked += [column for column in plain if chosen.get(column.name) == ","]
         for column in marked:
             column.use_mark(chosen.get(column.name, "."), strict=bool(separator))

@@ -138,7 +138,7 @@ class Opened:
             path, encoding = as_utf8(path, name, scratch, options)
             self._encoding = self._encoding or encoding
             if options.format.startswith("json"):
-                table = read_records(path, scratch, options.decimal, kinds)
+                table = read_records(path, scratch, options, kinds)
             else:
                 table = read_delimited(path, options, kinds, self._drop_empty)
         else:

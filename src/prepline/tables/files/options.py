@@ -53,6 +53,7 @@ class ReadOptions:
         pad_rows: Fill rows that end early with missing values.
         quoting: False reads `"` as an ordinary character.
         trained: The fields of training's `Dialect`, when the file is read for a fitted preprocessor.
+        typed_levels: By column, the trained level that a number or truth value in a workbook or JSON stands for.
 
     Example:
         >>> ReadOptions(separator="tab").separator
@@ -73,6 +74,7 @@ class ReadOptions:
     quoting: bool = True
     layouts: Sequence[Sequence[str]] = ()
     trained: Mapping[str, Any] | None = None
+    typed_levels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.separator in ("tab", "\\t"):

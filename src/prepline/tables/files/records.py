@@ -11,17 +11,20 @@ from typing import Any
 
 import polars as pl
 
+from prepline.algorithms.values import level_text
 from prepline.errors import PreplineError
 from prepline.tables.files.body import TextTable
 from prepline.tables.files.names import match_names
+from prepline.tables.files.options import ReadOptions
 from prepline.tables.files.sources import BLOCK, start_of
 
 _SPACE = re.compile(r"\s*")
 
 
-def read_records(path: Path, scratch: Path, decimal: str | None, kinds: Mapping[str, str]) -> TextTable:
+def read_records(path: Path, scratch: Path, options: ReadOptions, kinds: Mapping[str, str]) -> TextTable:
     """The records of a file in UTF-8. Any but large, clean JSON Lines is first written again as JSON Lines."""
-    if decimal != "," and start_of(path).startswith(b"{") and path.stat().st_size > BLOCK:
+    as_they_are = options.decimal != "," and not options.typed_levels
+    if as_they_are and start_of(path).startswith(b"{") and path.stat().st_size > BLOCK:
         with suppress(pl.exceptions.PolarsError), path.open("rb") as file:
             if file.readline() and file.read(1) == b"{":
                 return _scan(path, kinds)
@@ -31,16 +34,24 @@ def read_records(path: Path, scratch: Path, decimal: str | None, kinds: Mapping[
         return TextTable([lambda *_: [pl.DataFrame(schema=schema)]], schema)
     if not any(records):
         raise PreplineError("it holds no records.")
-    # Real numbers are given the mark that the texts beside them have.
-    for row in records if decimal == "," else ():
-        reals = (
-            key for key in row if isinstance(row[key], float) and kinds.get(key) not in ("id", "category")
-        )
-        row |= {key: repr(row[key]).replace(".", ",") for key in reals}
+    if not as_they_are:
+        names = match_names(list({key for row in records for key in row}), kinds)
+        records = [
+            {k: respelled(v, names.get(k, k), kinds, options) for k, v in row.items()} for row in records
+        ]
     clean = scratch / "records"
     with clean.open("w", encoding="utf-8", errors="replace") as out:
         out.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in records)
     return _scan(clean, kinds)
+
+
+def respelled(cell: Any, name: str, kinds: Mapping[str, str], options: ReadOptions) -> Any:
+    """A typed cell as its trained level, or a real number with the decimal mark of the texts beside it."""
+    if name in options.typed_levels and not isinstance(cell, str | None):
+        return options.typed_levels[name].get(level_text(cell), cell)
+    if options.decimal == "," and isinstance(cell, float) and kinds.get(name) not in ("id", "category"):
+        return cell if cell.is_integer() else repr(cell).replace(".", ",")
+    return cell
 
 
 def _scan(path: Path, known: Collection[str]) -> TextTable:

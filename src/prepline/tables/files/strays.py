@@ -51,8 +51,8 @@ def count_strays(rows: Sequence[Sequence[str]]) -> int:
 def _is_stray(row: Sequence[str], columns: list[list[str]], height: int) -> bool:
     """Whether a row has no value in the typed columns, no text that recurs, and two cells out of place.
 
-    A text is out of place in a column whose cells all have other shapes, and a gap in a column that is
-    mostly filled. One such cell is only a bad cell, and gaps alone are only missing values.
+    A text is out of place in a typed column, or as a sentence or a bracket among texts of other shapes. So is
+    a gap in a column that is mostly filled. One such cell is only a bad cell, and gaps alone are only missing values.
     """
     pairs = list(zip(row, columns, strict=False))
     said = [(cell, column) for cell, column in pairs if cell.lower() not in NO_VALUE]
@@ -60,14 +60,14 @@ def _is_stray(row: Sequence[str], columns: list[list[str]], height: int) -> bool
         return True
     if any(cell in column or (is_value(cell) and holds_values(column)) for cell, column in said):
         return False
-    odd, new = 0, False
+    odd = 0
     for cell, column in said:
-        shapes = set(map(_shape, column))
-        if holds_values(column) or (len(column) > 1 and _shape(cell) not in shapes):
-            new = True
-            odd += holds_values(column) or 2 * len(shapes) <= len(column)
+        words = [len(other.split()) for other in column]
+        if holds_values(column) or (len(column) > 1 and _shape(cell) not in set(map(_shape, column))):
+            # A name of two words among names of one is no sentence yet.
+            odd += holds_values(column) or len(cell.split()) > max(words) + 1 or not cell[0].isalnum()
     gaps = sum(2 * len(column) > height for cell, column in pairs if cell in ("", "-"))
-    return new and odd + gaps >= 2 and any(map(holds_values, columns))
+    return odd > 0 and odd + gaps >= 2 and any(map(holds_values, columns))
 
 
 def _shape(cell: str) -> str:
