@@ -84,9 +84,8 @@ class Levels:
 
     def of_text(self, text: str) -> str:
         """The text if it is a level; else the one level that normalizes as it does; else the text."""
-        if text in self.known:
+        if text in self.known or not (form := normalized(text)):
             return text
-        form = normalized(text)
         if (fits := self.irregular.get(form)) is not None:
             return fits[0] if len(fits) == 1 else text
         return form if form in self.known else text

@@ -15,7 +15,7 @@ from prepline.export.lookups import lookup
 from prepline.export.lowering import Rewrite, operation
 from prepline.program import BOOLEAN, CATEGORY, Expr, Field, Program, ops
 from prepline.program.graph import under
-from prepline.program.levels import CARRIERS, carried_inputs
+from prepline.program.levels import carried_inputs
 
 UNWRITTEN = "has a type or size that is hard to write as a category"
 # These ask only whether a text is missing, or is one of some keys.
@@ -66,7 +66,7 @@ def _exposed(program: Program) -> set[Expr]:
     texts = [column.expr for column in program.features]
     for node in under(program.roots):
         compared = node.op == "equal" and any(arg.op == "const" for arg in node.args)
-        texts += [] if node.op in _ONLY_MATCH or node.op in CARRIERS or compared else node.args
+        texts += [] if node.op in _ONLY_MATCH or node.primitive.chooses or compared else node.args
     return {x for text in set(texts) if text.kind == CATEGORY for x in carried_inputs(text)}
 
 

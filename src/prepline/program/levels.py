@@ -20,8 +20,6 @@ from prepline.program.kinds import CATEGORY
 from prepline.program.primitives.sources import read
 from prepline.program.program import Program
 
-# These give one of their arguments unchanged.
-CARRIERS = frozenset({"fill", "where"})
 _LOOKING = frozenset({"position", "equal", "written_number", "hash"})
 
 
@@ -105,6 +103,8 @@ def carried_inputs(text: Expr) -> list[Expr]:
     found, level, seen = [], {text}, {text}
     while level:
         found += [node for node in level if node.op == "input"]
-        level = {a for node in level if node.op in CARRIERS for a in node.args if a.kind == CATEGORY} - seen
+        level = {
+            a for node in level if node.primitive.chooses for a in node.args if a.kind == CATEGORY
+        } - seen
         seen |= level
     return found

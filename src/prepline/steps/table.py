@@ -26,7 +26,7 @@ _INEXACT = frozenset(
     {"power", "log", "log1p", "exp", "expm1", "sin", "cos", "interpolate", "matmul", "path_length"}
     | {"neighbor_values", "neighbor_distance", "embed_text", "image_features"}
 )
-_DISCRETE = frozenset({"floor", "bucket", "element"})
+_DISCRETE = frozenset({"floor", "element"})
 _MENDS = {
     NUMBER: "Add MarkMissing or ParseNumber before it.",
     DATE: "Add ParseDate before it.",
@@ -197,7 +197,7 @@ class Table:
 
 def _inexact(x: Expr) -> Expr | None:
     """A node whose rounding differs between runtimes, and reaches the value of `x`."""
-    nodes = walk([x], stop=lambda node: node.kind != NUMBER or node.op in _DISCRETE)
+    nodes = walk([x], stop=lambda node: node.kind != NUMBER or node.primitive.code or node.op in _DISCRETE)
     return next((node for node in nodes if node.op in _INEXACT), None)
 
 

@@ -14,6 +14,7 @@ from prepline.algorithms.levels import SPACES
 from prepline.export.lookups import WHOLE_LIMIT, numbers_among
 from prepline.export.onnx.graph import Graph
 from prepline.program import BOOLEAN, CATEGORY, Expr, Field
+from prepline.program.primitives.blocks import shrunk
 
 Rule = Callable[..., str]
 _NAN = math.nan
@@ -133,6 +134,11 @@ def _indicators(g: Graph, node: Expr, code: str) -> str:
     return g.number(g("Equal", g.column(g("Floor", code)), g("Range", 0.0, node.width, 1.0)))
 
 
+def _matmul(g: Graph, node: Expr, block: str) -> str:
+    weights, gain = shrunk(node.attrs["weights"])
+    return g("Mul", g("MatMul", block, g.constant(weights)), gain)
+
+
 def _block_is_invalid(g: Graph, _: Expr, block: str) -> str:
     return g.number(g("ReduceMax", g("IsInf", block), g.constant([1], np.int64), keepdims=0))
 
@@ -183,6 +189,6 @@ RULES: dict[str, Rule] = {
     "indicators": _indicators,
     "stack": lambda g, _, *columns: g("Concat", *map(g.column, columns), axis=1),
     "pick": lambda g, node, block: g("Gather", block, g.constant(node.attrs["index"], np.int64), axis=1),
-    "matmul": lambda g, node, block: g("MatMul", block, g.constant(node.attrs["weights"])),
+    "matmul": _matmul,
     "block_is_invalid": _block_is_invalid,
 }

@@ -7,6 +7,7 @@ import numpy as np
 from prepline.export.lookups import lookup
 from prepline.export.lowering import Rewrite
 from prepline.program import Expr, constant, ops
+from prepline.program.primitives.blocks import shrunk
 
 
 def _code(block: Expr) -> Expr:
@@ -26,9 +27,10 @@ def _matmul(node: Expr) -> Expr | None:
     if block.op != "stack":
         return None
     # A weight of zero still passes a missing value on.
-    rows = weights.T.tolist()
+    small, gain = shrunk(weights)
+    rows = small.T.tolist()
     terms = ([x * w for x, w in zip(block.args, row, strict=True) if w or x.nullable] for row in rows)
-    return ops.stack(*(ops.total(row or [constant(0.0)]) for row in terms))
+    return ops.stack(*(ops.total(row or [constant(0.0)]) * gain for row in terms))
 
 
 def _block_is_invalid(node: Expr) -> Expr | None:
