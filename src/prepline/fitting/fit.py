@@ -52,8 +52,7 @@ class Fit:
     def __init__(
         self, recipe: Specification, data: Any, progress: Callable[[str], object] = lambda _: None
     ) -> None:
-        self.recipe: Any = recipe
-        self._progress = progress
+        self.recipe, self._progress = recipe, progress
         self.stages = Stages(recipe)
         self._doing = "the inputs"
         self._file_facts: Mapping[str, Any] = {}
