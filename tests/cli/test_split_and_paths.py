@@ -28,6 +28,12 @@ def test_split_writes_each_cell_as_it_came(command, name):
     assert a[0] == b[0] == header and sorted(a[1:] + b[1:]) == rows and len(a) == 8
 
 
+def test_split_keeps_ids_as_text_in_a_typed_format(command):
+    Path("all.csv").write_text("id,x\n1.1,1\n1.10,2\n+49,3\n1E5,4\n")
+    assert command("split", "all.csv", "--id", "id", "-o", "a.parquet", "-o", "b.parquet")[0] == 0
+    assert sorted(pl.read_parquet("?.parquet").rows()) == [("+49", 3), ("1.1", 1), ("1.10", 2), ("1E5", 4)]
+
+
 def test_split_guards_text_that_first_enters_a_csv_file(command):
     pl.DataFrame({"n": range(10), "note": ["=1+1"] * 10}).write_parquet("all.parquet")
     assert "7 cells in a.csv" in command("split", "all.parquet", "-o", "a.csv", "-o", "b.parquet")[2]

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from prepline.cli.console import printable, progress, say
-from prepline.cli.options import AsJson, Html, Seed, Tables
+from prepline.cli.options import AsJson, Html, Ids, Seed, Tables
 from prepline.cli.outputs import check_outputs, staged
 from prepline.cli.reading import read_pair, reads_tables
 from prepline.cli.results import echo_json, show
@@ -24,6 +24,7 @@ def split(
     ],
     sizes: Annotated[str, typer.Option(help="A share or row count for each part.")] = "0.7,0.3",
     target: Annotated[str | None, typer.Option(help="The column to stratify on.")] = None,
+    ids: Ids = None,
     groups: Groups = None,
     time: Time = None,
     gap: Gap = None,
@@ -42,7 +43,9 @@ def split(
     """
     from prepline.evaluation import splitting
     from prepline.evaluation.differences import measure, pool
+    from prepline.fitting.roles import Roles
     from prepline.tables.files import read_verbatim
+    from prepline.tables.files.formulas import unguard
     from prepline.tables.files.write import output_format
 
     try:
@@ -55,6 +58,13 @@ def split(
     roles = given_roles(groups, time, gap, weight)
     with progress(f"Reading {tables[0]}") as doing, ExitStack() as written:
         frame, cells, dialect = read_verbatim(tables, reading)
+        Roles(ids=ids or ()).require(frame.columns)
+        # Typed formats get typed values, but an id such as 1.10 or +4917 is not a number.
+        typed = (
+            frame
+            if cells is frame
+            else frame.with_columns(unguard(cells[name].cast(str)) for name in ids or ())
+        )
         # The file's own separator keeps the meaning of its decimal marks.
         separator = (
             dialect.separator if dialect.separator in ",;|" else ";" if dialect.decimal == "," else ","
@@ -68,7 +78,7 @@ def split(
             if cells is not frame and output_format(path) in ("csv", "tsv"):
                 written.enter_context(staged(cells.filter(chosen == place), path, verbatim=separator))
             else:
-                written.enter_context(staged(part, path))
+                written.enter_context(staged(typed.filter(chosen == place), path))
             worst = measure(pool(parts[0], part), parts[0].height).row(0, named=True) if place else {}
             column, gap = worst.get("column"), worst.get("difference")
             found.append({"file": path, "rows": part.height, "worst_column": column, "difference": gap})
