@@ -13,6 +13,7 @@ from prepline.fitting.fit import Fit
 from prepline.program.graph import walk
 from prepline.tables.frame import as_frame
 from tests.conformance.cases import CASES
+from tests.conformance.test_streaming import IN_MEMORY_ONLY
 from tests.streaming import stream  # noqa: F401
 
 REFUSE_WEIGHTS = {"ImputeNeighbors", "EmbedCategory", "Autoencoder"}
@@ -22,8 +23,9 @@ CROSS_FITTED = {"TargetEncode", "WeightOfEvidence"}
 # These choose by the target, and their choice is one parameter for all rows, like a model's.
 CHOOSE_BY_TARGET = {"SelectByScore", "SelectByModel", "SelectBySearch", "EmbedCategory"}
 
-each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-SUPERVISED = [case for case in CASES if case.target]
+
+def each(cases):
+    return pytest.mark.parametrize("case", list(cases), ids=lambda case: case.name)
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +52,7 @@ def _assert_close(found, wanted, case):
     assert_frame_equal(found, wanted, **dict.fromkeys(["rel_tol", "abs_tol"], max(case.tolerance, 1e-6)))
 
 
-@each_case
+@each(CASES)
 def test_whole_weights_give_the_estimates_of_repeated_rows(case):
     times = np.random.default_rng(3).integers(4, size=case.rows)
     table = _table(case, unit=np.arange(case.rows), weight=times)
@@ -69,10 +71,8 @@ def test_whole_weights_give_the_estimates_of_repeated_rows(case):
         _assert_close(*(prep.apply(case.training(), on_reject="null") for prep in (weighted, repeated)), case)
 
 
-@each_case
+@each(case for case in CASES if not _refuses_weights(case) and not _names(case) & IN_MEMORY_ONLY)
 def test_fractional_weights_give_the_same_fit_on_a_stream(case, stream):  # noqa: F811
-    if _refuses_weights(case) or _names(case) & {"Smote", "DropDuplicates"}:
-        return
     rng = np.random.default_rng(4)
     table = _table(case, weight=rng.random(case.rows) / 100, day=rng.integers(40, size=case.rows))
     recipe = case.recipe.replace(weights="weight", time="day", ids="day")
@@ -105,10 +105,8 @@ def _chooses_by_target(case):
     return by_target or bool(_names(case) & (CHOOSE_BY_TARGET | PICK_ROWS))
 
 
-@pytest.mark.parametrize("case", SUPERVISED, ids=lambda case: case.name)
+@each(case for case in CASES if case.target and not _chooses_by_target(case))
 def test_no_row_holds_a_later_target_or_one_of_its_group(case):
-    if _chooses_by_target(case):
-        return
     assert _is_cross_fitted(case) or not _names(case) & CROSS_FITTED
     day = np.random.default_rng(5).integers(30, size=case.rows)
     for gap in (0, 4):
