@@ -206,3 +206,11 @@ def test_loading_and_applying_a_row_import_no_polars(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", script, tmp_path / "p.prep"], capture_output=True, text=True)
     assert done.stdout.strip() == "[1.0, 0.0, 1.0] False", done.stderr
+
+
+def test_numbers_with_a_decimal_comma_that_become_indicators_are_announced():
+    table = {"x": [*(f"{n},5" for n in range(50)), "?"]}
+    with pytest.warns(pp.PreplineWarning, match=r'MarkMissing.* and ParseNumber\("x"\)'):
+        pp.Recipe([pp.OneHot()]).fit(table)
+    prep = pp.Recipe([pp.MarkMissing("x", values=["?"]), pp.ParseNumber("x"), pp.OneHot()]).fit(table)
+    assert prep.apply_row({"x": "2,5"}) == [2.5]

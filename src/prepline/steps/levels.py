@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, Self
@@ -18,6 +19,7 @@ from prepline.summaries import Summary
 
 # Categories look like measurements where at least this many are numbers, and at most this many are not.
 _MANY_NUMBERS, _FEW_WORDS = 20, 3
+_NUMERAL = re.compile(rf"{PLAIN_NUMBER.pattern}|[+-]?[0-9][0-9.,]*")
 
 
 class Variants(Summary):
@@ -87,7 +89,7 @@ def _warn_of_numbers(field: Field, levels: Sequence[str]) -> None:
     texts = [level.strip() for level in (levels if len(levels) <= 200 else [*levels[:100], *levels[-100:]])]
     words, numbers = list[str](), list[str]()
     for text in texts:
-        (numbers if PLAIN_NUMBER.fullmatch(text) else words).append(text)
+        (numbers if _NUMERAL.fullmatch(text) else words).append(text)
         if len(words) > _FEW_WORDS or (text[:1] == "0" and text[1:2].isdigit()):
             return
     if len(numbers) < _MANY_NUMBERS or not (words or any("." in text for text in numbers)):
@@ -98,6 +100,10 @@ def _warn_of_numbers(field: Field, levels: Sequence[str]) -> None:
         if words
         else ("numbers as text", f'Cast({name}, to="number")')
     )
+    if not all(map(PLAIN_NUMBER.fullmatch, numbers)):
+        if not any("," in text for text in numbers):
+            return  # They are versions or addresses, such as 1.2.3.
+        mend = f"{mend} and " * bool(words) + f"ParseNumber({name})"
     warnings.warn(
         f"Column {name} holds {held}, and was encoded as {len(levels):,} categories. To use it as a number, "
         f"start the recipe with {mend}. If they are categories, name the column in the step that encodes it.",
