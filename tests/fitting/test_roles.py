@@ -287,3 +287,12 @@ def test_weight_of_evidence_takes_bins():
     prep = pp.Recipe([pp.Bin("x", bins=2), pp.WeightOfEvidence()], target="y").fit(table)
     low, high = prep.apply({"x": [-1, 1], "shop": ["a", "a"]})["x"]
     assert low < -0.5 < 0.5 < high
+
+
+def test_whole_numbers_make_the_same_folds_however_they_are_stored(tmp_path):
+    table = visits().with_columns(customer=pl.when(pl.col("row") > 5).then("customer"))
+    table.write_csv(tmp_path / "visits.csv")
+    recipe = pp.Recipe([pp.TargetEncode("shop")], target="y", ids="row", groups="customer")
+    wanted = recipe.fit_adjust(table)[1]["shop"].to_list()
+    for other in (tmp_path / "visits.csv", table.cast({"customer": pl.Float64, "row": pl.String})):
+        assert recipe.fit_adjust(other)[1].lazy().collect()["shop"].to_list() == pytest.approx(wanted)

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from prepline.algorithms.coded import as_list
+from prepline.algorithms.coded import as_series
 from prepline.algorithms.hashing import digests
 from prepline.program import CATEGORY, Expr, Field, ops
 from prepline.runtime.batch.inputs import Batch
@@ -128,12 +128,19 @@ class TrainingBatch(Batch):
 
     def _numbered(self, name: str, series: pl.Series) -> np.ndarray:
         if series.dtype.is_integer() or series.dtype.is_temporal():
-            whole = series.to_physical().cast(pl.Int64, wrap_numerical=True)
-            return mix(whole.fill_null(0).to_numpy().view(np.uint64), np.uint64(0))
+            return _of_integers(series.to_physical().cast(pl.Int64, wrap_numerical=True))
         coded = super().source(ops.read(Field(name, CATEGORY)))
-        return (
-            digests([text or "" for text in as_list(coded.levels)], "farm").view(np.uint64).take(coded.codes)
-        )
+        # A whole number has one key, whether it comes as an integer, a float or the text of a file.
+        texts = as_series(coded.levels, CATEGORY)
+        whole = texts.cast(pl.Int64, strict=False)
+        hashes = _of_integers(whole)
+        others = np.flatnonzero(~(whole.cast(pl.String) == texts).fill_null(False).to_numpy())
+        hashes[others] = digests(texts[others].fill_null("").to_list(), "farm").view(np.uint64)
+        return hashes.take(coded.codes)
+
+
+def _of_integers(series: pl.Series) -> np.ndarray:
+    return mix(series.fill_null(0).to_numpy().view(np.uint64), np.uint64(0))
 
 
 def occurrence(keys: np.ndarray) -> np.ndarray:
