@@ -71,6 +71,24 @@ def test_a_column_keeps_a_mark_of_its_own(file):
     assert prep.apply(file("id;lat;x;y\n1;48.137;1.250;1,250\n")).row(0) == ("1", 48.137, 1250, 1.25)
 
 
+@pytest.mark.parametrize("gap", ["?", "k.A."])
+def test_numbers_beside_a_word_for_missing_keep_their_size(file, gap):
+    prep = fitted(file(GERMAN + f"4;{gap}\n"), pp.MarkMissing("x", values=[gap]), pp.Cast("x", to="number"))
+    assert prep.apply(file(f"id;x\n1;1.250\n2;{gap}\n3;0,5\n"))["x"].to_list() == [1250, None, 0.5]
+
+
+def test_other_text_stays_as_written(file):
+    path = file("a;b;c\n1,2;1.5;2,5\nnone;old;1.250\n")
+    assert pp.read_table(path).rows() == pp.read_table(path, decimal=",").rows()
+    assert pp.read_table(path).rows() == [("1,2", "1.5", 2.5), ("none", "old", 1250)]
+
+
+def test_a_report_gets_every_column_typed(file):
+    path, kinds = file("x,b,z\n1.5,true,7\n"), {"x": "number", "b": "boolean"}
+    assert pp.read_table(path, kinds=kinds, trained={}).row(0) == (1.5, "true", "7")
+    assert pp.read_table(path, kinds=kinds, trained={}, type_all=True).row(0) == (1.5, True, 7)
+
+
 def test_numbers_with_a_comma_meet_their_levels(file):
     prep = fitted(path := file("id;x\n1;2,5\n2;1.250\n"), pp.OneHot("x"))
     assert prep.apply_matrix(path).tolist() == [[1, 0], [0, 1]]

@@ -69,6 +69,11 @@ def marked_number(text: pl.Series) -> pl.Series | None:
     return None if fits is None else text
 
 
+def marked_with_gaps(text: pl.Series) -> pl.Series | None:
+    """The text itself, if each cell is such a number or holds no digit, as "?" does."""
+    return None if marked_number(text.filter(text.str.contains("[0-9]"))) is None else text
+
+
 def _either_mark(text: pl.Series) -> pl.Series:
     point, comma = (respell(text, mark).cast(pl.Float64, strict=False) for mark in ".,")
     return point.fill_null(comma)

@@ -19,6 +19,8 @@ from prepline.tables.files.syntax import NO_SEPARATOR
 
 KINDS = ("number", "numeral", "category", "boolean", "date", "list", "id", "any")
 _GLANCE = 64
+# With these separators, or with none, a plain 1.234 most likely has a decimal point.
+_POINTS = ("", ",", NO_SEPARATOR)
 _TIMES: list[Reading] = [cells.date, *(partial(cells.datetime, zoned=zoned) for zoned in (False, True))]
 
 
@@ -44,12 +46,18 @@ class _Column:
     @property
     def needs_mark(self) -> bool:
         first = self.readings[0]
-        return first is cells.marked_number or (self.kind in ("number", "numeral") and first is self.text)
+        return first in (cells.marked_number, cells.marked_with_gaps) or (
+            self.kind in ("number", "numeral") and first is self.text
+        )
 
     def use_mark(self, mark: str, strict: bool) -> None:
         def respelled(reading: Reading) -> Reading:
             return lambda text: reading(marks.respell(text, mark, strict))
 
+        if self.readings[0] is cells.marked_with_gaps:
+            self.kind = "numeral" if mark == "," else "category"
+            self.readings = [respelled(self.text) if mark == "," else self.text]
+            return
         numbers = [] if self.kind == "numeral" else [respelled(self.integer), respelled(self.real)]
         self.readings = [*numbers, self.text if self.kind == "any" else respelled(self.text)]
 
@@ -57,7 +65,9 @@ class _Column:
         """Drop the readings that fail on this batch, and say whether there were any."""
         text, before = batch.get_column(self.name).alias(""), len(self.readings)
         if cells.has_word(text.head(_GLANCE)):
-            del self.readings[:-1]
+            self.readings = [r for r in self.readings[:-1] if r is cells.marked_with_gaps] + self.readings[
+                -1:
+            ]
         while len(self.readings) > 1:
             reading = self.readings[0]
             # A glance at the first cells refutes most readings for next to nothing.
@@ -91,16 +101,19 @@ class Typed:
         self.table, self._trained = table, None if options.trained is None else Dialect(**options.trained)
         self._numbers: dict[str, str] = {}
         self._columns: dict[str, _Column] = {}
+        sparing = self._trained and not options.type_all
         for name in (name for name, dtype in table.schema.items() if dtype == pl.String):
-            kind = kinds.get(name, "category" if self._trained else "any")
+            kind = kinds.get(name, "category" if sparing else "any")
             if self._trained and kind == "category" and name in kinds and name in self._trained.marks:
                 kind = "numeral"
             if self._trained and kind in ("number", "numeral"):
                 self._numbers[name] = kind
             kind = "typed id" if kind == "id" and name in table.typed else kind
-            kind = "category" if self._trained and kind not in ("any", "typed id") else kind
+            kind = "category" if name in self._numbers or (sparing and kind in ("date", "boolean")) else kind
             self._columns[name] = _Column(name, kind, unguard if table.separator else pl.Series.clone)
-        self._empty = set() if self._trained else {name for name in table.unnamed if name not in kinds}
+            if kind == "any" and (options.decimal == "," or table.separator not in _POINTS):
+                self._columns[name].readings.insert(-1, cells.marked_with_gaps)
+        self._empty = set() if sparing else {name for name in table.unnamed if name not in kinds}
         self._settle([column for column in self._columns.values() if len(column.readings) > 1], first=True)
         self._choose_marks(options.decimal)
 
@@ -109,7 +122,7 @@ class Typed:
         with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
             while columns or (first and self._empty):
                 again: dict[str, _Column] = {}
-                only = {column.name for column in columns} if self._trained else None
+                only = {column.name for column in columns} if self._trained and not self._empty else None
                 for position, batch in enumerate(self.table.batches(only)):
                     self._empty = {name for name in self._empty if not batch.get_column(name).count()}
                     changes = pool.map(partial(_Column.narrow, batch=batch), columns)
@@ -120,10 +133,15 @@ class Typed:
 
     def _choose_marks(self, stated: str | None) -> None:
         separator, trained = self.table.separator, self._trained
+        gapped = [column for column in self._columns.values() if column.readings[0] is cells.marked_with_gaps]
+        # Such a column stays text, and as written unless a step that makes numbers could take 1.250 for 1.25.
+        for name, seen in marks.gather(self.table, [column.name for column in gapped]).items():
+            if seen.proofs["."] or "." not in seen.examples:
+                del self._columns[name].readings[0]
         marked = [column for column in self._columns.values() if column.needs_mark]
         plain = [column for column in self._columns.values() if column.readings[0] is column.real]
         names = [*self._numbers, *(column.name for column in marked + plain)]
-        points = separator in ("", ",", NO_SEPARATOR)
+        points = separator in _POINTS
         self._unchecked = False
         if stated:
             chosen = dict.fromkeys(names, stated)
@@ -151,7 +169,9 @@ class Typed:
         self.dialect = Dialect()
         if chosen or stated:
             usual = stated or Counter(chosen.values()).most_common(1)[0][0]
-            numeric = {column.name for column in marked if len(column.readings) > 1}
+            numeric = {
+                column.name for column in marked if len(column.readings) > 1 or column.kind == "numeral"
+            }
             own = {name: mark for name, mark in chosen.items() if mark != usual or name in numeric}
             self.dialect = Dialect(separator, usual, marks=own)
 

@@ -40,7 +40,9 @@ def _reading(name: str) -> Iterator[None]:
     except PreplineError as error:
         if str(error).startswith("Cannot read "):
             raise
-        raise PreplineError(f"Cannot read {name}: {error}") from None
+        # `fit` and `apply` take a path, but no reading options.
+        where = " In Python, these options go to pp.read_table." if "(--" in str(error) else ""
+        raise PreplineError(f"Cannot read {name}: {error}{where}") from None
     except (*DAMAGED, pl.exceptions.PolarsError) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0].rstrip(".")
         raise PreplineError(

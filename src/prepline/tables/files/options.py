@@ -53,6 +53,7 @@ class ReadOptions:
         pad_rows: Fill rows that end early with missing values.
         quoting: False reads `"` as an ordinary character.
         trained: The fields of training's `Dialect`, when the file is read for a fitted preprocessor.
+        type_all: With `trained`, type dates, truth values and unexpected columns too, as a report needs.
         typed_levels: By column, the trained level that a number or truth value in a workbook or JSON stands for.
 
     Example:
@@ -74,6 +75,7 @@ class ReadOptions:
     quoting: bool = True
     layouts: Sequence[Sequence[str]] = ()
     trained: Mapping[str, Any] | None = None
+    type_all: bool = False
     typed_levels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
