@@ -37,7 +37,7 @@ def report(
     loaded = load(prep) if prep else None
     reading = with_layouts(reading, loaded) if loaded else reading
     with progress(f"Reading {tables[0]}") as doing:
-        frame = read_table(tables, reading, kinds=loaded.applier.kinds if loaded else None)
+        frame = read_table(tables, reading, kinds=loaded.applier.kinds if loaded else None, type_all=True)
         doing("Writing the report")
         write_report(loaded.program if loaded else None, frame, output, target=target, dictionary=dictionary)
     say(f"Saved {output}{f' and {dictionary}' if dictionary else ''}.")

@@ -41,7 +41,7 @@ class _Column:
             "typed id": [cells.exact_integer],
         }
         self.readings = [*readings.get(kind, []), text]
-        self.last: tuple[pl.Series, pl.Series] | None = None
+        self.last: tuple[Reading, pl.Series, pl.Series] | None = None
 
     @property
     def needs_mark(self) -> bool:
@@ -72,16 +72,16 @@ class _Column:
             reading = self.readings[0]
             # A glance at the first cells refutes most readings for next to nothing.
             if reading(text.head(_GLANCE)) is not None and (values := reading(text)) is not None:
-                self.last = text, values
+                self.last = reading, text, values
                 break
             del self.readings[0]
-            self.last = None
         return len(self.readings) < before
 
     def convert(self, text: pl.Series) -> pl.Series:
         # A table of one batch was converted while it was checked.
         last, self.last = self.last, None
-        values = last[1] if last and last[0].equals(text) else self.readings[0](text)
+        reading = self.readings[0]
+        values = last[2] if last and last[0] is reading and last[1].equals(text) else reading(text)
         if values is None:
             raise PreplineError("it changed while it was read. Try again when it is complete.")
         return values
@@ -163,7 +163,6 @@ class Typed:
         marked += [column for column in plain if chosen.get(column.name) == ","]
         for column in marked:
             column.use_mark(chosen.get(column.name, "."), strict=bool(separator))
-            column.last = None
         self._settle(marked)
         self._marks = {name: chosen.get(name, ".") for name in self._numbers}
         self.dialect = Dialect()
