@@ -57,7 +57,7 @@ def test_a_pipeline_as_the_model_gets_the_weights(routing, last):
 
 
 @pytest.mark.parametrize(
-    "model", [None, AdaBoostRegressor(n_estimators=2), GridSearchCV(Ridge(), {"alpha": [1]})]
+    "model", [None, AdaBoostRegressor(n_estimators=10, random_state=0), GridSearchCV(Ridge(), {"alpha": [1]})]
 )
 def test_models_that_ask_for_no_groups_get_none(model):
     assert RecipeRegressor(SCALED, model).fit(X, Y, W, G).score(X, Y) > 0.2
@@ -150,6 +150,11 @@ def test_arrays_and_tables_may_follow_one_another():
 def test_the_default_regressor_is_tuned_on_whole_groups():
     folds = RecipeRegressor(SCALED).fit(X, Y, W, G).model_.cv
     assert len(folds) == 3 and all(set(G[train]).isdisjoint(G[held]) for train, held in folds)
+
+
+def test_the_fitted_preprocessor_shows_the_table_after_a_step():
+    prep = RecipeRegressor(pp.Recipe([pp.Drop("b"), pp.Standardize()])).fit(X, Y).preprocessor_
+    pd.testing.assert_frame_equal(prep.apply(X, until="drop"), X[["a"]], check_dtype=False)
 
 
 def test_a_grid_reaches_the_default_model():

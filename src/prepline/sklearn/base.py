@@ -113,7 +113,7 @@ class WithRecipe(BaseEstimator):  # type: ignore[misc]
             recipe = self._automatic(table, recipe.target, recipe.roles)
         self.recipe_ = recipe.replace(task=recipe.task or self._task)
         fit = Fit(self.recipe_, table)
-        self.preprocessor_ = Preprocessor(fit.program)
+        self.preprocessor_ = Preprocessor(fit.program, fit.stages.until)
         return fit
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
