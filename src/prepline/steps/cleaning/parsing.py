@@ -79,7 +79,7 @@ class ParseDate(ReadingStep):
 
     Day against month is never guessed: training text that does not prove the order is refused. Any date
     may have a weekday before it and a time after it. Month names are English. Times with offsets are
-    shown in their zone if training had one whole-hour offset, and otherwise in UTC; where training had
+    shown in their zone if training had one offset, and otherwise in UTC; where training had
     none, a time with an offset is unreadable. Blanks are missing. A column of dates stays as it is.
 
     Args:
