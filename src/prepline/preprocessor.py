@@ -40,7 +40,7 @@ class Preprocessor:
     @property
     def program(self) -> Program:
         """The expressions and checks that every runtime and export works from."""
-        return self._program
+        return self._program.by_column
 
     @property
     def features(self) -> list[str]:
@@ -76,7 +76,7 @@ class Preprocessor:
         if is_instance(table, "pyspark.sql", "DataFrame"):
             from prepline.runtime.spark import apply_on_spark
 
-            return apply_on_spark(self._program, table, on_reject)
+            return apply_on_spark(self.program, table, on_reject)
         return self.applier.table(self.applier.batch(table), on_reject)[0]
 
     def apply_matrix(
@@ -109,7 +109,7 @@ class Preprocessor:
         if dtype not in self._rows:
             # A frame's column 0 is named "0", and a row of that frame still has the key 0.
             self._numbered = any(field.name.isdigit() for field in self._program.contract)
-            self._rows[dtype] = RowRuntime(self._program, kind)
+            self._rows[dtype] = RowRuntime(self.program, kind)
             return self.apply_row(row, dtype)
         return self._rows[dtype].exact(row)
 
@@ -124,7 +124,7 @@ class Preprocessor:
         if is_instance(table, "pyspark.sql", "DataFrame"):
             from prepline.runtime.spark import screen_on_spark
 
-            return screen_on_spark(self._program, table)
+            return screen_on_spark(self.program, table)
         batch = self.applier.batch(table)
         kept, failed = self.applier.table(batch, "drop")
         return kept, like(table, self.applier.reasons(batch, np.flatnonzero(failed)))
@@ -139,7 +139,7 @@ class Preprocessor:
         """
         from prepline.runtime.batch.unseen import Unseen
 
-        batch, unseen = self.applier.batch(table), Unseen(self._program)
+        batch, unseen = self.applier.batch(table), Unseen(self.program)
         unseen.add(batch, ~self.applier.failed(batch))
         return dict(unseen.counts.most_common())
 
@@ -147,7 +147,7 @@ class Preprocessor:
         """The input columns that can be recovered from a table or matrix of features."""
         from prepline.runtime.batch import inversion
 
-        return inversion.invert(self._program, features)
+        return inversion.invert(self.program, features)
 
     def invert_target(self, predictions: Any) -> np.ndarray:
         """Predictions of the adjusted target, in the target's own units."""
@@ -176,7 +176,7 @@ class Preprocessor:
         """What each step learned and noticed, and which inputs make each feature."""
         from prepline.report.description import Description
 
-        return Description(self._program)
+        return Description(self.program)
 
     def report(
         self, table: Any, path: str | os.PathLike[str], *, dictionary: str | os.PathLike[str] | None = None
@@ -184,25 +184,25 @@ class Preprocessor:
         """Write one self-contained page on what this does to a table, and with `dictionary`, a CSV of the features."""
         from prepline.report.page import write_report
 
-        write_report(self._program, table, path, dictionary=dictionary)
+        write_report(self.program, table, path, dictionary=dictionary)
 
     def by_input(self, values: Any) -> Any:
         """Sum importances or attributions, one for each feature, back to the input columns."""
         from prepline.report.attribution import by_input
 
-        return by_input(self._program, values)
+        return by_input(self.program, values)
 
     def to_sql(self, table: str, dialect: str = "duckdb") -> str:
         """One query over `table` that gives the features, and the reason for each rejected row."""
         from prepline.export.sql import to_sql
 
-        return to_sql(self._program, table, dialect)
+        return to_sql(self.program, table, dialect)
 
     def to_onnx(self) -> Any:
         """An ONNX model from the named inputs to a feature matrix and a rejected flag."""
         from prepline.export.onnx import to_onnx
 
-        return to_onnx(self._program)
+        return to_onnx(self.program)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.prep` file, atomically."""
@@ -224,7 +224,7 @@ class Preprocessor:
     def _repr_html_(self) -> str:
         from prepline.report.notebook import program_html
 
-        return program_html(self._program)
+        return program_html(self.program)
 
     @cached_property
     def applier(self) -> Applier:

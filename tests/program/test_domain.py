@@ -9,7 +9,6 @@ import pytest
 
 from prepline.program import Field, ops
 from prepline.program.domain import OVERFLOW, Failures
-from prepline.program.expr import current_step
 from prepline.runtime.batch.inputs import Batch
 from prepline.runtime.batch.plan import Plan
 from prepline.tables.frame import as_frame
@@ -30,13 +29,6 @@ OPERATIONS = [
     ops.fill,
     ops.maximum,
 ]
-
-
-@pytest.fixture(autouse=True)
-def in_a_step():
-    token = current_step.set(0)
-    yield
-    current_step.reset(token)
 
 
 def test_no_row_that_passes_is_infinite_or_lost():

@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import prepline as pp
-from prepline.program.graph import WIDE
+from prepline.fitting.fit import WIDE
 
 PREP = pp.Recipe([pp.Rename({"a": "z"}), pp.Center("b")]).fit({"a": [1.5, 2.5], "b": [0.0, 2.0]})
 

@@ -22,18 +22,15 @@ _SUMS = over_rows(
     "squares[j] = squares[j] + d * d",
 )
 _BETWEEN = Kernel("""
-def between(count, values, low, high, inside, tallies):
+def between(count, values, low, high, inside, tally):
     found = 0
     below = 0
-    missing = 0
     for i in range(count):
         x = values[i]
         inside[found] = x
         found += low <= x <= high
         below += x < low
-        missing += x != x
-    tallies[0] = below
-    tallies[1] = missing
+    tally[0] = below
     return found
 """)
 
@@ -73,15 +70,15 @@ def sums_about(values: np.ndarray, centre: float) -> Sums:
     )
 
 
-def between(values: np.ndarray, low: float, high: float) -> tuple[np.ndarray, int, int]:
-    """The values of a contiguous column from `low` to `high`; how many are below those, and how many are missing."""
-    inside, tallies = np.empty(len(values)), np.zeros(2, np.int64)
+def between(values: np.ndarray, low: float, high: float) -> tuple[np.ndarray, int]:
+    """The values of a contiguous column from `low` to `high`, and how many are below those."""
+    inside, tally = np.empty(len(values)), np.zeros(1, np.int64)
 
     def plain() -> int:
         below = values < low
-        tallies[:] = np.count_nonzero(below), np.count_nonzero(values != values)
+        tally[0] = np.count_nonzero(below)
         rows = ((values <= high) > below).nonzero()[0]
         return len(values.take(rows, out=inside[: len(rows)], mode="clip"))
 
-    found = _BETWEEN.run(len(values), [values, low, high, inside, tallies], plain)
-    return inside[:found], int(tallies[0]), int(tallies[1])
+    found = _BETWEEN.run(len(values), [values, low, high, inside, tally], plain)
+    return inside[:found], int(tally[0])

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from prepline.errors import quote
 from prepline.program import BOOLEAN, DATE, NUMBER, Expr, Kind, Program
-from prepline.program.expr import current_step
-from prepline.program.graph import walk
+from prepline.program.graph import assign_step, rewrite
 from prepline.program.program import CONTRACT
 
 # Given a node whose arguments are lowered, gives one that has the same values, or None to keep it.
@@ -54,21 +53,14 @@ def lower(program: Program, rewrites: Mapping[str, Rewrite]) -> Lowered:
 
 def rewritten(source: Lowered, rewrites: Mapping[str, Rewrite]) -> Lowered:
     """Rewrite every node, and every node that a rewrite makes. New nodes belong to the old one's step."""
-    new: dict[Expr, Expr] = {}
 
-    def settle(roots: list[Expr]) -> None:
-        for node in walk(roots, stop=new.__contains__):
-            if node in new:
-                continue
-            token = current_step.set(node.step)
-            try:
-                result = with_args(node, tuple(new[arg] for arg in node.args))
-                if node.op in rewrites and (other := rewrites[node.op](result)) is not None:
-                    settle([other])
-                    result = new[other]
-                new[node] = new[result] = result
-            finally:
-                current_step.reset(token)
+    def restate(node: Expr, new: dict[Expr, Expr]) -> Expr:
+        result = with_args(node, tuple(new[arg] for arg in node.args))
+        result.step = node.step
+        if node.op in rewrites and (other := rewrites[node.op](result)) is not None:
+            assign_step([other], node.step)
+            result = rewrite([other], restate, new)[other]
+        return new.setdefault(result, result)
 
-    settle(source.roots)
+    new = rewrite(source.roots, restate)
     return Lowered([new[expr] for expr in source.features], [(new[when], why) for when, why in source.checks])

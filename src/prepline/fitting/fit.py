@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from prepline.algorithms.native import kernel
 from prepline.errors import PreplineError, PreplineWarning, counted, near_miss, quote
 from prepline.fitting.inverse import inverse, recovered
 from prepline.fitting.row_roles import checked_timeline, checked_weight
@@ -19,11 +20,10 @@ from prepline.fitting.sources.planner import PlannedRows, Planner
 from prepline.fitting.specification import Specification
 from prepline.fitting.stages import Stages, rewritten
 from prepline.program import BYTES, DATE, LIST, NUMBER, Check, Column, Expr, Program, StepRecord, ops
-from prepline.program.expr import current_step
-from prepline.program.graph import WIDE, building, walk
-from prepline.program.primitives.sources import TRAINING_ONLY
+from prepline.program.graph import walk
 from prepline.program.program import CONTRACT, MAX_FEATURES, live_checks
 from prepline.steps.base import Step
+from prepline.steps.blocks import with_blocks
 from prepline.steps.folding import Folding, Timeline
 from prepline.steps.inputs import Inputs, as_applied
 from prepline.steps.layout import Layout
@@ -34,6 +34,8 @@ from prepline.summaries import Summary
 from prepline.tables.frame import Frame
 
 MAX_COLUMNS = 250_000
+# Beyond this many single columns, the inverse is made only when it is asked for.
+WIDE = 500
 _NO_TARGET = "is missing"
 
 
@@ -57,8 +59,7 @@ class Fit:
         self._doing = "the inputs"
         self._file_facts: Mapping[str, Any] = {}
         self.rows = data if isinstance(data, PlannedRows) else self._open(data)
-        with building(len(self.rows.names)):
-            self._run(getattr(data, "native", data))
+        self._run(getattr(data, "native", data))
 
     def _run(self, data: Any) -> None:
         recipe, reserved = self.recipe, self._reserved()
@@ -70,14 +71,21 @@ class Fit:
         self.training = training = Training(self.rows, inputs, recipe.seed, folding)
         if recipe.weights is not None:
             training.weight, training.unit = checked_weight(self.rows, recipe.roles)
-        nodes = inputs.settle(dict.fromkeys(names, ()))
+        parts = self._with_blocks(inputs)
+        nodes = inputs.settle({part: () for part in parts if isinstance(part, str)})
         self.target: Expr | None = None
         self._target_parts: dict[str, Expr | None] = {}
         target = None if recipe.target is None else self._fit_target(recipe.target, nodes.pop(recipe.target))
-        training.guard(nodes.values())
-        layout = Layout(map(Column, nodes, nodes.values()), reserved)
+        columns = [Column(x, nodes[x]) if isinstance(x, str) else x for x in parts if x != recipe.target]
+        training.guard(column.expr for column in columns)
+        layout = Layout(columns, reserved)
         layout.withhold(name for name in recipe.groups if name in nodes and name != recipe.time)
         table = Table(layout, training, target)
+        # A row that is dropped must be counted against its own column.
+        if (checks := [check for check in training.checks if check.when.width]) and self.rows.census(checks)[
+            1
+        ]:
+            layout.split()
         for number, step in enumerate(recipe.steps, 1):
             with self._running(step, f"step {number}"):
                 step.fit(table)
@@ -86,7 +94,7 @@ class Fit:
                 self._dates = self._dates if self._dates is not None else table[recipe.time]
         if withheld := layout.withheld():
             table.drop(withheld)
-        self.features = tuple(table.layout.columns.values())
+        self.features = tuple(layout.features())
         if not self.features:
             raise PreplineError("No feature is left. The table needs a column besides its target and ids.")
         if (width := sum([column.expr.width or 1 for column in self.features])) > MAX_FEATURES:
@@ -99,13 +107,24 @@ class Fit:
         )
         if roles := {role: value for role, value in recipe.roles.given().items() if role != "ids"}:
             training.facts["roles"] = {k: list(v) if isinstance(v, tuple) else v for k, v in roles.items()}
-        if isinstance(data, np.ndarray) and data.ndim == 2:
+        if (isinstance(data, np.ndarray) or hasattr(data, "tocsr")) and data.ndim == 2:
             training.facts["array_width"] = data.shape[1]
-        recover = partial(inverse, table, list(nodes))
+        recover = partial(inverse, table, columns)
         # Few wide tables are ever inverted, and making the inverse is a fifth of their fit.
-        later = len(nodes) > WIDE and table.undoes_cheaply
+        later = len(self.features) > WIDE and table.undoes_cheaply
         self.program = inputs.frozen(self._program(recover if later else partial(tuple, recover())))
         training.close()
+
+    def _with_blocks(self, inputs: Inputs) -> Sequence[Column | str]:
+        """The inputs in order, where those of a table in memory that are plain floats may be blocks."""
+        recipe, training, names = self.recipe, self.training, list(inputs.storage)
+        if not isinstance(self.rows, MemoryRows):
+            return names
+        floats = {name for name, storage in inputs.storage.items() if storage == "float"}
+        floats -= {recipe.target, recipe.time, *recipe.groups, *recipe.optional}
+        sparse = self.rows.frame.is_sparse
+        training.summarizes_blocks = training.weight is None and (sparse or self.rows.height < kernel.LONG)
+        return with_blocks(names, floats, sparse)
 
     def _survey(self, summaries: list[Summary]) -> None:
         self.rows.learn(summaries, [])
@@ -151,13 +170,10 @@ class Fit:
         label = self._doing = f"{step.name or type(step).__name__} ({place})"
         self._progress(label)
         self.training.records.append(StepRecord(label, why=step.why or ""))
-        token = current_step.set(self.training.step)
         try:
             yield
         except PreplineError as error:
             raise PreplineError(f"{label}: {error}") from error
-        finally:
-            current_step.reset(token)
 
     def _fit_target(self, name: str, raw: Expr) -> Target:
         training = self.training
@@ -234,7 +250,7 @@ class Fit:
         )
         for node in walk(program.roots) if training.has_training_nodes or training.targets else ():
             leaks = node.op == "input" and node.attrs["field"].name == self.recipe.target
-            if leaks or node.op in TRAINING_ONLY:
+            if leaks or node.primitive.training_only:
                 raise PreplineError(
                     "A step made a feature from what only training rows have. Use ops.cross_fitted."
                 )

@@ -75,7 +75,20 @@ def scan(summaries: Sequence[Summary], batch: Batch, then: Callable[[Summary], o
     size = max(1, BLOCK // max(batch.height, 1))
     bundles = [alike[at : at + size] for alike in by_class.values() for at in range(0, len(alike), size)]
 
+    def run_in_chunks(summary: Summary) -> bool:
+        (x,) = summary.exprs
+        for values in Plan([x], known=batch.kept).chunks(batch):
+            if x.args and _has_infinity(x, values):
+                return False
+            summary.scan(values)
+        then(summary)
+        return True
+
     def run(bundle: list[Summary]) -> bool:
+        exprs = bundle[0].exprs
+        alone = len(exprs) == 1 and exprs[0].op != "const" and exprs[0] not in ready
+        if batch.height > BLOCK and bundle[0].accumulates and alone and not keeps:
+            return run_in_chunks(bundle[0])
         own = [expr for summary in bundle for expr in summary.exprs if expr not in ready]
         columns = {**ready, **dict(zip(own, whole_columns(own, batch), strict=True))}
         if any(_has_infinity(x, columns[x]) for summary in bundle for x in summary.exprs if x.args):

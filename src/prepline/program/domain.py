@@ -8,7 +8,7 @@ from functools import reduce
 
 from prepline.program import ops
 from prepline.program.expr import Expr
-from prepline.program.graph import walk
+from prepline.program.graph import assign_step, walk
 from prepline.program.ranges import bound
 
 OVERFLOW = "gives a result too large for a number"
@@ -26,6 +26,7 @@ class Failures:
     def of(self, root: Expr) -> dict[str, Expr]:
         """The conditions, by reason. A branch that a row does not take cannot reject it."""
         step, bounds = self.step, self._bounds
+        assign_step([root], step)
         if _only_shifts_and_scales(root, step):
             # As most columns are. The check takes the place of the contract's when rows are run, so it is free.
             return {OVERFLOW: ops.is_invalid(root)}

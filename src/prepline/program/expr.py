@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -14,8 +13,6 @@ import numpy as np
 from prepline.errors import PreplineError
 from prepline.program.kinds import BOOLEAN, CATEGORY, FLOATS, NUMBER, Kind
 
-# Each node remembers the step that made it, so that an export can name the step it refuses.
-current_step: ContextVar[int] = ContextVar("current_step", default=-1)
 PRIMITIVES: dict[str, Primitive] = {}
 MAX_WIDTH = 2**24
 _NO_ATTRS: Mapping[str, Any] = {}
@@ -37,6 +34,7 @@ class Expr:
         uses: The arguments that computing it needs. Only adjusting computes a cross-fitted node.
         width: The number of columns in a block; 0 for a single value.
         nullable: False when the value can never be missing.
+        step: The step that made it, so that an export can name the step it refuses. It is -1 until that is known.
         value: A constant's value; None for any other node.
     """
 
@@ -60,7 +58,7 @@ class Expr:
         self.kind = kind
         self.width = width
         self.nullable = nullable
-        self.step = current_step.get()
+        self.step = -1
 
     __add__, __radd__ = _operator("add"), _operator("add", True)
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)

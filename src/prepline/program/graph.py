@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 
-from prepline.program.expr import PRIMITIVES, Expr, always, current_step
+from prepline.program.expr import Expr, always
 from prepline.program.kinds import Field
-
-# Beyond this many columns, the Python work for each outweighs the arithmetic of a short table.
-WIDE = 500
 
 
 def walk(
@@ -48,35 +43,36 @@ def under(roots: Iterable[Expr]) -> set[Expr]:
     return seen
 
 
-@contextmanager
-def building(columns: int) -> Iterator[None]:
-    """Pause the cycle collector while the graph of a wide table is built, where it would take a third of the time."""
-    pauses = columns > WIDE and gc.isenabled()
-    if pauses:
-        gc.disable()
-    try:
-        yield
-    finally:
-        if pauses:
-            gc.enable()
+def assign_step(roots: Iterable[Expr], step: int) -> None:
+    """Record that this step made whichever nodes under `roots` belong to no step yet."""
+    waiting = list(roots) if step >= 0 else []
+    while waiting:
+        if (node := waiting.pop()).step < 0 and node.args:
+            node.step = step
+            waiting += node.args
 
 
 def rewrite(
-    roots: Iterable[Expr], replace: Callable[[Expr, Mapping[Expr, Expr]], Expr | None]
+    roots: Iterable[Expr],
+    replace: Callable[[Expr, dict[Expr, Expr]], Expr | None],
+    new: dict[Expr, Expr] | None = None,
 ) -> dict[Expr, Expr]:
     """Map each node to its counterpart in a graph where `replace` has swapped some nodes for others.
 
-    `replace` gets a node and the mapping so far, and returns None to keep the node.
+    Args:
+        replace: Gets a node and the mapping so far, and returns None to keep the node. What it makes belongs to the
+            node's step.
+        new: A mapping to add to.
     """
-    new: dict[Expr, Expr] = {}
-    for node in walk(roots):
+    new = {} if new is None else new
+    for node in walk(roots, new.__contains__ if new else None):
+        if node in new:
+            continue
         other = replace(node, new)
         if other is None and any(new[arg] is not arg for arg in node.args):
-            token = current_step.set(node.step)
-            try:
-                other = PRIMITIVES[node.op](*(new[arg] for arg in node.args), **node.attrs)
-            finally:
-                current_step.reset(token)
+            other = node.primitive(*(new[arg] for arg in node.args), **node.attrs)
+        if other is not None:
+            assign_step([other], node.step)
         new[node] = node if other is None else other
     return new
 

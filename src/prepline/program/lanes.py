@@ -9,8 +9,7 @@ from collections.abc import Iterable
 
 from prepline.program import ops
 from prepline.program.expr import Expr
-from prepline.program.graph import walk
-from prepline.program.program import Column
+from prepline.program.graph import assign_step, walk
 
 
 class Lanes:
@@ -30,16 +29,6 @@ class Lanes:
         """The lanes of several expressions, in order."""
         return [lane for root in roots for lane in self.of(root)]
 
-    def of_columns(self, columns: Iterable[Column]) -> list[Column]:
-        """The same features, with a column for each lane."""
-        split: list[Column] = []
-        for column in columns:
-            lanes = self.of(column.expr)
-            split += (
-                map(Column, column.names, lanes) if column.expr.lanewise else [column._replace(expr=lanes[0])]
-            )
-        return split
-
     def _restated(self, node: Expr) -> list[Expr]:
         primitive, split = node.primitive, [self._split[arg] for arg in node.args]
         if primitive.lanes:
@@ -57,4 +46,11 @@ class Lanes:
                 for lanes, arg in zip(split, node.args, strict=True)
             ]
             made = [primitive(*whole, **node.attrs)]
+        assign_step(made, node.step)
         return made
+
+
+def lane_names(block: Expr) -> tuple[str, ...]:
+    """The names of the inputs that the lanes of a block were computed from; none if they have no such input."""
+    inputs = [node for node in walk([block], lambda node: not node.lanewise) if node.op == "input_block"]
+    return inputs[0].attrs["names"] if inputs else ()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ import msgspec
 from prepline.program.expr import Expr
 from prepline.program.graph import fields, under
 from prepline.program.kinds import Field
+from prepline.program.lanes import Lanes, lane_names
 
 CONTRACT = -1
 MAX_FEATURES = 2**26
@@ -135,9 +136,44 @@ class Program:
         """The number of features."""
         return sum(column.expr.width or 1 for column in self.features)
 
+    @cached_property
+    def by_column(self) -> Program:
+        """The same program with each input block, and all that is computed from it, split into single columns."""
+        if not any(node.lanewise for node in under(self.roots)):
+            return self
+        lanes = Lanes()
+        return replace(
+            self,
+            features=tuple(split_columns(self.features, lanes)),
+            checks=tuple(sorted(split_checks(self.checks, lanes), key=attrgetter("step", "column"))),
+            recover=lambda: tuple(split_columns(self.inverse, Lanes())),
+        )
+
     def label(self, step: int) -> str:
         """How messages name a step."""
         return "contract" if step == CONTRACT else self.steps[step].label
+
+
+def split_columns(columns: Iterable[Column], lanes: Lanes) -> list[Column]:
+    """The same features, with a column for each lane."""
+    split: list[Column] = []
+    for column in columns:
+        own = lanes.of(column.expr)
+        split += map(Column, column.names, own) if column.expr.lanewise else [column._replace(expr=own[0])]
+    return split
+
+
+def split_checks(checks: Iterable[Check], lanes: Lanes) -> list[Check]:
+    """The same checks, with one for each lane that names its column."""
+    split = []
+    for check in checks:
+        values, conditions = lanes.of(check.value), lanes.of(check.when)
+        guarded = [None] if check.guards is None else lanes.of(check.guards)
+        names = lane_names(check.when) or [check.column]
+        for at, when in enumerate(conditions):
+            name, value, guards = (own[at % len(own)] for own in (names, values, guarded))
+            split.append(Check(check.step, name, value, when, check.reason, guards))  # type: ignore[arg-type]
+    return split
 
 
 def live_checks(checks: Sequence[Check], outputs: Iterable[Expr]) -> list[Check]:

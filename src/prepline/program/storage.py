@@ -12,20 +12,18 @@ import numpy as np
 
 from prepline.errors import PreplineError, quote
 from prepline.program import archive
-from prepline.program.expr import PRIMITIVES, Expr, blob, constant, current_step, floats
-from prepline.program.graph import building, walk
+from prepline.program.expr import PRIMITIVES, Expr, blob, constant, floats
+from prepline.program.graph import assign_step, walk
 from prepline.program.kinds import BOOLEAN, FLOATS, Field, Kind
 from prepline.program.levels import Lookups
-from prepline.program.primitives.logic import surely
-from prepline.program.primitives.sources import TRAINING_ONLY
 from prepline.program.program import CONTRACT, MAX_FEATURES, Check, Column, Program, StepRecord, Watch
 
 # Format 2 only adds parts that may be absent, so the same reader takes format 1.
 FORMAT = 2
 # The longest text that joining may make, counting each text that comes from the row as `_USUAL_TEXT` characters.
 MAX_JOINED, _USUAL_TEXT = 2**24, 100
-_BYTES_A_COLUMN = 500
-_NEVER_SAVED = TRAINING_ONLY | {primitive.name for primitive in surely.values()}
+# The most single values that splitting a file's blocks into their lanes may make.
+MAX_LANES = 2**26
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 _Step = Annotated[int, msgspec.Meta(ge=-1)]
 _Columns = list[tuple[str, _Index, tuple[str, ...]]]
@@ -94,11 +92,6 @@ class _Arrays:
 
 def to_bytes(program: Program) -> bytes:
     """Serialize a program."""
-    with building(len(program.features)):
-        return _to_bytes(program)
-
-
-def _to_bytes(program: Program) -> bytes:
     roots = [*program.roots, *(column.expr for column in program.inverse)]
     roots += [expr for expr in (program.truth, program.target_inverse) if expr is not None]
     roots += [watch.when for watch in program.watches]
@@ -148,8 +141,7 @@ def from_bytes(data: bytes) -> Program:
             raise PreplineError(
                 f"it has format {version}, and this prepline reads up to format {FORMAT}. Upgrade prepline"
             )
-        with building(len(text) // _BYTES_A_COLUMN):
-            return _program(msgspec.json.decode(text, type=_Document), _Arrays(arrays))
+        return _program(msgspec.json.decode(text, type=_Document), _Arrays(arrays))
     except PreplineError:
         raise
     except RecursionError as error:
@@ -164,11 +156,12 @@ def _program(document: _Document, arrays: _Arrays) -> Program:
     for op, step, args, attrs in document.nodes:
         if step >= len(document.steps):
             raise ValueError("a node belongs to no step")
-        token = current_step.set(step)
-        try:
-            nodes.append(_node(op, [nodes[arg] for arg in args], attrs, arrays))
-        finally:
-            current_step.reset(token)
+        nodes.append(node := _node(op, [nodes[arg] for arg in args], attrs, arrays))
+        if not args:
+            node.step = step
+        assign_step([node], step)
+    if sum(node.width for node in nodes if node.lanewise) > MAX_LANES:
+        raise PreplineError(f"its blocks compute more than {MAX_LANES:,} values for each row")
     _limit_joined_text(nodes)
 
     def columns(entries: _Columns) -> tuple[Column, ...]:
@@ -184,7 +177,10 @@ def _program(document: _Document, arrays: _Arrays) -> Program:
         Watch(step, name, nodes[when], why, share) for step, name, when, why, share in document.watches
     )
     conditions: list[Check | Watch] = [*checks, *watches]
-    if any(c.when.kind != BOOLEAN or c.when.width or c.step >= len(document.steps) for c in conditions):
+    wide = [c.when for c in checks if not c.when.lanewise] + [w.when for w in watches]
+    if any(x.width for x in wide) or any(
+        c.when.kind != BOOLEAN or c.step >= len(document.steps) for c in conditions
+    ):
         raise ValueError("a check is not a condition of a step")
     if not all(_tests_its_input(check) for check in checks if check.step == CONTRACT):
         raise ValueError("a check of the contract does not test its column")
@@ -207,7 +203,7 @@ def _program(document: _Document, arrays: _Arrays) -> Program:
 
 def _tests_its_input(check: Check) -> bool:
     value, when = check.value, check.when
-    named = value.op == "input" and value.attrs["field"].name == check.column
+    named = value.op == "input_block" or (value.op == "input" and value.attrs["field"].name == check.column)
     return named and when.op == "is_invalid" and when.args[0] is value
 
 
@@ -217,7 +213,7 @@ def _node(op: str, args: list[Expr], attrs: dict[str, Any], arrays: _Arrays) -> 
         if kind not in FLOATS and not isinstance(attrs["value"], str | None):
             raise ValueError("a constant is not of its kind")
         return constant(attrs["value"], kind)
-    if op not in PRIMITIVES or op in _NEVER_SAVED:
+    if op not in PRIMITIVES or PRIMITIVES[op].training_only:
         raise PreplineError(f"it uses the operation {quote(op)}, which this prepline lacks. Upgrade prepline")
     primitive = PRIMITIVES[op]
     return primitive(*args, **{k: arrays.decode(v, primitive.attrs[k]) for k, v in attrs.items()})

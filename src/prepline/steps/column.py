@@ -6,9 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
+import numpy as np
+
 from prepline.errors import PreplineError, quote
 from prepline.program import NUMBER, Column, Expr, Kind
 from prepline.steps.base import Columns, Step
+from prepline.steps.blocks import one_lane
 from prepline.steps.selectors import Selector, numeric
 from prepline.steps.table import Table
 from prepline.summaries import Summary
@@ -37,10 +40,18 @@ class SelectingStep(Step, abstract=True):
     natural: ClassVar[Selector] = numeric()
     # The kind that each chosen column is read as; None takes it as it is.
     takes: ClassVar[Kind | None] = NUMBER
+    # Whether its code also holds for an input block, whose summaries are arrays. A subclass does not inherit this.
+    blockwise: ClassVar[bool] = False
+
+    @property
+    def takes_blocks(self) -> bool:
+        """Whether this step, with its parameters, treats the columns of an input block all at once."""
+        return vars(type(self)).get("blockwise", False) and not getattr(self, "keep", False)
 
     def chosen(self, table: Table) -> dict[str, Expr]:
         """The chosen columns, by name."""
-        return {name: table.read(name, self.takes) for name in table.select(self.columns, self.natural)}
+        names = table.select(self.columns, self.natural, lanes=self.takes_blocks)
+        return {name: table.read(name, self.takes) for name in names}
 
 
 class ColumnStep(SelectingStep, abstract=True):
@@ -95,13 +106,28 @@ class ColumnStep(SelectingStep, abstract=True):
         """The name of the column in hand."""
         return vars(self)["_column"]
 
-    def learned(self, **values: Any) -> None:
-        """Record plain values for `describe`."""
-        self.table.learned(self.column, **values)
+    @property
+    def _lanes(self) -> tuple[str, ...]:
+        """The names of the columns in hand, if they are an input block."""
+        column = self.table.layout.get(self.column)
+        return column.labels if column and column.expr.lanewise else ()
 
-    def note(self, text: str) -> None:
-        """Record something for `describe`. The text reads on from the column's name."""
-        self.table.note(f"{quote(self.column)} {text}")
+    def learned(self, **values: Any) -> None:
+        """Record plain values for `describe`. For an input block, an array has one for each column."""
+        lanes, record = self._lanes, self.table.training.record.learned
+        entries = [record.setdefault(name, {}) for name in lanes or [self.column]]
+        for key, value in values.items():
+            plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+            each = plain if lanes and np.ndim(value) else [plain] * len(entries)
+            for entry, own in zip(entries, each, strict=True):
+                entry[key] = own
+
+    def note(self, text: str, where: Any = True) -> None:
+        """Record something for `describe`, where a condition holds. The text reads on from the column's name."""
+        if where is not False and np.any(where):
+            names = self._lanes or [self.column]
+            for at in np.flatnonzero(np.broadcast_to(where, len(names))):
+                self.table.note(f"{quote(names[at])} {text}")
 
     def reject(self, when: Expr, reason: str) -> None:
         """Reject rows where a condition holds. The reason reads on from the column's name."""
@@ -134,6 +160,9 @@ class ColumnStep(SelectingStep, abstract=True):
                 for name in inputs:
                     table.undo(name, made[name], _Undo(self, name, built[name], seen[name]))
         except PreplineError as error:
+            if blocks := [x.labels[0] for x in map(table.layout.get, inputs) if x and x.expr.lanewise]:
+                table.layout.split(blocks)  # Column by column, the error names the one at fault.
+                return self._fit_columns(table)
             about = f"column {quote(self.column)}"
             if about in str(error) or not self.column:
                 raise
@@ -141,7 +170,7 @@ class ColumnStep(SelectingStep, abstract=True):
 
     def _columns(self, table: Table, name: str, built: Built) -> list[Column]:
         if isinstance(built, Expr) and not self.keep:
-            return [Column(name, built)]
+            return [Column(name, built, self._lanes if built.lanewise else ())]
         columns = [Column(name, table[name])] if self.keep else []
         for suffix, part in (
             {} if built is None else built if isinstance(built, Mapping) else {"": built}
@@ -162,7 +191,8 @@ class _Undo:
     built: Any
     seen: Any
 
-    def __call__(self, features: Sequence[Any]) -> Expr | None:
+    def __call__(self, features: Sequence[Any], lane: int | None = None) -> Expr | None:
         shaped = dict(zip(self.built, features, strict=True)) if isinstance(self.built, Mapping) else None
         step = self.step.bound(_column=self.name)
-        return step.invert(shaped or features[0], self.seen) if features else None
+        seen = self.seen if lane is None else one_lane(self.seen, lane)
+        return step.invert(shaped or features[0], seen) if features else None

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import product
 from typing import Any
 
 from prepline.errors import PreplineError, quote
 from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Check, Column, Expr, Kind, constant, ops
 from prepline.program.domain import OVERFLOW, Failures
-from prepline.program.graph import walk
+from prepline.program.graph import assign_step, walk
 from prepline.program.program import Watch
+from prepline.steps.blocks import learn_blocks
 from prepline.steps.formulas import functions
 from prepline.steps.formulas.formula import Formula
 from prepline.steps.formulas.syntax import parse
@@ -21,12 +24,6 @@ from prepline.summaries import Extent, Summary
 
 # Gives the old column from the new features: an expression for each, or a list of them for a block.
 Undo = Callable[[Sequence[Any]], Expr | None]
-# IEEE 754 fixes the result of plain arithmetic, but leaves these to each library or to the order of a sum.
-_INEXACT = frozenset(
-    {"power", "log", "log1p", "exp", "expm1", "sin", "cos", "interpolate", "matmul", "path_length"}
-    | {"neighbor_values", "neighbor_distance", "embed_text", "image_features"}
-)
-_DISCRETE = frozenset({"floor", "element"})
 _MENDS = {
     NUMBER: "Add MarkMissing or ParseNumber before it.",
     DATE: "Add ParseDate before it.",
@@ -49,7 +46,16 @@ class Table:
         self.undoes_cheaply = True
         self._domain = Failures(training.step)
         self._converted: dict[Expr, Expr] = {}
-        training.outputs = layout.exprs
+        training.outputs, layout.on_split = layout.exprs, self._split
+
+    def _split(self, blocks: list[Column]) -> None:
+        """Give the columns of these input blocks checks and inverses of their own."""
+        self.training.split_checks(blocks, self.layout.lanes)
+        for undone, block in product(self.undone.values(), blocks):
+            if block.name in undone:
+                undo: Any = undone.pop(block.name)[1]
+                for at, name in enumerate(block.labels):
+                    undone[name] = [Column(name, constant(0.0))], undo and partial(undo, lane=at)
 
     @property
     def target(self) -> Target:
@@ -66,28 +72,34 @@ class Table:
         return self._target is not None
 
     def __getitem__(self, name: str) -> Expr:
-        return self.layout.columns[name].expr
+        if (column := self.layout.get(name)) is None:
+            raise KeyError(name)
+        return column.expr
 
     def __contains__(self, name: str) -> bool:
-        return name in self.layout.columns
+        return self.layout.get(name) is not None
 
     def select(
         self,
         columns: str | Sequence[str] | Selector | None,
         natural: Selector | None = None,
         blocks: bool = False,
+        lanes: bool = False,
     ) -> list[str]:
-        """The names of the chosen columns. With `blocks`, one that is wholly chosen stays one block."""
+        """The names of the chosen columns. With `blocks`, one that is wholly chosen stays one block.
+
+        With `lanes`, so does an input block, whose columns the step then treats all at once.
+        """
         if columns is None:
             columns = everything() if natural is None or self.training.on_target else natural
         elif not isinstance(columns, Selector):
             names = [columns] if isinstance(columns, str) else columns
             self.training.inputs.named[self.training.step].update(names)
-        return self.layout.select(columns, blocks)
+        return self.layout.select(columns, blocks, lanes)
 
     def read(self, name: str, kind: Kind | None = None) -> Expr:
         """One column as a kind, or the error that says how to make it one."""
-        if name not in self.layout.columns or self[name].width:
+        if name not in self or (self[name].width and not self[name].lanewise):
             found = self.select(name)
             if found != [name]:
                 raise PreplineError(
@@ -129,7 +141,9 @@ class Table:
             originals: Pass over the rows that `Oversample` or `Smote` added. A step whose result depends on how
                 often a value occurs must, since only one class's values were made commoner.
         """
-        self.training.learn(summaries, originals)
+        training = self.training
+        lanes = None if training.summarizes_blocks else self.layout.lanes
+        learn_blocks(summaries, lanes, partial(training.learn, originals=originals))
 
     def height(self) -> int:
         """How many training rows there now are."""
@@ -145,12 +159,12 @@ class Table:
         Returns what replaced each old column, with its final name.
         """
         step = self.training.step
+        assign_step([column.expr for own in (*made.values(), added) for column in own], step)
         if checked:
             for name, columns in [*made.items(), *((column.name, [column]) for column in added)]:
                 for column in columns:
                     self._check(name, column.expr, step)
-        old = self.layout.columns
-        changed = [name for name, new in made.items() if not _holds(new, old.get(name))]
+        changed = [name for name, new in made.items() if not _holds(new, self.layout.get(name))]
         final = self.layout.replace(made, added)
         self.undone.setdefault(step, {}).update(dict.fromkeys(changed, ((), None)))
         return final
@@ -163,8 +177,14 @@ class Table:
     def _check(self, name: str, made: Expr, step: int) -> None:
         expr = made.args[0] if made.op == "indicators" else made
         for reason, when in self._failures(expr).items():
-            old = self.layout.columns.get(name)
-            shown = old.expr if old and not old.expr.width else constant(None) if expr.width else expr
+            old = self.layout.get(name)
+            shown = (
+                old.expr
+                if old and (old.expr.lanewise or not old.expr.width)
+                else constant(None)
+                if expr.width
+                else expr
+            )
             self.training.add_check(Check(step, name, shown, when, reason, expr), reason == OVERFLOW)
 
     def drop(self, names: Iterable[str]) -> None:
@@ -184,6 +204,7 @@ class Table:
 
     def watch(self, column: str, when: Expr, reason: str, share: float) -> None:
         """Have applying warn where a condition holds in far more than this share of the rows."""
+        assign_step([when], self.training.step)
         self.training.inputs.watches.append(Watch(self.training.step, column, when, reason, float(share)))
 
     def learned(self, column: str, /, **values: Any) -> None:
@@ -197,8 +218,8 @@ class Table:
 
 def _inexact(x: Expr) -> Expr | None:
     """A node whose rounding differs between runtimes, and reaches the value of `x`."""
-    nodes = walk([x], stop=lambda node: node.kind != NUMBER or node.primitive.code or node.op in _DISCRETE)
-    return next((node for node in nodes if node.op in _INEXACT), None)
+    nodes = walk([x], stop=lambda node: node.kind != NUMBER or node.primitive.code or node.primitive.discrete)
+    return next((node for node in nodes if node.primitive.inexact), None)
 
 
 def _holds(columns: Sequence[Column], old: Column | None) -> bool:

@@ -10,9 +10,11 @@ import numpy as np
 
 from prepline.algorithms.values import BLANKS, PLAIN_NUMBER
 from prepline.errors import PreplineError, counted, quote
-from prepline.program import CATEGORY, Check, Expr, Kind, StepRecord, constant, ops
+from prepline.program import CATEGORY, Check, Column, Expr, Kind, StepRecord, constant, ops
+from prepline.program.graph import assign_step
+from prepline.program.lanes import Lanes, lane_names
 from prepline.program.primitives import sources
-from prepline.program.program import CONTRACT, live_checks
+from prepline.program.program import CONTRACT, live_checks, split_checks
 from prepline.steps.folding import Folding, Folds
 from prepline.steps.inputs import Inputs
 from prepline.steps.rows import Rows
@@ -34,6 +36,7 @@ class Training:
         targets: The target's expression, once its steps are done, which does the same.
         folding: The rows' groups and periods.
         weight: Each row's weight, if the rows have any; and `unit` is that of one observation.
+        summarizes_blocks: Whether an input block is summarized at once, and not lane by lane.
         without_target: The cross-fitted values that are not made from the target.
     """
 
@@ -42,6 +45,7 @@ class Training:
         self.folding = folding
         self.weight: Expr | None = None
         self.unit = 1.0
+        self.summarizes_blocks = False
         self.without_target: set[Expr] = set()
         self.checks: list[Check] = []
         self.training_only: set[Check] = set()
@@ -78,12 +82,23 @@ class Training:
         for node in nodes:
             if node not in self._guarded:
                 self._guarded.add(node)
-                self.add_check(
-                    Check(CONTRACT, node.attrs["field"].name, node, ops.is_invalid(node), "", node)
-                )
+                node.step = self.step
+                name = node.attrs["names"][0] if node.width else node.attrs["field"].name
+                self.add_check(Check(CONTRACT, name, node, ops.is_invalid(node), "", node))
+
+    def split_checks(self, blocks: Sequence[Column], lanes: Lanes) -> None:
+        """Add a check for each lane of those on these input blocks, which go once nothing needs the blocks."""
+        wanted = {block.labels[0] for block in blocks}
+        for check in [
+            c for c in self.checks if c.when.lanewise and wanted.intersection(lane_names(c.when)[:1])
+        ]:
+            self.checks += (own := split_checks([check], lanes))
+            self._unlikely.update(own if check in self._unlikely else ())
+            self._guarded.update(lane.value for lane in own if lane.step == CONTRACT)
 
     def add_check(self, check: Check, overflow: bool = False) -> None:
         """Drop the training rows that fail a check, and reject such rows at apply."""
+        assign_step([check.value, check.when], check.step)
         self.checks.append(check)
         if self.on_target:
             self.training_only.add(check)
@@ -133,7 +148,8 @@ class Training:
         if self.weight is not None:
             for summary in summaries:
                 summary.weigh(self.weight, self.unit)
-        checks = self.live([expr for summary in summaries for expr in summary.exprs])
+        assign_step(exprs := [expr for summary in summaries for expr in summary.exprs], self.step)
+        checks = self.live(exprs)
         if originals and self.copies_classes:
             copy = sources.is_copy()
             checks = [*checks, Check(self.step, "", copy, copy, "is a copy")]

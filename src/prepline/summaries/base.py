@@ -6,7 +6,7 @@ import copy
 import inspect
 from collections.abc import Hashable, Sequence
 from functools import cache
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class Summary:
     weights. Any other summary is refused when the rows have weights, unless it is `by_row`.
 
     Attributes:
+        by_lane: The results that it gives as arrays, with a value for each lane, when it summarizes an input block.
+        accumulates: Whether `scan` may be called for one piece after another.
         by_row: Whether it looks at the rows as they stand, whatever they weigh.
         weighted: Whether the last of `exprs` is the rows' weight.
         unit: The weight of one observation, for estimates that need one: 1, or the mean weight if that is less.
@@ -34,6 +36,8 @@ class Summary:
         small: Whether, once finished, it holds only a few numbers.
     """
 
+    by_lane: ClassVar[tuple[str, ...]] = ()
+    accumulates = False
     caveat = ""
     small = False
     by_row = False
@@ -75,6 +79,18 @@ class Summary:
         """Scan for several summaries of this class, where that is faster than one by one."""
         for summary, own in zip(summaries, columns, strict=True):
             summary.scan(*own)
+
+    def measure_lanes(self, block: Any) -> Sequence[np.ndarray]:
+        """The results in `by_lane`, for all the rows of a 2-D array or CSR matrix."""
+        if isinstance(block, np.ndarray):
+            return self._measure_rows(np.array(block.T, order="C"))
+        lanes = block.T.tocsr()
+        found = [self._measure_rows(lanes[at : at + 64].toarray()) for at in range(0, lanes.shape[0], 64)]
+        return [np.concatenate(own, axis=-1) for own in zip(*found, strict=True)]
+
+    def _measure_rows(self, lanes: np.ndarray) -> Sequence[np.ndarray]:
+        """The same for an array with one row for each lane, which it may change."""
+        raise NotImplementedError
 
     def shrink(self) -> None:
         """Let go of the piece that was scanned, and keep a bounded amount. A table in memory skips this."""

@@ -8,10 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from prepline.algorithms.native import kernel
+from prepline.algorithms.reductions import sums_about
 from prepline.summaries.base import Summary
 from prepline.summaries.weights import row_count
 
-_BLOCK = 1 << 18
+_BLOCK = 1 << 17
 _RUN = 4096
 _ONES = np.ones(_RUN)
 
@@ -25,7 +27,8 @@ class Moments(Summary):
         std: The population standard deviation.
     """
 
-    small = True
+    small = accumulates = True
+    by_lane = ("count", "missing", "min", "max", "mean", "std")
     count = missing = 0
     min = max = mean = std = 0.0
     _rest = 0.0  # What rounding took from the mean, which matters when pieces are merged.
@@ -63,7 +66,16 @@ class Moments(Summary):
 
     @staticmethod
     def _measure(block: np.ndarray) -> tuple[np.ndarray, ...]:
-        return _moments(block)
+        if block.shape[1] < kernel.LONG:
+            return _moments(block)
+        return tuple(map(np.array, zip(*map(_long_moments, block), strict=True)))
+
+    def _measure_rows(self, lanes: np.ndarray) -> Sequence[np.ndarray]:
+        if not lanes.size:
+            return list(np.zeros((6, len(lanes)), np.intp))
+        count, low, high, mean, _, std = self._measure(lanes)
+        figures = low, high, np.where(low == high, low, mean), np.where(low == high, 0.0, std)
+        return count, lanes.shape[1] - count, *np.where(count > 0, figures, 0.0)
 
     def merge(self, other: Self) -> None:
         self._add(other.missing, other.count, other.min, other.max, other.mean, other._rest, other.std)
@@ -90,10 +102,35 @@ class Moments(Summary):
 class Extent(Moments):
     """Only the count, `min` and `max`, which are much quicker to find."""
 
+    def measure_lanes(self, block: Any) -> Sequence[np.ndarray]:
+        if isinstance(block, np.ndarray) or not block.shape[0]:
+            return super().measure_lanes(block)
+        missing = np.bincount(block.indices[np.isnan(block.data)], minlength=block.shape[1])
+        # A lane with fewer entries than rows holds a zero too.
+        low = np.where(np.bincount(block.indices, minlength=block.shape[1]) < block.shape[0], 0.0, np.nan)
+        high = low.copy()
+        np.fmin.at(low, block.indices, block.data)
+        np.fmax.at(high, block.indices, block.data)
+        low, high = np.nan_to_num(low), np.nan_to_num(high)
+        return block.shape[0] - missing, missing, low, high, low, np.zeros_like(low)
+
     @staticmethod
     def _measure(block: np.ndarray) -> tuple[np.ndarray, ...]:
         count, low, high, _ = _extent(block)
         return count, low, high, low, np.zeros(len(block)), np.zeros(len(block))
+
+
+def _long_moments(values: np.ndarray) -> tuple[Any, ...]:
+    """One pass about a centre from a few rows, where that is enough: the values are neither huge nor tiny."""
+    few = values[:: -(-len(values) // 64)]
+    if len(few := few[few == few]) >= 16:
+        rough = float(few.mean())
+        count, low, high, total, squares = sums_about(np.ascontiguousarray(values), rough)
+        if 2.0**-400 < max(-low, high) < 2.0**400:
+            error = total / count
+            std = math.sqrt(max(squares / count - error * error, 0.0))
+            return count, low, high, rough + error, rough - (rough + error) + error, std
+    return tuple(figure[0] for figure in _moments(values[None]))
 
 
 def _extent(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]:

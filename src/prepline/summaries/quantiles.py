@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from prepline.algorithms import reductions
 from prepline.errors import PreplineError
 from prepline.program import Expr
 from prepline.summaries.base import CHANGED, Summary
@@ -99,6 +100,7 @@ class Quantiles(_Values):
     """
 
     small = True
+    by_lane = ("count", "missing", "values")
 
     def __init__(self, x: Expr, probabilities: Sequence[float]) -> None:
         super().__init__(x, options=tuple(probabilities))
@@ -122,6 +124,15 @@ class Quantiles(_Values):
         elif values is not None:
             pairs = np.array([_neighbours(values, int(rank), self.count) for rank in ranks])
         self.values = between(pairs[:, 0], pairs[:, 1], ranks % 1).tolist()
+
+    def _measure_rows(self, lanes: np.ndarray) -> Sequence[np.ndarray]:
+        count = np.count_nonzero(lanes == lanes, axis=1)
+        ranks = np.array(self.probabilities)[:, None] * np.maximum(count - 1, 0)
+        if not lanes.size:
+            return count, count, ranks
+        lanes.sort(axis=1)
+        low, high = (lanes[np.arange(len(lanes)), at(ranks).astype(np.intp)] for at in (np.floor, np.ceil))
+        return count, lanes.shape[1] - count, np.where(count > 0, between(low, high, ranks % 1), 0.0)
 
     def _ranks(self) -> np.ndarray:
         return np.array(self.probabilities) * (self.count - 1)
@@ -234,9 +245,7 @@ def _neighbours(values: np.ndarray, rank: int, count: int) -> tuple[float, float
         sample = np.sort(values[:: len(values) // 16_000])
         centre = rank * int(sample.searchsorted(np.inf)) // count
         low, high = sample[max(centre - 250, 0)], sample[min(centre + 250, len(sample) - 1)]
-        below = values < low
-        skipped = int(np.count_nonzero(below))
-        inside = values[((values <= high) > below).nonzero()]
+        inside, skipped = reductions.between(np.ascontiguousarray(values), float(low), float(high))
         if skipped <= rank and last < skipped + len(inside):
             values, rank, last = inside, rank - skipped, last - skipped
     ordered = np.partition(values, last)

@@ -6,7 +6,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,9 +24,9 @@ _FLOAT = np.dtype(np.float64)
 
 
 class Floats(NamedTuple):
-    """Some columns of floats as one array, with NaN for missing, and the place of each in it."""
+    """Some columns of floats as one array or CSR matrix, with NaN for missing, and the place of each in it."""
 
-    array: np.ndarray
+    array: Any
     names: list[str]
     places: dict[str, int]
 
@@ -54,6 +54,11 @@ class Frame:
         self._fetch = fetch
         self._columns: dict[str, Cells] = {}
 
+    @property
+    def is_sparse(self) -> bool:
+        """Whether it views a SciPy sparse matrix."""
+        return self.floats is not None and not isinstance(self.floats.array, np.ndarray)
+
     def expect(self, count: int) -> None:
         """Say how many columns will be read. If that is most of them, the floats may be gathered."""
         if self._gather and 2 * count > len(self.names) == len(self.places):
@@ -80,7 +85,9 @@ class Frame:
             cells = self.column(self.names[at])
             return as_typed(choice.of(cells), cells)
 
-        return Frame(self.names, len(rows), fetch)
+        taken = Frame(self.names, len(rows), fetch)
+        taken.floats = self.floats and self.floats._replace(array=self.floats.array[rows])
+        return taken
 
     def with_column(self, name: str, cells: Cells) -> Frame:
         """This table with one column added or replaced."""
@@ -111,7 +118,7 @@ def is_file(table: Any) -> bool:
 
 
 def as_frame(table: Any) -> Frame:
-    """View a pandas, Polars or Arrow table, a 2-D array, a mapping of columns, a list of rows, or a file.
+    """View a pandas, Polars or Arrow table, a dense or sparse matrix, a mapping of columns, a list of rows, or a file.
 
     The columns of an array are named x0, x1 and so on.
     """
@@ -130,13 +137,15 @@ def as_frame(table: Any) -> Frame:
         )
     if isinstance(table, np.ndarray):
         return _from_array(table)
+    if is_instance(table, "scipy.sparse", "spmatrix", "sparray"):
+        return _from_sparse(table)
     if is_instance(table, "pyarrow", "Table", "RecordBatch"):
         return Frame(table.column_names, table.num_rows, lambda at: from_arrow(table.column(at)), table)
     if is_file(table):
         from prepline.tables.files import read_table
 
         return as_frame(read_table(table))
-    if isinstance(table, Mapping) and not hasattr(table, "tocsr"):
+    if isinstance(table, Mapping):
         return _from_columns({str(name): from_sequence(v, str(name)) for name, v in table.items()}, table)
     if isinstance(table, list | tuple):
         if not all(isinstance(row, Mapping) for row in table):
@@ -156,7 +165,7 @@ def as_frame(table: Any) -> Frame:
         return frame
     raise PreplineError(
         f"Expected a table, and got a {type(table).__name__}. Give a pandas, Polars or Arrow table, "
-        "a dense 2-D array, a mapping of columns, or a list of rows."
+        "a 2-D array, a sparse matrix, a mapping of columns, or a list of rows."
     )
 
 
@@ -203,6 +212,19 @@ def _from_array(array: np.ndarray) -> Frame:
     return Frame(names, len(array), lambda at: from_sequence(cells[:, at], names[at]), array)
 
 
+def _from_sparse(given: Any) -> Frame:
+    if given.ndim != 2 or given.dtype.kind not in "biuf":
+        raise PreplineError(
+            f"A sparse matrix must be 2-D and real, and this one is {given.ndim}-D of {given.dtype}."
+        )
+    matrix = sys.modules["scipy.sparse"].csr_matrix(given, dtype=np.float64, copy=True)
+    matrix.sum_duplicates()
+    names, by_column = [f"x{index}" for index in range(matrix.shape[1])], cache(matrix.tocsc)
+    frame = Frame(names, matrix.shape[0], lambda at: by_column()[:, [at]].toarray().ravel(), given)
+    frame.floats = Floats.of(matrix, names)
+    return frame
+
+
 def _from_columns(columns: dict[str, Cells], native: Any) -> Frame:
     heights = {len(cells) for cells in columns.values()}
     if len(heights) > 1:
@@ -221,6 +243,8 @@ def take_rows(table: Any, rows: Any) -> Any:
         return table.iloc[rows]
     if isinstance(table, np.ndarray):
         return table[rows]
+    if is_instance(table, "scipy.sparse", "spmatrix", "sparray"):
+        return table.tocsr()[rows]
     if isinstance(table, list | tuple):
         return [table[row] for row in rows.tolist()]
     if is_instance(table, "pyarrow", "Table", "RecordBatch"):

@@ -6,32 +6,17 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
+
+from prepline.algorithms.native.bits import Bits
 
 # The seconds that plain code must have taken before the compiler is loaded, and before one more loop is compiled.
 # Both are a few times what that costs, so a short job never waits and a long one loses little.
 LOAD_AFTER, COMPILE_AFTER = 0.3, 0.02
 # Fewer rows than this always run plain code, since calling compiled code costs more than it saves on them.
 LONG = 1 << 14
-
-
-class Bits(NamedTuple):
-    """Booleans packed eight to a byte, least significant first, as in Arrow's validity bitmaps."""
-
-    packed: np.ndarray
-
-
-def validity(array: Any) -> Bits:
-    """The bits that say which values of a nanoarrow array are not null, moved to start at a whole byte."""
-    if not array.null_count:
-        return Bits(np.full((array.length + 7) // 8, 255, np.uint8))
-    packed, skipped = np.frombuffer(array.view().buffer(0), np.uint8)[array.offset // 8 :], array.offset % 8
-    if skipped:
-        flags = np.unpackbits(packed, count=skipped + array.length, bitorder="little")
-        packed = np.packbits(flags[skipped:], bitorder="little")
-    return Bits(packed)
 
 
 class Kernel:

@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from prepline.algorithms.native.kernel import Bits
+from prepline.algorithms.native.bits import Bits
 
 _BOOL, _BYTE, _INT, _FLOAT = ir.IntType(1), ir.IntType(8), ir.IntType(64), ir.DoubleType()
 _PROMOTION = [_BOOL, _INT, _FLOAT]

@@ -56,7 +56,13 @@ vector = Primitive(
 # The sum of a block's lanes, and the greatest. One missing lane makes the result missing.
 block_total, block_maximum = (
     Primitive(
-        name, ("block",), NUMBER, valid=lambda args, _: args[0].lanewise, reduces=join, overflows=join is add
+        name,
+        ("block",),
+        NUMBER,
+        valid=lambda args, _: args[0].lanewise,
+        reduces=join,
+        overflows=join is add,
+        inexact=join is add,
     )
     for name, join in [("block_total", add), ("block_maximum", maximum)]
 )

@@ -29,11 +29,6 @@ _choice = partial(_scalar, chooses=True, bound=lambda _, bounds: max(bounds))
 less = _scalar("less", (NUMBER, NUMBER), BOOLEAN)
 at_most = _scalar("at_most", (NUMBER, NUMBER), BOOLEAN)
 equal = _scalar("equal", ("same", "same"), BOOLEAN)
-# The same for numbers, but false where an argument is missing. The batch runtime tests checks with them.
-surely = {
-    op: Primitive(f"surely_{op}", (NUMBER, NUMBER), BOOLEAN, missing="never")
-    for op in ("less", "at_most", "equal")
-}
 negate = _scalar("negate", (BOOLEAN,), BOOLEAN)
 # False and missing is false; true or missing is true.
 both = _scalar("both", (BOOLEAN, BOOLEAN), BOOLEAN, missing=_any_nullable)

@@ -63,5 +63,3 @@ stored = Primitive(
     missing="adds",
     training_only=True,
 )
-
-TRAINING_ONLY = frozenset({draw.name, is_copy.name, cross_fitted.name, stored.name})

@@ -17,7 +17,7 @@ from prepline.runtime.batch.inputs import Batch
 from prepline.runtime.batch.outputs import Outputs
 from prepline.runtime.batch.rejections import explain, rejected
 from prepline.runtime.batch.unseen import warn_of_watches
-from prepline.runtime.contract.values import float_dtype, require_columns
+from prepline.runtime.contract.values import float_dtype, require_columns, typed_levels
 from prepline.tables.assembly import Run, assemble
 from prepline.tables.choice import RowChoice
 from prepline.tables.frame import as_frame, is_file
@@ -36,7 +36,8 @@ class Applier:
         self._outputs = Outputs(program.features, [check.when for check in program.checks])
         nodes = under(program.roots)
         fields = [node.attrs["field"] for node in nodes if node.op == "input"]
-        self._required = frozenset([field.name for field in fields if not field.optional])
+        blocks = [node.attrs["names"] for node in nodes if node.op == "input_block"]
+        self._required = frozenset([field.name for field in fields if not field.optional]).union(*blocks)
 
     @cached_property
     def kinds(self) -> dict[str, str]:
@@ -57,10 +58,15 @@ class Applier:
         if is_file(table):
             from prepline.tables.files import read_table
 
-            table = read_table(table, kinds=self.kinds, trained=self._program.facts.get("dialect", {}))
+            table = read_table(
+                table,
+                kinds=self.kinds,
+                trained=self._program.facts.get("dialect", {}),
+                typed_levels=typed_levels(self._program.contract),
+            )
         frame = as_frame(table)
         width = self._program.facts.get("array_width")
-        if width and isinstance(table, np.ndarray) and len(frame.names) != width:
+        if width and (isinstance(table, np.ndarray) or frame.is_sparse) and len(frame.names) != width:
             raise PreplineError(f"The array has {len(frame.names)} columns, and training had {width}.")
         if not frame.places.keys() >= self._required:
             require_columns(self._program.contract, frame.places, frame.names)
@@ -110,7 +116,8 @@ class Applier:
 
     def reasons(self, batch: Batch, rows: np.ndarray) -> pl.DataFrame:
         """Why the rows at these positions were rejected."""
-        return explain(self._program, self._program.checks, batch.take(rows), rows)
+        program = self._program.by_column
+        return explain(program, program.checks, batch.take(rows), rows)
 
     def _carry_on(self, batch: Batch, failed: np.ndarray, on_reject: OnReject) -> bool:
         """Whether there are rejected rows to blank or drop."""

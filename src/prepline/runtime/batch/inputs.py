@@ -122,6 +122,6 @@ class Batch:
 
     def _cells(self, name: str) -> Cells:
         floats = self.frame.floats
-        if floats and name in floats.places and isinstance(floats.array, np.ndarray):
+        if floats and name in floats.places and not self.frame.is_sparse:
             return floats.array[:, floats.places[name]]
         return self.frame.column(name)

@@ -14,6 +14,7 @@ from prepline.algorithms.native import kernel
 from prepline.errors import PreplineError
 from prepline.program import Column, Expr
 from prepline.program.lanes import Lanes
+from prepline.program.program import split_columns
 from prepline.runtime.batch.chunk import Target
 from prepline.runtime.batch.columns import Columns, places_of
 from prepline.runtime.batch.inputs import Batch
@@ -36,7 +37,7 @@ class Outputs:
         """A column-major matrix, which is `out` if that is given."""
         if self._goes_by_column(batch):
             return self._by_column.matrix(batch, dtype, out)
-        plan, zeroed = self._matrix, any(expr.sparse for expr in self._exprs) or _is_sparse(batch)
+        plan, zeroed = self._matrix, any(expr.sparse for expr in self._exprs) or batch.frame.is_sparse
         if out is None:
             out = allocate(self._width, batch.height, dtype, zeroed).T
         else:
@@ -81,7 +82,7 @@ class Outputs:
     @cached_property
     def _by_column(self) -> Outputs:
         lanes = Lanes()
-        return Outputs(lanes.of_columns(self._features), lanes.of_all(self._conditions))
+        return Outputs(split_columns(self._features, lanes), lanes.of_all(self._conditions))
 
     @cached_property
     def _matrix(self) -> Plan:
@@ -91,10 +92,6 @@ class Outputs:
     @cached_property
     def _columns(self) -> Columns:
         return Columns(self._features, self._conditions)
-
-
-def _is_sparse(batch: Batch) -> bool:
-    return batch.frame.floats is not None and not isinstance(batch.frame.floats.array, np.ndarray)
 
 
 def _require_matrix(out: Any, shape: tuple[int, int], dtype: Any) -> None:

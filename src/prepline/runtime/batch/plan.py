@@ -98,7 +98,8 @@ class Plan:
         height, schedule = batch.height, self._schedule(batch.height >= kernel.LONG)
         failed, too_large = np.zeros((2, (height + 7) // 8), np.uint8)
 
-        size = (min(BLOCK, max(BLOCK // 512, 2 * BLOCK // self._widest)) + 7) & ~7
+        width = 16 if batch.frame.is_sparse else self._widest
+        size = (min(BLOCK, max(BLOCK // 512, 2 * BLOCK // width)) + 7) & ~7
 
         def run_stretch(ends: tuple[int, int]) -> None:
             for start in range(*ends, size) or [0]:

@@ -21,17 +21,23 @@ SCHEMA = {"row": pl.Int64, "step": pl.String, "column": pl.String, "value": pl.S
 
 def rejected(conditions: Sequence[Expr], batch: Batch) -> np.ndarray:
     """Whether any of the conditions holds in each row, for when no features are wanted."""
-    tested = list(map(_tested_number, conditions))
-    plain = batch.plain([name for name in tested if name is not None])
-    doubtful = [when for when, name in zip(conditions, tested, strict=True) if name not in plain]
+    tested = list(map(_tested_numbers, conditions))
+    if batch.frame.floats:  # Its blocks are tested sooner as they lie than column by column.
+        tested = [names if len(names) == 1 else () for names in tested]
+    plain = batch.plain([name for names in tested for name in names])
+    doubtful = [
+        when
+        for when, names in zip(conditions, tested, strict=True)
+        if not (names and plain.issuperset(names))
+    ]
     return Plan([], doubtful, batch.kept).run(batch) if doubtful else np.zeros(batch.height, bool)
 
 
-def _tested_number(when: Expr) -> str | None:
-    """The name of the input, if this is the contract's check on a number."""
-    if when.op == "is_invalid" and (x := when.args[0]).op == "input" and x.kind == NUMBER:
-        return x.attrs["field"].name
-    return None
+def _tested_numbers(when: Expr) -> Sequence[str]:
+    """The names of the inputs, if this is the contract's check on numbers."""
+    if when.op != "is_invalid" or (x := when.args[0]).kind != NUMBER:
+        return ()
+    return [x.attrs["field"].name] if x.op == "input" else x.attrs["names"] if x.op == "input_block" else ()
 
 
 def first_failures(checks: Sequence[Check], refused: Batch) -> np.ndarray:

@@ -23,11 +23,14 @@ _DRAWN_FROM = 1024
 
 
 def gappy_columns(
-    table: Table, columns: str | Sequence[str] | Selector | None, natural: Selector
+    table: Table, columns: str | Sequence[str] | Selector | None, natural: Selector, lanes: bool = False
 ) -> list[str]:
     """The names of the chosen columns. Only the blocks that can have gaps are opened; the others are left out."""
-    whole = table.select(columns, natural, blocks=True)
-    return table.select([name for name in whole if table[name].nullable or not table[name].width])
+    whole = table.select(columns, natural, blocks=True, lanes=lanes)
+    return table.select(
+        [name for name in whole if table[name].nullable or not table[name].width or table[name].lanewise],
+        lanes=lanes,
+    )
 
 
 class Impute(ColumnStep):
@@ -56,6 +59,12 @@ class Impute(ColumnStep):
     indicator: bool | Literal["always"] = False
 
     on_target = "define"
+    blockwise = True
+
+    @property
+    def takes_blocks(self) -> bool:
+        plain = self.by is None and not self.indicator and self.strategy not in ("mode", "random")
+        return plain and super().takes_blocks
 
     def check(self) -> None:
         if self.value is not None and self.strategy not in (None, "constant"):
@@ -66,6 +75,7 @@ class Impute(ColumnStep):
     def fit(self, table: Table) -> None:
         key = None if self.by is None else self._group(table)
         if self.strategy == "random":
+            table.layout.split()
             key = content_key(table.layout.exprs(), table.training.seed)
         ColumnStep.fit(self.bound(_row_key=key), table)
 
@@ -87,7 +97,7 @@ class Impute(ColumnStep):
             natural = indicators()
         elif numbers or self.value is not None:
             natural = categorical() if isinstance(self.value, str) else numeric()
-        names = gappy_columns(table, self.columns, natural)
+        names = gappy_columns(table, self.columns, natural, self.takes_blocks)
         return {n: table.read(n, NUMBER if numbers and table[n].kind != DATE else None) for n in names}
 
     def _strategy(self, x: Expr) -> str:
@@ -119,7 +129,7 @@ class Impute(ColumnStep):
                 self.note("is the only column, so all its gaps get the same draw.")
         else:
             filler = self._filler(x, overall)
-            self.learned(value=filler.value)
+            self.learned(value=filler.fixed)
         if groups:
             filler = ops.fill(self._by_group(x, groups[0].values), filler)
         self.learned(missing=overall.missing)
@@ -130,9 +140,9 @@ class Impute(ColumnStep):
         strategy = self._strategy(x)
         if self.value is not None:
             return literal_like(self.value, x)
-        if strategy == "constant" or not seen.count:
-            if strategy != "constant":
-                self.note("has no training values, so a fallback fills it.")
+        if strategy != "constant":
+            self.note("has no training values, so a fallback fills it.", where=seen.count == 0)
+        if strategy == "constant" or not np.any(seen.count):
             return constant("missing" if x.kind == CATEGORY else 0.0)
         if x.kind == CATEGORY:
             return constant(seen.by_frequency[0])

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
 from prepline.program import Column, Expr, ops
+from prepline.program.lanes import lane_names
+from prepline.program.primitives.blocks import block_maximum, block_total
 from prepline.steps.column import SelectingStep
 from prepline.steps.table import Table
 
 
+def _across(reduce: Any, xs: Iterable[Expr]) -> Expr:
+    """Combine the values of columns and of blocks' lanes, leaving out the missing ones."""
+    filled = [ops.fill(x, 0.0) for x in xs]
+    return ops.combine(reduce.reduces, [reduce(x) if x.width else x for x in filled])
+
+
 def _by_largest(xs: Sequence[Expr]) -> list[Expr]:
     """Values divided by the largest of them, so that no square or sum overflows or vanishes."""
-    return _divided(xs, ops.combine(ops.maximum, [ops.fill(abs(x), 0.0) for x in xs]))
+    return _divided(xs, _across(block_maximum, map(abs, xs)))
 
 
 def _divided(xs: Sequence[Expr], size: Expr) -> list[Expr]:
@@ -21,7 +29,7 @@ def _divided(xs: Sequence[Expr], size: Expr) -> list[Expr]:
 
 
 def _sum(xs: Sequence[Expr]) -> Expr:
-    return ops.total(ops.fill(x, 0.0) for x in xs)
+    return _across(block_total, xs)
 
 
 class _AcrossColumns(SelectingStep):
@@ -34,7 +42,7 @@ class _AcrossColumns(SelectingStep):
         # Sorted, so that the order of the columns cannot change a sum's last digit.
         if inputs := dict(sorted(self.chosen(table).items(), key=lambda item: item[0])):
             scaled = zip(inputs, self.scale(list(inputs.values())), strict=True)
-            table.replace({name: [Column(name, y)] for name, y in scaled}, checked=False)
+            table.replace({name: [Column(name, y, lane_names(y))] for name, y in scaled}, checked=False)
 
 
 class NormalizeRows(_AcrossColumns):
@@ -49,6 +57,8 @@ class NormalizeRows(_AcrossColumns):
     """
 
     norm: Literal["l1", "l2", "max"] = "l2"
+
+    blockwise = True
 
     def scale(self, xs: list[Expr]) -> list[Expr]:
         xs = _by_largest(xs)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, Literal
+
+import numpy as np
 
 from prepline.errors import PreplineError
 from prepline.program import Expr, ops
@@ -18,24 +19,27 @@ class _Scaler(ColumnStep):
     def needs(self, x: Expr) -> Moments | Quantiles:
         return Moments(x)
 
-    def line(self, seen: Any) -> tuple[float, float]:
-        """The centre and the scale. A scale of 0 is taken as 1."""
+    def line(self, seen: Any) -> tuple[Any, Any]:
+        """The centre and the scale, or for a block an array of each. A scale of 0 is taken as 1."""
         raise NotImplementedError
 
     def build(self, x: Expr, seen: Moments | Quantiles) -> Expr:
-        center, scale = self.line(seen)
-        if scale == math.inf:
+        with np.errstate(over="ignore"):
+            center, spread = self.line(seen)
+        if np.isinf(spread).any():
             raise PreplineError("its range is too wide for a number. Divide it with Derive first.")
-        self.learned(center=center, scale=scale or 1.0)
-        if not seen.count:
-            self.note("has no values, and is left as it is.")
-        elif not scale:
-            self.note("has no spread, so its scale is 1.")
-        return (x - center) / (scale or 1.0)
+        self.learned(center=center, scale=_scale(spread))
+        self.note("has no values, and is left as it is.", where=seen.count == 0)
+        self.note("has no spread, so its scale is 1.", where=(seen.count > 0) & (spread == 0))
+        return (x - center) / _scale(spread)
 
     def invert(self, y: Expr, seen: Moments | Quantiles) -> Expr:
-        center, scale = self.line(seen)
-        return y * (scale or 1.0) + center
+        center, spread = self.line(seen)
+        return y * _scale(spread) + center
+
+
+def _scale(spread: Any) -> Any:
+    return spread + (spread == 0)
 
 
 class Standardize(_Scaler):
@@ -46,7 +50,9 @@ class Standardize(_Scaler):
         array([2.])
     """
 
-    def line(self, seen: Moments) -> tuple[float, float]:
+    blockwise = True
+
+    def line(self, seen: Moments) -> tuple[Any, Any]:
         return seen.mean, seen.std
 
 
@@ -58,7 +64,9 @@ class Center(_Scaler):
         array([4.])
     """
 
-    def line(self, seen: Moments) -> tuple[float, float]:
+    blockwise = True
+
+    def line(self, seen: Moments) -> tuple[Any, Any]:
         return seen.mean, 1.0
 
 
@@ -70,11 +78,13 @@ class MaxAbsScale(_Scaler):
         array([0.25])
     """
 
+    blockwise = True
+
     def needs(self, x: Expr) -> Extent:
         return Extent(x)
 
-    def line(self, seen: Moments) -> tuple[float, float]:
-        return 0.0, max(-seen.min, seen.max)
+    def line(self, seen: Moments) -> tuple[Any, Any]:
+        return 0.0, np.maximum(-seen.min, seen.max)
 
 
 class RobustScale(_Scaler):
@@ -90,10 +100,12 @@ class RobustScale(_Scaler):
 
     center: Literal["median", "q1"] = "median"
 
+    blockwise = True
+
     def needs(self, x: Expr) -> Quantiles:
         return Quantiles(x, (0.25, 0.5, 0.75))
 
-    def line(self, seen: Quantiles) -> tuple[float, float]:
+    def line(self, seen: Quantiles) -> tuple[Any, Any]:
         first, median, third = seen.values
         return median if self.center == "median" else first, third - first
 
@@ -115,6 +127,8 @@ class Rescale(_Scaler):
     high: Finite = 1.0
     clamp: bool = False
 
+    blockwise = True
+
     def check(self) -> None:
         if not self.low < self.high:
             raise PreplineError("low must be below high.")
@@ -122,7 +136,7 @@ class Rescale(_Scaler):
     def needs(self, x: Expr) -> Extent:
         return Extent(x)
 
-    def line(self, seen: Moments) -> tuple[float, float]:
+    def line(self, seen: Moments) -> tuple[Any, Any]:
         return seen.min, seen.max - seen.min
 
     def build(self, x: Expr, seen: Any) -> Expr:
