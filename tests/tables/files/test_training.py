@@ -73,7 +73,7 @@ def test_a_column_keeps_a_mark_of_its_own(file):
 
 @pytest.mark.parametrize("gap", ["?", "k.A."])
 def test_numbers_beside_a_word_for_missing_keep_their_size(file, gap):
-    prep = fitted(file(GERMAN + f"4;{gap}\n"), pp.MarkMissing("x", values=[gap]), pp.Cast("x", to="number"))
+    prep = fitted(file(GERMAN + f"4;{gap}\n"), pp.MarkMissing("x", values=[gap]), pp.ParseNumber("x"))
     assert prep.apply(file(f"id;x\n1;1.250\n2;{gap}\n3;0,5\n"))["x"].to_list() == [1250, None, 0.5]
 
 

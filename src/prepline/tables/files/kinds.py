@@ -56,7 +56,7 @@ class _Column:
 
         if self.readings[0] is cells.marked_with_gaps:
             self.kind = "numeral" if mark == "," else "category"
-            self.readings = [respelled(self.text) if mark == "," else self.text]
+            self.readings = [(lambda text: self.text(marks.ungrouped(text))) if mark == "," else self.text]
             return
         numbers = [] if self.kind == "numeral" else [respelled(self.integer), respelled(self.real)]
         self.readings = [*numbers, self.text if self.kind == "any" else respelled(self.text)]
@@ -100,12 +100,14 @@ class Typed:
     def __init__(self, table: TextTable, kinds: Mapping[str, str], options: ReadOptions):
         self.table, self._trained = table, None if options.trained is None else Dialect(**options.trained)
         self._numbers: dict[str, str] = {}
+        self._gapped: set[str] = set()
         self._columns: dict[str, _Column] = {}
         sparing = self._trained and not options.type_all
         for name in (name for name, dtype in table.schema.items() if dtype == pl.String):
             kind = kinds.get(name, "category" if sparing else "any")
             if self._trained and kind == "category" and name in kinds and name in self._trained.marks:
                 kind = "numeral"
+                self._gapped.add(name)
             if self._trained and kind in ("number", "numeral"):
                 self._numbers[name] = kind
             kind = "typed id" if kind == "id" and name in table.typed else kind
@@ -195,6 +197,8 @@ class Typed:
     def _plain(self, name: str, text: pl.Series) -> pl.Series:
         """Floats if every cell is a number or missing. Otherwise plain text, in which the contract finds the fault."""
         mark, is_number = self._marks[name], self._numbers[name] == "number"
+        if name in self._gapped and mark == ",":
+            return marks.ungrouped(text)
         if is_number and mark == "." and (values := cells.number(text, pl.Float64, False)) is not None:
             return values
         if self._unchecked and marks.has_other_mark(text, mark):

@@ -43,6 +43,14 @@ def respell(text: pl.Series, mark: str, strict: bool = True) -> pl.Series:
     return cells.str.replace_all(f"[{_SPACES}{_OTHER[mark]}]", "").str.replace(",", ".").zip_with(fits, text)
 
 
+def ungrouped(text: pl.Series) -> pl.Series:
+    """A text column of a file with a decimal comma, with 1.250 as 1250, so that no step can take it for 1.25.
+
+    A cell with a comma stays as written: with a point, `ParseNumber(decimal=",")` would read 1,125 as 1125.
+    """
+    return text.zip_with(text.str.contains(",", literal=True), respell(text, ",", strict=False))
+
+
 def has_other_mark(text: pl.Series, mark: str) -> bool:
     """Whether a cell is a number only with the other decimal mark."""
     cells = trim(text)
