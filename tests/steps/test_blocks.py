@@ -15,6 +15,7 @@ from sklearn.preprocessing import MaxAbsScaler, Normalizer, StandardScaler
 
 import prepline as pp
 from prepline.program.graph import walk
+from prepline.sklearn import RecipeTransformer
 from prepline.steps import blocks
 
 
@@ -109,7 +110,7 @@ def test_a_sparse_matrix_stays_sparse(form):
     )
     prep = pp.Recipe([pp.Impute(value=0), pp.MaxAbsScale(), pp.NormalizeRows()]).fit(given)
     found = prep.apply_matrix(given, sparse=True)
-    assert found.nnz == given.nnz
+    assert found.nnz == given.nnz == RecipeTransformer(pp.Recipe([pp.MaxAbsScale()])).fit_transform(given).nnz
     assert abs(found - make_pipeline(MaxAbsScaler(), Normalizer()).fit_transform(given)).max() < 1e-12
 
 

@@ -27,7 +27,9 @@ def goes_sparse(program: Program, model: Any) -> bool:
     """Whether this model should be given the program's features as a sparse matrix."""
     from sklearn.utils import get_tags
 
-    wide = program.width > _WIDE and any(column.expr.sparse for column in program.features)
+    wide = program.width > _WIDE and (
+        "sparse" in program.facts or any(c.expr.sparse for c in program.features)
+    )
     return bool(wide and hasattr(model, "__sklearn_tags__") and get_tags(model).input_tags.sparse)
 
 

@@ -123,6 +123,7 @@ class Fit:
         floats = {name for name, storage in inputs.storage.items() if storage == "float"}
         floats -= {recipe.target, recipe.time, *recipe.groups, *recipe.optional}
         sparse = self.rows.frame.is_sparse
+        training.facts |= {"sparse": True} if sparse else {}
         training.summarizes_blocks = training.weight is None and (sparse or self.rows.height < kernel.LONG)
         return with_blocks(names, floats, sparse)
 

@@ -57,7 +57,7 @@ class WithRecipe(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
     def _table(self, X: Any, reset: bool) -> Any:
@@ -74,7 +74,9 @@ class WithRecipe(BaseEstimator):  # type: ignore[misc]
             if self._names is not None or all(re.fullmatch(r"x\d+", name) for name in as_frame(X).names):
                 return X
         X = np.array(X, object) if isinstance(X, list) and np.asarray(X).dtype.kind == "U" else X
-        array = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+        # A sparse matrix has no names, so it cannot stand for a table that had them.
+        sparse = "csr" if reset or self._names is None else False
+        array = check_array(X, accept_sparse=sparse, dtype=None, ensure_all_finite=False, estimator=self)
         if reset:
             self._names = None
         elif self._names is not None:

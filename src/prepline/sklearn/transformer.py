@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -27,7 +28,7 @@ class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
 
     Args:
         recipe: A `Recipe`, or "auto".
-        sparse: Give a SciPy CSR matrix.
+        sparse: Give a SciPy CSR matrix, as a sparse `X` does anyway.
         groups: Column names, like `time` and `weights`. These and `gap` take the place of the recipe's own.
 
     Example:
@@ -75,12 +76,12 @@ class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
                 f"This recipe {'transforms the target' if adjusted.same_rows else change}, which a transformer "
                 "cannot pass on. Use RecipeClassifier or RecipeRegressor."
             )
-        return adjusted.matrix(sparse=self.sparse)
+        return adjusted.matrix(sparse=self.sparse or issparse(X))
 
     def transform(self, X: Any) -> Any:
         """The features. A rejected row raises `Rejected`."""
         check_is_fitted(self, "preprocessor_")
-        return self.preprocessor_.apply_matrix(self._table(X, reset=False), sparse=self.sparse)
+        return self.preprocessor_.apply_matrix(self._table(X, reset=False), sparse=self.sparse or issparse(X))
 
     def inverse_transform(self, X: Any) -> Any:
         """The inputs that can be recovered. An array gives an array, if the inputs had no names."""

@@ -42,6 +42,10 @@ class Outputs:
             out = allocate(self._width, batch.height, dtype, zeroed).T
         else:
             _require_matrix(out, (batch.height, self._width), dtype)
+            if isinstance(given := batch.frame.native, np.ndarray) and np.may_share_memory(out, given):
+                raise PreplineError(
+                    "out shares its memory with the table, which would be overwritten as it is read."
+                )
             for expr, place in zip(self._exprs, self._places, strict=True):
                 if zeroed and expr.width:
                     out[:, place] = 0
