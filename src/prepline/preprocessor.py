@@ -77,7 +77,9 @@ class Preprocessor:
             from prepline.runtime.spark import apply_on_spark
 
             return apply_on_spark(self.program, table, on_reject)
-        return self.applier.table(self.applier.batch(table), on_reject)[0]
+        features, failed = self.applier.table(batch := self.applier.batch(table), on_reject)
+        self.applier.warn_of_unseen(batch, failed)
+        return features
 
     def apply_matrix(
         self,
@@ -93,7 +95,11 @@ class Preprocessor:
         Args:
             out: A column-major matrix of the right shape and dtype to fill, which spares allocating one.
         """
-        return self.applier.matrix(self.applier.batch(table), dtype, sparse, on_reject, out)[0]
+        features, failed = self.applier.matrix(
+            batch := self.applier.batch(table), dtype, sparse, on_reject, out
+        )
+        self.applier.warn_of_unseen(batch, failed)
+        return features
 
     def apply_row(self, row: Mapping[str, Any], dtype: Any = "float64") -> np.ndarray:
         """The features of one row, as a 1-D array. Raises `Rejected` if it has none."""
@@ -127,6 +133,7 @@ class Preprocessor:
             return screen_on_spark(self.program, table)
         batch = self.applier.batch(table)
         kept, failed = self.applier.table(batch, "drop")
+        self.applier.warn_of_unseen(batch, failed)
         return kept, like(table, self.applier.reasons(batch, np.flatnonzero(failed)))
 
     def unseen(self, table: Any) -> dict[str, int]:

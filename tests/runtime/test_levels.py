@@ -214,3 +214,14 @@ def test_numbers_with_a_decimal_comma_that_become_indicators_are_announced():
         pp.Recipe([pp.OneHot()]).fit(table)
     prep = pp.Recipe([pp.MarkMissing("x", values=["?"]), pp.ParseNumber("x"), pp.OneHot()]).fit(table)
     assert prep.apply_row({"x": "2,5"}) == [2.5]
+
+
+@pytest.mark.parametrize("call", ["apply", "apply_matrix", "screen"])
+def test_applying_warns_of_unseen_categories_as_the_command_does(call):
+    prep = pp.Recipe([pp.OneHot()]).fit({"plan": ["basic", "plus"]})
+    with pytest.warns(
+        pp.PreplineWarning, match='2 values of categories that training did not have: 2 in "plan"'
+    ):
+        getattr(prep, call)({"plan": ["gold", " plus", None, "gold"]})
+    with warnings.catch_warnings(action="error"):
+        getattr(prep, call)({"plan": [" plus", None]})

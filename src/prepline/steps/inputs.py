@@ -13,7 +13,6 @@ from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER, Expr,
 from prepline.program.graph import fields, rewrite, under
 from prepline.program.program import Watch
 from prepline.steps.levels import with_levels
-from prepline.steps.marks import require_same_mark
 from prepline.summaries import Extent, Spellings, Summary
 
 _KINDS: dict[str, Kind] = {
@@ -104,7 +103,6 @@ class Inputs:
 
     def frozen(self, program: Program) -> Program:
         """The finished program, with its watches, and with the trained levels in its contract."""
-        require_same_mark(program, self.storage, self._survey)
         if self.watches:
             new = rewrite([watch.when for watch in self.watches], as_applied)
             watches = [watch._replace(when=new[watch.when]) for watch in self.watches]

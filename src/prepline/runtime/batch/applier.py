@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import defaultdict
 from functools import cached_property
 from typing import Any, Literal, get_args
@@ -10,13 +11,13 @@ import numpy as np
 import polars as pl
 
 from prepline.algorithms.values import PLAIN_NUMBER
-from prepline.errors import PreplineError, Rejected, quote
-from prepline.program import Field, Program
+from prepline.errors import PreplineError, PreplineWarning, Rejected, quote
+from prepline.program import Expr, Field, Program
 from prepline.program.graph import under
 from prepline.runtime.batch.inputs import Batch
 from prepline.runtime.batch.outputs import Outputs
 from prepline.runtime.batch.rejections import explain, rejected
-from prepline.runtime.batch.unseen import warn_of_watches
+from prepline.runtime.batch.unseen import Unseen, encoders_lookups, warn_of_watches
 from prepline.runtime.contract.values import float_dtype, require_columns, typed_levels
 from prepline.tables.assembly import Run, assemble
 from prepline.tables.choice import RowChoice
@@ -109,6 +110,17 @@ class Applier:
             return _with_missing_rows(out, failed), failed
         out[failed] = np.nan
         return out, failed
+
+    def warn_of_unseen(self, batch: Batch, failed: np.ndarray) -> None:
+        """Warn if kept rows hold categories that training did not have."""
+        if self._lookups:
+            (unseen := Unseen(self._program, self._lookups)).add(batch, ~failed)
+            if unseen.counts:
+                warnings.warn(unseen.message(), PreplineWarning, stacklevel=3)
+
+    @cached_property
+    def _lookups(self) -> dict[str, list[Expr]]:
+        return encoders_lookups(self._program)
 
     def failed(self, batch: Batch) -> np.ndarray:
         """Whether each row is rejected, without computing the features."""

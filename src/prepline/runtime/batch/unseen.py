@@ -4,15 +4,25 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 import numpy as np
 
 from prepline.errors import PreplineWarning, counted, quote
-from prepline.program import Expr, Program, ops
+from prepline.program import Expr, Program
 from prepline.program.graph import fields, walk
 from prepline.runtime.batch.inputs import Batch
 from prepline.runtime.batch.rejections import rejected
+
+
+def encoders_lookups(program: Program) -> dict[str, list[Expr]]:
+    """The lookups in which a text that is not found is an unseen category, by the inputs that they read."""
+    lookups: dict[str, list[Expr]] = defaultdict(list)
+    for node in walk(column.expr for column in program.features):
+        if node.op == "position" and node.step >= 0 and program.steps[node.step].encodes:
+            lookups[", ".join(sorted({field.name for field in fields([node])}))].append(node)
+    return lookups
 
 
 class Unseen:
@@ -22,19 +32,20 @@ class Unseen:
         counts: Rows with an unseen category, by the inputs that it came from.
     """
 
-    def __init__(self, program: Program) -> None:
-        self._conditions: dict[str, Expr] = {}
-        for node in walk(column.expr for column in program.features):
-            if node.op == "position" and node.step >= 0 and program.steps[node.step].encodes:
-                name = ", ".join(sorted({field.name for field in fields([node])}))
-                earlier = self._conditions.get(name)
-                self._conditions[name] = node < 0 if earlier is None else ops.either(earlier, node < 0)
+    def __init__(self, program: Program, lookups: Mapping[str, list[Expr]] | None = None) -> None:
+        self._lookups = encoders_lookups(program) if lookups is None else lookups
         self.counts: Counter[str] = Counter()
 
     def add(self, batch: Batch, kept: np.ndarray) -> None:
         """Count those in the kept rows of a batch."""
-        for name, when in self._conditions.items():
-            if count := int(np.count_nonzero(rejected([when], batch) & kept)):
+        for name, nodes in self._lookups.items():
+            # Once the features are computed, the distinct values show that most columns have none.
+            suspects = [
+                x for x in nodes if x not in batch.values or np.count_nonzero(batch.values[x].levels < 0)
+            ]
+            if suspects and (
+                count := int(np.count_nonzero(rejected([x < 0 for x in suspects], batch) & kept))
+            ):
                 self.counts[name] += count
 
     def message(self) -> str:
