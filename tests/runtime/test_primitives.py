@@ -29,7 +29,9 @@ TABLE = [
     ("negate", (nan,), nan), ("both", (0, nan), 0), ("both", (1, nan), nan), ("either", (nan, 1), 1),
     ("either", (0, nan), nan), ("is_missing", (inf,), 0), ("is_missing", (nan,), 1), ("is_invalid", (nan,), 0),
     ("is_invalid", (-inf,), 1), ("where", (nan, 1, 2), nan), ("where", (0, nan, 2), 2), ("fill", (nan, 3), 3),
-    ("fill", (inf, 3), inf),
+    ("fill", (inf, 3), inf), ("arcsin", (1.5,), nan), ("arcsin", (-1,), -math.pi / 2), ("arccos", (-inf,), nan),
+    ("arccos", (1,), 0), ("arctan2", (0, -0.0), 0), ("arctan2", (-0.0, -1), math.pi), ("arctan2", (nan, 0), nan),
+    ("arctan2", (inf, 1), math.pi / 2), ("latitude", (-90,), -90), ("latitude", (90.5,), nan),
 ]  # fmt: skip
 SPECIAL = [nan, inf, -inf, 0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 3.0, 1e308, -1e308, 5e-324, 709.78, 2.0**53]
 TABLES = {

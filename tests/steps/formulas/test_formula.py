@@ -33,7 +33,9 @@ def derived(formula):
         (pp.where(a > 9, "big", c + "!"), "p!"), (pp.col("gap") > 1, None), (pp.col("gap").fill(a), 7),
         (pp.col("d") - pp.col("e"), 29), (pp.col("d") > dt.date(2024, 2, 15), 1), ("1 < b < a", 1),
         ("a if b == '2' else None", 7), ("max(a, b, 3) + ceil(0.5)", 8), ("log(-a) if a < 0 else 0", 0),
-        (sum([a] * 500), 3500),
+        (sum([a] * 500), 3500), (round(a / 3, 2), 2.33), ("round(a * 50, -2)", 400), ((-a / 2).trunc(), -3),
+        ((b - a).sign(), -1), (a.atan2(a).degrees(), 45), (c.starts_with("p"), 1), ("ends_with(b * 10, '0')", 1),
+        ("contains(gap, 'p')", None), (c.matches("^[A-Z]"), 0),
     ],
     ids=lambda value: str(value)[:40],
 )  # fmt: skip
@@ -50,6 +52,9 @@ def test_formulas_mean_what_python_would(formula, wanted):
         ("exp(a * 999)", "too large"),
         ("exp(a * 999) - exp(a * 999)", "too large"),
         ("(-a) ** 0.5", "no real power"),
+        ("asin(a)", "no inverse sine"),
+        ("haversine(0, 0, a * 20, b)", "latitude from -90 to 90"),
+        ("atan(exp(a * 999))", "too large"),
     ],
 )
 def test_a_formula_without_a_value_rejects_the_row(formula, reason):
@@ -82,6 +87,7 @@ ATOMS = st.sampled_from(
 FORMS = [
     *(f"({{}} {op} {{}})" for op in ["+", "-", "*", "/", "//", "%", "**", "<", ">=", "==", "!=", "and", "or", "|"]),
     *(f"{name}({{}})" for name in ["log", "exp", "sqrt", "abs", "floor", "ceil", "is_missing", "not", "-", "~"]),
+    "round({}, {})", "asin({})", "atan2({}, {})", "sign({})", "contains({}, {})", "matches({}, {})",
     "fill({}, {})", "min({}, {})", "where({}, {}, {})", "clip({}, {}, {})", "({} in [{}, {}])",
 ]  # fmt: skip
 FORMULAS = st.recursive(
@@ -132,6 +138,9 @@ def test_iso_text_beside_a_date_is_a_date(formula, wanted):
         *((each, "beside a number") for each in ["d > a", "d - a", "fill(d, a)", "d if a > 0 else a"]),
         *((each, "time zone") for each in ["d - zoned", "d < zoned", "d < '2024-03-01T00:00+05:00'"]),
         ("a not in [1, None]", "is_missing"),
+        *((each, "whole number") for each in ["round(a, a)", "round(a, 0.5)", "round(a, 400)"]),
+        *((each, "text in quotes") for each in ["contains(text, text)", "ends_with(text, '')"]),
+        ("matches(text, '(')", "not a regular expression"),
     ],
 )
 def test_a_formula_without_a_meaning_is_refused(formula, reason):

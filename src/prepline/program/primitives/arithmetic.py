@@ -134,6 +134,32 @@ log1p = _inexact("log1p", _ONE, NUMBER, missing="adds", outside=lambda n: n.args
 exp = _inexact("exp", _ONE, NUMBER, overflows=True)
 expm1 = _inexact("expm1", _ONE, NUMBER, overflows=True)
 sin, cos = _periodic("sin"), _periodic("cos")
+arcsin, arccos = (
+    _inexact(
+        name,
+        _ONE,
+        NUMBER,
+        missing="adds",
+        outside=lambda n: abs(n.args[0]) > 1,
+        domain=f"has no inverse {function}",
+        bound=lambda *_: math.pi,
+        saturates=always,
+    )
+    for name, function in [("arcsin", "sine"), ("arccos", "cosine")]
+)
+# The angle of the point (x, y), given y first. The sign of a zero is ignored, since not every engine keeps it.
+arctan2 = _inexact("arctan2", _TWO, NUMBER, bound=lambda *_: math.pi, saturates=always, hides_overflow=always)
+# Its argument, if that is a latitude in degrees.
+latitude = _scalar(
+    "latitude",
+    _ONE,
+    NUMBER,
+    missing="adds",
+    outside=lambda n: abs(n.args[0]) > 90,
+    domain="needs a latitude from -90 to 90",
+    bound=lambda *_: 90.0,
+    saturates=always,
+)
 floor = _scalar("floor", _ONE, NUMBER, bound=lambda _, bounds: bounds[0] + 1, discrete=True)
 absolute = _scalar("absolute", _ONE, NUMBER, bound=lambda _, bounds: bounds[0], keeps_infinity=always)
 minimum, maximum = _extreme("minimum"), _extreme("maximum")

@@ -31,8 +31,8 @@ def _infix(symbol: str, swapped: bool = False) -> Callable[[Formula, Any], Formu
     return join
 
 
-def _method(function: str) -> Callable[[Formula], Formula]:
-    return lambda self: _call(function, self)
+def _method(function: str) -> Callable[..., Formula]:
+    return lambda self, *args: _call(function, self, *args)
 
 
 class Formula:
@@ -65,7 +65,18 @@ class Formula:
     abs = __abs__ = _method("abs")
     log, log1p, exp, sqrt = _method("log"), _method("log1p"), _method("exp"), _method("sqrt")
     sin, cos, floor, ceil = _method("sin"), _method("cos"), _method("floor"), _method("ceil")
+    tan, asin, acos, atan = _method("tan"), _method("asin"), _method("acos"), _method("atan")
+    atan2, radians, degrees = _method("atan2"), _method("radians"), _method("degrees")
+    trunc, sign, haversine = _method("trunc"), _method("sign"), _method("haversine")
+    contains, matches = _method("contains"), _method("matches")
+    starts_with, ends_with = _method("starts_with"), _method("ends_with")
     is_missing = _method("is_missing")
+
+    def round(self, digits: int = 0) -> Formula:
+        """The nearest number with so many decimals. A half goes to the even neighbour."""
+        return _call("round", self, digits)
+
+    __round__ = round
 
     def __neg__(self) -> Formula:
         return Formula(f"-{self._within(8)}", 7)

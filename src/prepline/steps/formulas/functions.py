@@ -15,11 +15,25 @@ from typing import Any
 from prepline.algorithms.values import DAY, EXACT, level_text, microseconds
 from prepline.errors import PreplineError, near_miss, quote
 from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Expr, Kind, constant, ops
+from prepline.program.expr import Primitive
 from prepline.program.graph import zone_of
+from prepline.program.primitives import arithmetic, text as texts
+from prepline.steps.formulas import mathematics
 
 # Gives a column by name: as it stands, or as the kind that is asked for.
 Columns = Callable[[str, Kind | None], Expr]
 
+
+def _text_test(test: Primitive) -> Callable[[Expr, Expr], Expr]:
+    def apply(x: Expr, sought: Expr) -> Expr:
+        if not isinstance(sought.value, str):
+            raise PreplineError(f"{test.name} looks for a text in quotes, which cannot be empty.")
+        return test(ops.as_category(x), **dict.fromkeys(test.attrs, sought.value))
+
+    return apply
+
+
+_TEXT_TESTS = (texts.contains, texts.starts_with, texts.ends_with, texts.matches)
 # Each function, with its least and greatest number of arguments.
 FUNCTIONS: dict[str, tuple[Callable[..., Expr], int, int]] = {
     "abs": (abs, 1, 1),
@@ -29,16 +43,29 @@ FUNCTIONS: dict[str, tuple[Callable[..., Expr], int, int]] = {
     "sqrt": (ops.sqrt, 1, 1),
     "sin": (ops.sin, 1, 1),
     "cos": (ops.cos, 1, 1),
+    "tan": (lambda x: ops.sin(x) / ops.cos(x), 1, 1),
+    "asin": (arithmetic.arcsin, 1, 1),
+    "acos": (arithmetic.arccos, 1, 1),
+    "atan": (lambda x: arithmetic.arctan2(x, 1), 1, 1),
+    "atan2": (arithmetic.arctan2, 2, 2),
+    "radians": (lambda x: x * mathematics.RADIAN, 1, 1),
+    "degrees": (lambda x: x / mathematics.RADIAN, 1, 1),
+    "haversine": (mathematics.haversine, 4, 4),
     "floor": (ops.floor, 1, 1),
-    "ceil": (lambda x: 0 - ops.floor(-x), 1, 1),
+    "ceil": (mathematics.ceil, 1, 1),
+    "trunc": (mathematics.trunc, 1, 1),
+    "round": (mathematics.rounded, 1, 2),
+    "sign": (mathematics.sign, 1, 1),
     "min": (lambda *xs: reduce(ops.minimum, xs), 2, 1000),
     "max": (lambda *xs: reduce(ops.maximum, xs), 2, 1000),
     "clip": (lambda x, *bounds: ops.clip(x, *(None if _is_none(b) else b for b in bounds)), 3, 3),
     "fill": (lambda x, value: ops.fill(*_alike(x, value)), 2, 2),
     "is_missing": (ops.is_missing, 1, 1),
     "where": (lambda condition, a, b: ops.where(condition, *_alike(a, b)), 3, 3),
+    **{test.name: (_text_test(test), 2, 2) for test in _TEXT_TESTS},
 }
 _UNTYPED = {"fill", "is_missing", "where"}
+_TAKES_TEXT = _UNTYPED | {test.name for test in _TEXT_TESTS}
 _ORDERING = {"min", "max", "clip"}
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: lambda a, b: ops.concat(a, b) if a.kind == b.kind == CATEGORY else a + b,
@@ -136,7 +163,7 @@ def _text_read_as(node: ast.expr, args: list[Expr]) -> Kind | None:
     """The kind that this part of a formula needs its text columns to be; None if text will do."""
     match node:
         case ast.Call(ast.Name(name)) if name not in _ORDERING:
-            return None if name in _UNTYPED else NUMBER
+            return None if name in _TAKES_TEXT else NUMBER
         case ast.Call() | ast.BinOp(op=ast.Sub()):
             return DATE if any(map(_is_date, args)) else NUMBER
         case ast.Compare(ops=tests) if any(isinstance(test, _ORDERS) for test in tests):
