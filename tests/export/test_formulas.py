@@ -50,7 +50,13 @@ def test_rounding_and_trigonometry(engine):  # noqa: F811
 
 
 def test_great_circle_distances(engine):  # noqa: F811
-    ends = [[0, 0, 0, 0], [90, 0, -90, 0], [10, 179.5, 10, -179.5], [33, 20, -33 + 1e-7, -160], [5, 5, 5, 5 + 1e-9]]
+    ends = [
+        [0, 0, 0, 0],
+        [90, 0, -90, 0],
+        [10, 179.5, 10, -179.5],
+        [33, 20, -33 + 1e-7, -160],
+        [5, 5, 5, 5 + 1e-9],
+    ]
     places = np.vstack([ends, rng.uniform(-1, 1, (40, 4)) * [90, 180, 90, 180]])
     frame = pl.DataFrame(places, list("abcd"))
     prep = fitted(["haversine(a, b, c, d)"], frame)
@@ -78,7 +84,9 @@ def test_tests_on_text(engine):  # noqa: F811
 
 def test_many_distinct_texts():
     frame = pl.DataFrame({"t": [None, *(f"{at}." for at in range(30_000))]})
-    found = fitted(["contains(t, '7.')", "starts_with(t, '7')", "ends_with(t, '7.')"], frame).apply_matrix(frame)
+    found = fitted(["contains(t, '7.')", "starts_with(t, '7')", "ends_with(t, '7.')"], frame).apply_matrix(
+        frame
+    )
     wanted = [["7." in text, text[0] == "7", text[-2] == "7"] for text in frame["t"][1:]]
     np.testing.assert_array_equal(found, [[np.nan] * 3, *wanted])
 

@@ -10,11 +10,10 @@ import pytest
 import sqlglot
 
 import prepline as pp
-from prepline.export.lowering import operation
 from prepline.export.sql.dialects import DIALECTS
-from prepline.export.sql.rules import has_rule
 from prepline.program.expr import PRIMITIVES
 from tests.export.engines import DATABASES, assert_faithful, engine, postgres  # noqa: F401
+from tests.runtime.test_primitives import TABLE as RESULTS
 from tests.spark_session import spark  # noqa: F401
 
 TABLE = pl.DataFrame({"id": [7, 8], "x": [0.25, 0.5], "c": ["Oak", "oak"]})
@@ -102,10 +101,10 @@ def test_a_number_or_date_that_python_cannot_read_rejects_its_row(engine):  # no
     assert_faithful(engine, prep, pl.DataFrame({"d": [*days, "2024-01-01 25:00", "2024-01-01 10:61"]}))
 
 
-def test_a_part_of_a_rule_is_no_rule_for_a_primitive_of_its_name(monkeypatch):
-    node = operation("trim", "category")
-    monkeypatch.setitem(PRIMITIVES, "trim", PRIMITIVES["tidy_text"])
-    assert not has_rule(DIALECTS["duckdb"], node)
+def test_no_primitive_takes_a_template_that_is_not_run_against_python():
+    """A template is the rule for the primitive of its name, so a mere part of a rule must not share one."""
+    run = {op for op, _, _ in RESULTS} | {"to_text", "contains", "starts_with", "ends_with"}
+    assert {name for dialect in DIALECTS.values() for name in dialect.rules if name in PRIMITIVES} <= run
 
 
 def test_farmhash_is_only_for_bigquery():

@@ -18,8 +18,6 @@ from prepline.program.graph import under
 from prepline.program.levels import carried_inputs
 
 UNWRITTEN = "has a type or size that is hard to write as a category"
-# These ask only whether a text is missing, or is one of some keys.
-_ONLY_MATCH = frozenset({"position", "is_missing", "is_invalid"})
 # No character above this has a canonical decomposition.
 _LAST_DECOMPOSABLE = 0x2FA1D
 
@@ -66,7 +64,7 @@ def _exposed(program: Program) -> set[Expr]:
     texts = [column.expr for column in program.features]
     for node in under(program.roots):
         compared = node.op == "equal" and any(arg.op == "const" for arg in node.args)
-        texts += [] if node.op in _ONLY_MATCH or node.primitive.chooses or compared else node.args
+        texts += [] if node.primitive.recognizes or node.primitive.chooses or compared else node.args
     return {x for text in set(texts) if text.kind == CATEGORY for x in carried_inputs(text)}
 
 

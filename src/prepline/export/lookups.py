@@ -17,8 +17,6 @@ from prepline.program import BOOLEAN, CATEGORY, NUMBER, Expr, Kind, constant, op
 from prepline.program.graph import walk
 from prepline.program.kinds import FLOATS
 
-# These pass text along, or join it, without looking at it.
-_CARRIERS = frozenset({"where", "fill", "concat"})
 _NUMERALS = re.compile(r"[-+.e0-9]+")
 _LONGEST_NUMBER = 24
 # Every engine writes a whole number below this as Python does.
@@ -68,19 +66,24 @@ def _element(node: Expr) -> Expr:
 
 def _is_whole(x: Expr) -> bool:
     """Whether a number is sure to be whole, and no larger than 2^53."""
-    for node in walk([x], stop=lambda node: node.kind == BOOLEAN or node.op not in ("fill", "where")):
+    for node in walk([x], stop=lambda node: node.kind == BOOLEAN or not node.primitive.chooses):
         if node.op in ("const", "lookup"):
             values = [node.value] if node.op == "const" else [node.attrs["default"], *node.attrs["values"]]
             if any(value and (value % 1 > 0 or abs(value) > EXACT) for value in values):
                 return False
-        elif node.kind != BOOLEAN and node.op not in ("bucket", "hash", "fill", "where"):
+        elif node.kind != BOOLEAN and not (node.primitive.code or node.primitive.chooses):
             return False
     return True
 
 
+def _carries(node: Expr) -> bool:
+    """Whether a node passes text along, or joins it, without looking at it."""
+    return node.kind == CATEGORY and (node.primitive.chooses or node.primitive.joins)
+
+
 def _carried(text: Expr) -> list[Expr]:
     """The nodes through which text reaches this one unchanged."""
-    return walk([text], stop=lambda node: node.kind != CATEGORY or node.op not in _CARRIERS)
+    return walk([text], stop=lambda node: not _carries(node))
 
 
 def _comparable(text: Expr, keys: Sequence[str]) -> Expr:
@@ -109,7 +112,7 @@ def _comparable(text: Expr, keys: Sequence[str]) -> Expr:
             x = node.args[0]
             other = lookup(x, known.values(), known, unknown, CATEGORY)
             new[node] = ops.fill(operation("whole_text", CATEGORY, x), other)
-        elif node.kind == CATEGORY and node.op in _CARRIERS:
+        elif _carries(node):
             new[node] = with_args(node, tuple(new.get(arg, arg) for arg in node.args))
     return new[text]
 

@@ -20,5 +20,6 @@ SHARED: dict[str, Rewrite] = {
     **lookups.REWRITES,
     **arithmetic.REWRITES,
     "take_columns": _take_columns,
+    "category_code": lambda node: node.args[0],
     "to_date": lambda node: node.args[0],
 }

@@ -184,6 +184,8 @@ class Primitive:
         discrete: Whether its result takes few values, which a rounding error in its argument hardly ever changes.
         inexact: Whether its last digits differ between runtimes. IEEE 754 fixes only those of plain arithmetic.
         chooses: Whether it gives one of its "same" arguments, unchanged.
+        joins: Whether it gives its texts one after another, unchanged.
+        recognizes: Whether it asks only if a text is missing, or is one of some keys, and reads no other text.
         elementwise: Whether it also takes blocks of one width, and then works on each lane by itself.
         lanes: For a block without arguments, gives the node for each of its lanes.
         reduces: The primitive with which it combines all the lanes of a block.
@@ -213,6 +215,8 @@ class Primitive:
     discrete: bool = False
     inexact: bool = False
     chooses: bool = False
+    joins: bool = False
+    recognizes: bool = False
     elementwise: bool = False
     lanes: Callable[[Expr], list[Expr]] | None = None
     reduces: Primitive | None = None

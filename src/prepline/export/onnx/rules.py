@@ -79,6 +79,36 @@ def _power(g: Graph, node: Expr, a: str, b: str) -> str:
     return _passing(g, node, (a, b), g("Where", g("Or", pole, unreal), _NAN, g("Pow", a, b)))
 
 
+def _cos(g: Graph, x: str) -> str:
+    """From sines, since ONNX Runtime has no `Cos` of doubles before 1.29. The quotient is accurate near a root."""
+    sine, half = g("Sin", x), g("Sin", g("Mul", x, 0.5))
+    plain = g("Sub", 1.0, g("Mul", g("Mul", half, half), 2.0))
+    quotient = g("Div", g("Sin", g("Mul", x, 2.0)), g("Mul", sine, 2.0))
+    return g(
+        "Where", g("And", g("Less", g("Abs", plain), 0.5), g("Less", g("Abs", x), 1e300)), quotient, plain
+    )
+
+
+def _arctan2(g: Graph, y: str, x: str) -> str:
+    """ONNX Runtime has `Atan` only in single precision. One step of Newton's method triples its digits."""
+    rise, run = g("Abs", y), g("Abs", x)
+    steep = g("Less", run, rise)
+    slope = g("Where", steep, g("Div", run, rise), g("Div", rise, run))
+    # Two zeros, and two infinities, have no quotient.
+    slope = g("Where", g("Equal", rise, run), g.number(g("Less", 0.0, rise)), slope)
+    rough = g("Cast", g("Atan", g("Cast", slope, to=TensorProto.FLOAT)), to=TensorProto.DOUBLE)
+    tangent = g("Div", g("Sin", rough), _cos(g, rough))
+    angle = g("Add", rough, g("Div", g("Sub", slope, tangent), g("Add", 1.0, g("Mul", slope, tangent))))
+    angle = g("Where", steep, g("Sub", math.pi / 2, angle), angle)
+    angle = g("Where", g("Less", x, 0.0), g("Sub", math.pi, angle), angle)
+    return g("Where", g("Less", y, 0.0), g("Neg", angle), angle)
+
+
+def _other_leg(g: Graph, x: str) -> str:
+    """The cosine from the sine, or the reverse."""
+    return g("Sqrt", g("Mul", g("Sub", 1.0, x), g("Add", 1.0, x)))
+
+
 def _logic(decisive: float, otherwise: str) -> Rule:
     """Either argument can decide the result alone, though the other is missing."""
 
@@ -143,16 +173,26 @@ def _block_is_invalid(g: Graph, _: Expr, block: str) -> str:
     return g.number(g("ReduceMax", g("IsInf", block), g.constant([1], np.int64), keepdims=0))
 
 
+def _escaped(characters: str) -> str:
+    return "".join(f"\\x{{{ord(each):x}}}" for each in characters)
+
+
 def _matches(g: Graph, x: str, pattern: str, characters: str) -> str:
-    """Whether a text matches a pattern, in which `{0}` stands for any of some characters."""
-    among = "[" + "".join(f"\\x{{{ord(each):x}}}" for each in characters) + "]"
-    return g.number(g("RegexFullMatch", x, pattern="(?s)" + pattern.format(among)))
+    """Whether a text matches a pattern, in which `{0}` stands for some characters."""
+    return g.number(g("RegexFullMatch", x, pattern="(?s)" + pattern.format(_escaped(characters))))
+
+
+def _text_test(pattern: str) -> Rule:
+    return lambda g, node, x: _passing(g, node, [x], _matches(g, x, pattern, node.attrs["part"]))
 
 
 RULES: dict[str, Rule] = {
     "limited": lambda _g, _node, value, _beyond: value,
-    "has_outer_space": lambda g, _, x: _matches(g, x, "{0}.*|.*{0}", SPACES),
-    "has_any": lambda g, node, x: _matches(g, x, ".*{0}.*", node.attrs["characters"]),
+    "has_outer_space": lambda g, _, x: _matches(g, x, "[{0}].*|.*[{0}]", SPACES),
+    "has_any": lambda g, node, x: _matches(g, x, ".*[{0}].*", node.attrs["characters"]),
+    "contains": _text_test(".*{0}.*"),
+    "starts_with": _text_test("{0}.*"),
+    "ends_with": _text_test(".*{0}"),
     "const": _constant,
     "add": _plain("Add"),
     "subtract": _plain("Sub"),
@@ -164,7 +204,11 @@ RULES: dict[str, Rule] = {
     "log": lambda g, _, x: g("Where", g("Less", 0.0, x), g("Log", x), _NAN),
     "exp": _plain("Exp"),
     "sin": _plain("Sin"),
-    "cos": _plain("Cos"),
+    "cos": lambda g, _, x: _cos(g, x),
+    "arcsin": lambda g, _, x: _arctan2(g, x, _other_leg(g, x)),
+    "arccos": lambda g, _, x: _arctan2(g, _other_leg(g, x), x),
+    "arctan2": lambda g, _, y, x: _arctan2(g, y, x),
+    "latitude": lambda g, _, x: g("Where", g("LessOrEqual", g("Abs", x), 90.0), x, _NAN),
     "floor": _plain("Floor"),
     "absolute": _plain("Abs"),
     "minimum": _strict("Min"),

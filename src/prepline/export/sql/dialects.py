@@ -37,6 +37,10 @@ _STANDARD = {
     "exp": "EXP({0})",
     "sin": "CASE WHEN ABS({0}) < {inf} THEN SIN({0}) END",
     "cos": "CASE WHEN ABS({0}) < {inf} THEN COS({0}) END",
+    "arcsin": "CASE WHEN ABS({0}) <= 1 THEN ASIN({0}) END",
+    "arccos": "CASE WHEN ABS({0}) <= 1 THEN ACOS({0}) END",
+    "arctan2": "ATAN2({0} + 0e0, {1} + 0e0)",
+    "latitude": "CASE WHEN ABS({0}) <= 90 THEN {0} END",
     "floor": "FLOOR({0})",
     "absolute": "ABS({0})",
     # LEAST and GREATEST would skip a NULL.
@@ -52,6 +56,9 @@ _STANDARD = {
     "is_invalid": "COALESCE(ABS({0}) = {inf}, FALSE)",
     "where": "CASE {0} WHEN TRUE THEN {1} WHEN FALSE THEN {2} END",
     "fill": "COALESCE({0}, {1})",
+    "contains": "(REPLACE({0}, {1}, '') <> {0})",
+    "starts_with": "(SUBSTR({0}, 1, LENGTH({1})) = {1})",
+    "ends_with": "(SUBSTR({0}, ABS(LENGTH({0}) - LENGTH({1})) + 1) = {1})",
     "whole_text": "CASE WHEN {0} = FLOOR({0}) AND ABS({0}) < 9223372036854775808e0 "
     "THEN CAST(CAST({0} AS BIGINT) AS {text}) END",
     "trim": "TRIM({0})",
@@ -104,6 +111,7 @@ _ALL = [
             "first_group": "NULLIF(REGEXP_EXTRACT({0}, {1}, 1), '')",
             "replace_all": "REGEXP_REPLACE({0}, {1}, {2}, 'g')",
             "re2_group": "REGEXP_EXTRACT({0}, {1}, CAST({2} AS INTEGER))",
+            "re2_search": "REGEXP_MATCHES({0}, {1})",
             "each": "LIST_TRANSFORM({0}, lambda item: {each})",
             "split": "STRING_SPLIT({0}, {1})",
             "item_at": "LIST_EXTRACT({0}, CAST({1} AS BIGINT))",

@@ -7,21 +7,12 @@ from collections.abc import Callable, Sequence
 from prepline.export.sql import inputs, products
 from prepline.export.sql.dialect import Dialect
 from prepline.export.sql.query import Query, Value
-from prepline.program import BYTES, CATEGORY, LIST, Expr
-from prepline.program.expr import PRIMITIVES
+from prepline.program import BOOLEAN, BYTES, CATEGORY, LIST, Expr
 
 # A lookup with more keys is a join.
 MAX_CASES = 64
 # The branches of one CASE in a search tree.
 _FAN = 8
-_GIVE_CONDITIONS = {"less", "at_most", "equal", "negate", "both", "either", "is_missing", "is_invalid"}
-# How many of the first arguments are conditions.
-_TAKE_CONDITIONS = {"negate": 1, "both": 2, "either": 2, "where": 1}
-# The primitives that a dialect's template of the same name computes. Its other templates are only parts of rules.
-_TEMPLATED = _GIVE_CONDITIONS | {
-    "add", "subtract", "multiply", "divide", "power", "sqrt", "log", "exp", "sin", "cos", "floor", "absolute",
-    "minimum", "maximum", "where", "fill", "to_text",
-}  # fmt: skip
 
 
 def has_rule(dialect: Dialect, node: Expr) -> bool:
@@ -32,20 +23,21 @@ def has_rule(dialect: Dialect, node: Expr) -> bool:
         return "parse_number" in dialect.rules
     if node.op == "hash":
         return f"hash_{node.attrs['function']}" in dialect.rules
-    is_template = node.op in dialect.rules and (node.op in _TEMPLATED or node.op not in PRIMITIVES)
-    return node.op in _RULES or is_template
+    return node.op in _RULES or node.op in dialect.rules
 
 
 def translate(query: Query, node: Expr, args: Sequence[Value]) -> Value:
-    """A node's SQL, from that of its arguments."""
-    conditions = _TAKE_CONDITIONS.get(node.op, 0)
-    args = [query.truth(arg) if at < conditions else query.number(arg) for at, arg in enumerate(args)]
+    """A node's SQL, from that of its arguments. In a template, its attributes follow its arguments."""
+    conditions = {at for at, kind in enumerate(node.primitive.takes) if kind == BOOLEAN}
+    args = [query.truth(arg) if at in conditions else query.number(arg) for at, arg in enumerate(args)]
     if node.op in _RULES:
         return _RULES[node.op](query, node, *args)
     if node.op in ("multiply", "divide") and query.dialect.guards_products:
         return query.write(products.guarded(query.dialect, node), *args)
     template = "({0} / {1})" if node.op == "divide" and node.args[1].value else query.dialect.rules[node.op]
-    return query.write(template, *args, condition=node.op in _GIVE_CONDITIONS)
+    # A primitive whose kind follows its arguments, as `minimum` does, gives booleans as numbers.
+    condition = node.kind == BOOLEAN and not callable(node.primitive.gives)
+    return query.write(template, *args, *map(query.constant, node.attrs.values()), condition=condition)
 
 
 def _constant(query: Query, node: Expr) -> Value:
@@ -107,9 +99,6 @@ def _concat(query: Query, _: Expr, *parts: Value) -> Value:
 
 _RULES: dict[str, Callable[..., Value]] = {
     "input": lambda query, node: inputs.read(query, node.attrs["field"], node.attrs.get("part")),
-    "has_any": lambda query, node, text: query.write(
-        query.dialect.rules["has_any"], text, query.constant(node.attrs["characters"]), condition=True
-    ),
     "const": _constant,
     "limited": lambda _query, _node, value, _beyond: value,
     "lookup": _lookup,

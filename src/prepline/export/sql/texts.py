@@ -7,7 +7,7 @@ import re
 
 from prepline.algorithms.notation.patterns import compiled
 from prepline.export.lowering import Rewrite, operation
-from prepline.program import CATEGORY, LIST, NUMBER, Expr, constant, ops
+from prepline.program import BOOLEAN, CATEGORY, LIST, NUMBER, Expr, constant, ops
 from prepline.program.primitives.lists import SPACE
 
 
@@ -41,9 +41,14 @@ def _split_part(node: Expr) -> Expr:
     return stripped(rest if is_last else operation("before", CATEGORY, rest, separator))
 
 
+def _pattern(node: Expr) -> Expr:
+    return constant(compiled(node.attrs["pattern"]).pattern or "()")
+
+
 def _match_group(node: Expr) -> Expr:
-    pattern = constant(compiled(node.attrs["pattern"]).pattern or "()")
-    return stripped(operation("re2_group", CATEGORY, node.args[0], pattern, constant(node.attrs["group"])))
+    return stripped(
+        operation("re2_group", CATEGORY, *node.args, _pattern(node), constant(node.attrs["group"]))
+    )
 
 
 def _split_list(node: Expr) -> Expr:
@@ -75,6 +80,7 @@ def _list_statistic(node: Expr) -> Expr:
 REWRITES: dict[str, Rewrite] = {
     "split_part": _split_part,
     "match_group": _match_group,
+    "matches": lambda node: operation("re2_search", BOOLEAN, *node.args, _pattern(node)),
     "split_list": _split_list,
     "count_items": _count_items,
     "list_item": lambda node: operation("item_at", CATEGORY, *node.args, constant(node.attrs["index"] + 1)),

@@ -38,10 +38,11 @@ is_missing = _scalar(
     ("same",),
     BOOLEAN,
     missing="never",
+    recognizes=True,
     simplify=lambda args, _: None if args[0].nullable else constant(False),
 )
 # An infinity, or an input that its contract could not convert.
-is_invalid = _scalar("is_invalid", ("same",), BOOLEAN, missing="never")
+is_invalid = _scalar("is_invalid", ("same",), BOOLEAN, missing="never", recognizes=True)
 # Missing where the condition is.
 where = _choice(
     "where",

@@ -20,7 +20,9 @@ def _rising(values: np.ndarray) -> bool:
 
 
 # The place of a text among `keys`, or -1.
-position = Primitive("position", (CATEGORY,), NUMBER, {"keys": texts}, valid=_distinct_keys, code=True)
+position = Primitive(
+    "position", (CATEGORY,), NUMBER, {"keys": texts}, valid=_distinct_keys, code=True, recognizes=True
+)
 # The entry at a place; missing for a place outside the table. A fractional place is rounded down.
 element = Primitive(
     "element",

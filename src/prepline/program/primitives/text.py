@@ -8,7 +8,7 @@ from prepline.program.kinds import BOOLEAN, CATEGORY, NUMBER
 
 # A whole number has no decimal point; any other has the fewest digits that read back exactly.
 to_text = Primitive("to_text", (NUMBER,), CATEGORY, hides_overflow=always)
-concat = Primitive("concat", (CATEGORY, CATEGORY), CATEGORY, variadic=True)
+concat = Primitive("concat", (CATEGORY, CATEGORY), CATEGORY, variadic=True, joins=True)
 # Whether a text holds `part`: anywhere, at its start, or at its end. Case counts.
 contains, starts_with, ends_with = (
     Primitive(name, (CATEGORY,), BOOLEAN, {"part": str}, valid=lambda _, attrs: attrs["part"] != "")

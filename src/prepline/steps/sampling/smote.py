@@ -15,14 +15,13 @@ from prepline.program import BOOLEAN, DATE, NUMBER, Column, Expr, ops
 from prepline.program.graph import walk, zone_of
 from prepline.program.kinds import FLOATS
 from prepline.program.primitives.neighbors import MAX_NEIGHBORS
+from prepline.program.primitives.sources import draw
 from prepline.steps.coordinates import Coordinate, coordinates, measurable
 from prepline.steps.dates.calendar import transitions
 from prepline.steps.sampling.resampling import Balancer, apportion
 from prepline.steps.table import Table
 from prepline.threads import run_all
 
-# What these give stands for a category, even though it is a number.
-_CODES = frozenset({"position", "bucket", "hash", "const", "draw"})
 # A number with no more distinct values than this, each in several rows, takes no value between them.
 _FEW_VALUES = 32
 
@@ -146,11 +145,16 @@ class Smote(Balancer):
         return weights
 
 
+def _is_arbitrary(node: Expr) -> bool:
+    """Whether a node is a constant or a random draw, which says nothing of its row."""
+    return node.value is not None or node.primitive is draw
+
+
 def _measured(exprs: Iterable[Expr]) -> set[Expr]:
     """The nodes that vary with some measured number, and not only with categories and indicators."""
     measured: set[Expr] = set()
     for node in walk(exprs):
-        if node.kind in (NUMBER, DATE) and node.op not in _CODES:
+        if node.kind in (NUMBER, DATE) and not node.primitive.code and not _is_arbitrary(node):
             sources = node.args[-1:] if node.op == "cross_fitted" else node.args
             numbers = [arg for arg in sources if arg.kind in FLOATS and arg.op != "const"]
             dense = node.width and not node.sparse and any(arg.kind != BOOLEAN for arg in sources)

@@ -122,10 +122,8 @@ class Pca(SelectingStep):
             most = int(np.cumsum(shares).searchsorted(self.components - 1e-12)) + 1
         deviations, axes = deviations[:most], _signed(axes[:, :most])
         weights, back = (axes / deviations, axes * deviations) if self.whiten else (axes, axes)
-        # With small enough weights no sum overflows, so that every runtime rejects the same rows.
-        gain = 2.0 ** np.ceil(np.log2(np.abs(weights).sum(axis=0).max()))
-        centred = [(features.expr(at) - mean) * gain for at, mean in enumerate(features.mean)]
-        made = Column(self.prefix, ops.matmul(ops.stack(*centred), weights=weights / gain))
+        centred = [features.expr(at) - mean for at, mean in enumerate(features.mean)]
+        made = Column(self.prefix, ops.matmul(ops.stack(*centred), weights=weights))
         made = _put(table, names, made, self.components)
         table.learned(made.name, deviation=deviations.tolist(), share=shares[:most].tolist())
         undo = _Restore(back.T, features.mean)
