@@ -199,11 +199,24 @@ class Preprocessor:
 
         return by_input(self.program, values)
 
-    def to_sql(self, table: str, dialect: str = "duckdb") -> str:
-        """One query over `table` that gives the features, and the reason for each rejected row."""
+    def to_sql(
+        self,
+        table: str | None = None,
+        dialect: str = "duckdb",
+        *,
+        query: str | None = None,
+        fold: bool = False,
+    ) -> str:
+        """One query that gives the features, and the reason for each rejected row.
+
+        Args:
+            table: The table's name, or a dbt reference such as `{{ ref('orders') }}`.
+            query: A SELECT statement to read in place of a table.
+            fold: Use the case that PostgreSQL and Snowflake give to names that were written without quotes.
+        """
         from prepline.export.sql import to_sql
 
-        return to_sql(self.program, table, dialect)
+        return to_sql(self.program, table, dialect, query=query, fold=fold)
 
     def to_onnx(self) -> Any:
         """An ONNX model from the named inputs to a feature matrix and a rejected flag."""

@@ -18,7 +18,14 @@ def export(
     output: Annotated[
         str, typer.Option("--output", "-o", help='The file to write, or "-" for standard output.')
     ] = "-",
-    table: Annotated[str | None, typer.Option(help="For SQL: the table that the query reads.")] = None,
+    table: Annotated[
+        str | None, typer.Option(help="For SQL: the table or dbt ref that the query reads.")
+    ] = None,
+    query: Annotated[str | None, typer.Option(help="For SQL: a SELECT to read in place of a table.")] = None,
+    fold: Annotated[
+        bool,
+        typer.Option("--fold", help="For SQL: write names in the case that the engine gives unquoted ones."),
+    ] = False,
     dialect: Annotated[
         str | None,
         typer.Option(help="For SQL: duckdb (the default), sqlite, postgres, spark, bigquery or snowflake."),
@@ -27,17 +34,17 @@ def export(
     """Write a preprocessor as one SQL query or one ONNX model."""
     from prepline.preprocessor import load
 
-    if to == "sql" and table is None:
+    if to == "sql" and table is None and query is None:
         raise typer.BadParameter("SQL needs the name of the table to read.", param_hint="--table")
-    if to == "onnx" and (table, dialect) != (None, None):
-        raise typer.BadParameter("--table and --dialect are for SQL only.")
+    if to == "onnx" and (fold or (table, query, dialect) != (None, None, None)):
+        raise typer.BadParameter("--table, --query, --fold and --dialect are for SQL only.")
     if to == "onnx" and output == "-" and sys.stdout.isatty():
         raise typer.BadParameter("An ONNX model is binary, so name a file for it.", param_hint="--output")
     check_outputs([prep], [output])
-    if table is None:
+    if to == "onnx":
         content = load(prep).to_onnx().SerializeToString()
     else:
-        content = (load(prep).to_sql(table, dialect or "duckdb") + "\n").encode()
+        content = (load(prep).to_sql(table, dialect or "duckdb", query=query, fold=fold) + "\n").encode()
     if output == "-":
         typer.echo(content, nl=False)
         return

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 from prepline.errors import PreplineError, PreplineWarning, listed, near_miss, quote
 from prepline.export import levels, limits
@@ -13,7 +13,7 @@ from prepline.export.lowering import Lowered, Rewrite, lower, rewritten
 from prepline.export.names import distinct
 from prepline.export.refusal import require_rules
 from prepline.export.rewrites import SHARED
-from prepline.export.sql import blocks, dates, inputs, numbers, rules, spelling, texts
+from prepline.export.sql import blocks, dates, inputs, numbers, rules, source, spelling, texts
 from prepline.export.sql.dialect import Dialect
 from prepline.export.sql.dialects import DIALECTS
 from prepline.export.sql.query import Query, Value
@@ -21,7 +21,6 @@ from prepline.program import Expr, Program
 from prepline.program.graph import walk
 
 REASON = "rejected"
-_PART = r'"(?:[^"]|"")+"|[^."]+'
 _BY_PATTERNS: dict[str, Rewrite] = {
     "written_date": dates.written_date,
     "written_number": numbers.written_number,
@@ -29,14 +28,14 @@ _BY_PATTERNS: dict[str, Rewrite] = {
 }
 
 
-def compile_query(program: Program, table: str, name: str) -> str:
-    """The query for a table, in the dialect of this name."""
+def compile_query(program: Program, table: str | None, name: str, subquery: str | None, fold: bool) -> str:
+    """The query for a table or a subquery, in the dialect of this name."""
     if name not in DIALECTS:
         raise PreplineError(
             f"There is no dialect {quote(name)}.{near_miss(str(name), DIALECTS)} Use {listed(DIALECTS)}."
         )
-    dialect = DIALECTS[name]
-    query = Query(dialect, _table(dialect, table))
+    dialect = DIALECTS[name] if fold else replace(DIALECTS[name], unquoted=str)
+    query = Query(dialect, source.relation(dialect, table, subquery))
     rewrites = (
         SHARED
         | blocks.REWRITES
@@ -57,7 +56,7 @@ def compile_query(program: Program, table: str, name: str) -> str:
     query.require_room(len(program.ids) + program.width + 1, "columns")
     features, checks = rewritten(lowered, blocks.SPREAD)
     flat = Lowered([part for expr in features for part in (expr.args if expr.width else [expr])], checks)
-    _require_distinct(dialect, [*program.ids, *(field.name for field in program.contract)])
+    source.require_names(dialect, program)
     ids = [query.name(Value(inputs.column(query, name), depth=1)) for name in program.ids]
     values = _values(query, flat.roots)
     reason = _reason(query, [(query.truth(values[when]), message) for when, message in checks])
@@ -65,7 +64,7 @@ def compile_query(program: Program, table: str, name: str) -> str:
     if checks:
         outputs = [query.write("CASE WHEN {0} IS NULL THEN {1} END", reason, value) for value in outputs]
     names = _names(dialect, [*program.ids, *program.names, REASON])
-    return query.text(list(zip(names, [*ids, *outputs, reason], strict=True)))
+    return source.finished(dialect, query.text(list(zip(names, [*ids, *outputs, reason], strict=True))))
 
 
 def _values(query: Query, roots: Sequence[Expr]) -> dict[Expr, Value]:
@@ -98,24 +97,8 @@ def _reason(query: Query, checks: Sequence[tuple[Value, str]]) -> Value:
     return query.name(query.write("CASE {0} {1} END", first, Value(messages)))
 
 
-def _table(dialect: Dialect, table: str) -> str:
-    parts = re.findall(_PART, table) if isinstance(table, str) else []
-    names = [part[1:-1].replace('""', '"') if part[0] == '"' else part for part in parts]
-    if not parts or ".".join(parts) != table or any(re.search(r"\x00|\$\{", name) for name in names):
-        raise PreplineError(f"{quote(table)} is not a table's name. Give one such as orders or sales.orders.")
-    return ".".join(map(dialect.identifier, names))
-
-
-def _require_distinct(dialect: Dialect, columns: Sequence[str]) -> None:
-    seen: dict[str, str] = {}
-    for name in columns if dialect.folds_case else ():
-        if (other := seen.setdefault(name.lower(), name)) != name:
-            raise PreplineError(
-                f"{dialect.title} cannot tell the columns {listed([other, name])} apart. Rename one, and fit again."
-            )
-
-
 def _names(dialect: Dialect, wanted: Sequence[str]) -> list[str]:
+    wanted = list(map(dialect.folded, wanted))
     names = distinct(wanted, fold=str.lower if dialect.folds_case else str, fit=dialect.fitted)
     changed = {old: new for old, new in zip(wanted, names, strict=True) if old != new}
     if changed:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -24,6 +25,10 @@ class Dialect:
         max_columns: In one SELECT.
         max_name: The bytes in a column's name.
         unfit: Matches what a column's name cannot hold.
+        mends_names: Whether loading a table puts an underscore in the place of each such character.
+        unquoted: Gives the name under which it stores one that was written without quotes.
+        max_length: The characters in a query.
+        max_values: The rows in one VALUES clause.
         guards_products: Whether a product that overflows or vanishes would fail the query.
     """
 
@@ -38,6 +43,10 @@ class Dialect:
     max_columns: int = 10_000
     max_name: int = 10_000
     unfit: str = r"\x00"
+    mends_names: bool = False
+    unquoted: Callable[[str], str] = str
+    max_length: int = sys.maxsize
+    max_values: int = sys.maxsize
     folds_case: bool = True
     guards_products: bool = False
 
@@ -53,9 +62,20 @@ class Dialect:
         """The template that does to each item of an array what this one does to a value."""
         return self.rules["each"].replace("{each}", template.replace("{0}", "item"))
 
+    def folded(self, name: str) -> str:
+        """A name in the engine's own case, if it can be written without quotes."""
+        return self.unquoted(name) if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_$]*", name) else name
+
+    def stored(self, name: str) -> str:
+        """The name that a column of training has in the engine."""
+        fitted = self.fitted(name, "")
+        if not name or fitted != (re.sub(self.unfit, "_", name) if self.mends_names else self.folded(name)):
+            raise PreplineError(f"{self.title} cannot name a column {quote(name)}. Rename it, and fit again.")
+        return fitted
+
     def fitted(self, name: str, suffix: str) -> str:
         """A name and a suffix, changed as little as makes them a column's name."""
-        allowed = re.sub(self.unfit, "_", name).encode()[: self.max_name - len(suffix)]
+        allowed = re.sub(self.unfit, "_", self.folded(name)).encode()[: self.max_name - len(suffix)]
         return allowed.decode(errors="ignore") + suffix
 
     def literal(self, value: float | str | None, textual: bool = False) -> str:

@@ -90,12 +90,17 @@ _SPACE = "CHR(32) || CHR(9) || CHR(10) || CHR(13) || CHR(160)"
 _NUMBER = "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$"
 # Only days and times that exist, since PostgreSQL has no cast that gives NULL for the others.
 _FOURTH = "(0[48]|[2468][048]|[13579][26])"
-_DATE = (
-    "^(([1-9][0-9]{{3}}|0[1-9][0-9]{{2}}|00[1-9][0-9]|000[1-9])-"
+_DAY = (
+    "(([1-9][0-9]{{3}}|0[1-9][0-9]{{2}}|00[1-9][0-9]|000[1-9])-"
     "((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
     f"|([0-9][0-9]{_FOURTH}|{_FOURTH}00)-02-29)"
-    "([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{{1,20}})?)?)?$"
 )
+_MINUTE, _SECOND = "[T ]([01][0-9]|2[0-3]):[0-5][0-9]", ":[0-5][0-9]([.][0-9]{{1,20}})?"
+_DATE = f"^{_DAY}({_MINUTE}({_SECOND})?)?$"
+# PostgreSQL fails on an offset of 16 hours or more, which no zone has.
+_INSTANT = f"^{_DAY}{_MINUTE}{_SECOND}(Z|[+-](0[0-9]|1[0-5])(:?[0-5][0-9])?)$"
+# SQLite would take February 30 for a day in March.
+_SQLITE_DAY = "DATE(SUBSTR({0}, 1, 10), '+0 days') = SUBSTR({0}, 1, 10)"
 
 
 _ALL = [
@@ -139,6 +144,8 @@ _ALL = [
             "parse_number": f"CASE WHEN REGEXP_MATCHES({{0}}, '{_NUMBER}') THEN TRY_CAST({{0}} AS DOUBLE) END",
             "parse_date": f"CASE WHEN REGEXP_MATCHES({{0}}, '{_DATE}') "
             "THEN EPOCH_US(TRY_CAST({0} AS TIMESTAMP)) END",
+            "parse_instant": f"CASE WHEN REGEXP_MATCHES({{0}}, '{_INSTANT}') "
+            "THEN EPOCH_US(TRY_CAST({0} AS TIMESTAMPTZ)) END",
             "wall_clock": "EPOCH_US(TRY_CAST({0} AS TIMESTAMP))",
             "instant": "EPOCH_US(TRY_CAST({0} AS TIMESTAMPTZ))",
         },
@@ -160,17 +167,19 @@ _ALL = [
             "uncollated": "({0}) COLLATE BINARY",
             "outer_trim": f"TRIM({{0}}, CHAR({_SPACE_CODES}))",
             "has_any": "({0} GLOB '*[' || {1} || ']*')",
-            "is_instant": "{0} GLOB '????-??-?????:??:??*[+-][0-9][0-9]:[0-9][0-9]'",
             "is_nan": "FALSE",
             "trim": "TRIM({0}, CHAR(32, 9, 10, 13, 160))",
             # A cast reads '12abc' as 12. A comparison converts text only if all of it is a number.
             "parse_number": "CASE WHEN {0} = CAST({0} AS REAL) THEN CAST({0} AS REAL) END",
-            "parse_date": "CASE WHEN DATE(SUBSTR({0}, 1, 10), '+0 days') = SUBSTR({0}, 1, 10) "
+            "parse_date": f"CASE WHEN {_SQLITE_DAY} "
             "AND SUBSTR({0}, 12) NOT GLOB '*[^0-9:.]*' THEN STRFTIME('%s', SUBSTR({0}, 1, 19)) * 1000000 "
             "+ CAST(ROUND(CAST(SUBSTR({0}, 20, 7) AS REAL) * 1e6) AS INTEGER) END",
             "wall_clock": "NULL",
-            "instant": "STRFTIME('%s', SUBSTR({0}, 1, 19) || SUBSTR({0}, -6)) * 1000000 "
-            "+ CAST(ROUND(CAST('0' || SUBSTR({0}, 20, 7) AS REAL) * 1e6) AS INTEGER)",
+            "parse_instant": f"CASE WHEN {_SQLITE_DAY} AND SUBSTR({{0}}, 11) GLOB '[T ]??:??:??*' "
+            "AND SUBSTR({0}, 12, 2) < '24' AND ({0} GLOB '*[0-9]Z' OR {0} GLOB '*[0-9][+-]??:??') "
+            "AND JULIANDAY({0}) IS NOT NULL THEN STRFTIME('%s', SUBSTR({0}, 1, 19) "
+            "|| LTRIM(SUBSTR({0}, 20), '.0123456789')) * 1000000 "
+            "+ CAST(ROUND(CAST('0' || SUBSTR({0}, 20, 7) AS REAL) * 1e6) AS INTEGER) END",
         },
         infinity="9e999",
         barrier="LIMIT -1 OFFSET 0",
@@ -223,6 +232,8 @@ _ALL = [
             "WHEN ABS(CAST({0} AS NUMERIC)) <= 1.7976931348623158e308 THEN CAST({0} AS FLOAT8) END",
             "parse_date": f"CASE WHEN {{0}} ~ '{_DATE}' "
             "THEN EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP)) * 1000000 END",
+            "parse_instant": f"CASE WHEN {{0}} ~ '{_INSTANT}' "
+            "THEN EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMPTZ)) * 1000000 END",
             "wall_clock": "EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP)) * 1000000",
             "instant": "EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMPTZ)) * 1000000",
         },
@@ -232,6 +243,7 @@ _ALL = [
         max_columns=1664,
         max_name=63,
         guards_products=True,
+        unquoted=str.lower,
         folds_case=False,
     ),
     Dialect(
@@ -278,6 +290,7 @@ _ALL = [
             "parse_number": f"CASE WHEN {{0}} RLIKE '{_NUMBER}' THEN TRY_CAST({{0}} AS DOUBLE) END",
             "parse_date": f"CASE WHEN {{0}} RLIKE '{_DATE}' THEN UNIX_MICROS(TRY_CAST("
             "CAST(TRY_CAST({0} AS TIMESTAMP_NTZ) AS STRING) || 'Z' AS TIMESTAMP)) END",
+            "parse_instant": f"CASE WHEN {{0}} RLIKE '{_INSTANT}' THEN UNIX_MICROS(TRY_CAST({{0}} AS TIMESTAMP)) END",
             "wall_clock": "UNIX_MICROS(TRY_CAST(CAST(CAST({0} AS TIMESTAMP_NTZ) AS STRING) || 'Z' AS TIMESTAMP))",
             "instant": "UNIX_MICROS(TRY_CAST({0} AS TIMESTAMP))",
         },
@@ -302,6 +315,8 @@ _ALL = [
         },
         infinity="CAST('inf' AS FLOAT64)",
         max_name=300,
+        max_length=1024 * 1024,
+        mends_names=True,
         unfit=r"[^\w &%=+:'<>#|-]",
     ),
     Dialect(
@@ -325,6 +340,8 @@ _ALL = [
         infinity="'inf'::DOUBLE",
         number="{}::DOUBLE",
         max_name=255,
+        max_values=200_000,
+        unquoted=str.upper,
         folds_case=False,
     ),
 ]

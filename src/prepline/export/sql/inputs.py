@@ -7,7 +7,6 @@ that cannot ask for a column's type takes the column to be of the type that suit
 from __future__ import annotations
 
 from prepline.algorithms.values import BLANKS, EXACT
-from prepline.errors import PreplineError, quote
 from prepline.export.lookups import numbers_among
 from prepline.export.sql.dialect import Dialect
 from prepline.export.sql.query import Query, Value
@@ -22,11 +21,7 @@ _BLANKS = ", ".join(f"'{blank}'" for blank in sorted(BLANKS))
 
 def column(query: Query, name: str) -> str:
     """A column of the user's table. Without the table's alias, SQLite would read an absent one as text."""
-    if not name or query.dialect.fitted(name, "") != name:
-        raise PreplineError(
-            f"{query.dialect.title} cannot name a column {quote(name)}. Rename it, and fit again."
-        )
-    return f"t.{query.dialect.identifier(name)}"
+    return f"t.{query.dialect.identifier(query.dialect.stored(name))}"
 
 
 def read(query: Query, field: Field, part: str | None = None) -> Value:
@@ -114,13 +109,14 @@ def _double(dialect: Dialect, field: Field, has_marked_numbers: bool) -> str:
         otherwise = _DOUBLE
     elif field.zone and typed:
         # Engines differ over a wall-clock time that a change of offset skips or repeats, so none is read.
-        cases += [(_is_blank(dialect, marked), "NULL"), (rules["is_instant"], _or_broken(rules["instant"]))]
+        cases += [("{0} IS NULL", "NULL"), (rules["is_text"], _from_text(dialect, "parse_instant", marked))]
+        cases += [(rules["is_instant"], _or_broken(rules["instant"]))] if "is_instant" in rules else []
         otherwise = "{inf}"
     else:
         cases += [("{0} IS NULL", "NULL")]
         cases += [(rules["is_text"], _from_text(dialect, "parse_date", marked))] if typed else []
         # Spark's usual timestamp is an instant, and stands for wall-clock time in the session's zone.
-        cases += [(rules["is_instant"], "{inf}")] if typed and dialect.name != "spark" else []
+        cases += [(rules["is_instant"], "{inf}")] if "is_instant" in rules and dialect.name != "spark" else []
         otherwise = _or_broken(rules["instant" if field.zone else "wall_clock"])
     return f"CASE {' '.join(f'WHEN {when} THEN {then}' for when, then in cases)} ELSE {otherwise} END"
 

@@ -160,7 +160,12 @@ class Query:
         return [table for table in self._tables.values() if table.layer == layer]
 
     def _constants(self, table: _Table) -> str:
-        dialect = self.dialect
+        dialect, keys = self.dialect, len(table.columns[0][1])
+        if keys > dialect.max_values:
+            raise PreplineError(
+                f"A lookup has {keys:,} keys, and the limit for {dialect.title} is {dialect.max_values:,}. "
+                "Learn fewer levels, as with PoolRare before the encoder."
+            )
         cells = [[dialect.literal(value, textual) for value in values] for textual, values in table.columns]
         rows = ",\n".join(f"  ({', '.join(row)})" for row in zip(*cells, strict=True))
         types = {
