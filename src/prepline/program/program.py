@@ -77,6 +77,9 @@ class StepRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True)
         holds_rows: Whether the program stores training rows for it.
         encodes: Whether a text that its lookups lack is an unseen category.
         why: The reason that the recipe gave for the step.
+        became: What it left in a column's place, where the graph does not tell: other names, none, or the
+            same input read in another way.
+        added: The columns that it put beside the others.
     """
 
     label: str
@@ -85,6 +88,8 @@ class StepRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True)
     holds_rows: bool = False
     encodes: bool = False
     why: str = ""
+    became: dict[str, list[str]] = {}
+    added: list[str] = []
 
 
 @dataclass(frozen=True, eq=False)

@@ -165,9 +165,23 @@ class Table:
                 for column in columns:
                     self._check(name, column.expr, step)
         changed = [name for name, new in made.items() if not _holds(new, self.layout.get(name))]
+        hidden = self.layout.withheld()
         final = self.layout.replace(made, added)
+        if step >= 0:
+            self._record(final, added, set(changed), hidden)
         self.undone.setdefault(step, {}).update(dict.fromkeys(changed, ((), None)))
         return final
+
+    def _record(
+        self, made: Mapping[str, list[Column]], added: Sequence[Column], changed: set[str], hidden: list[str]
+    ) -> None:
+        """Keep what lineage needs besides the graph. A withheld column goes by its role, and by no step."""
+        record = self.training.record
+        record.added += [column.name for column in added]
+        for name, new in made.items():
+            renamed = len(new) != 1 or new[0].name != name
+            if (renamed or (name in changed and not new[0].expr.args)) and (new or name not in hidden):
+                record.became[name] = [column.name for column in new]
 
     def _failures(self, root: Expr) -> dict[str, Expr]:
         if self._domain.step != self.training.step:
