@@ -31,9 +31,6 @@ CHECKS = [
 @pytest.mark.parametrize(("estimator", "check"), CHECKS)
 @pytest.mark.filterwarnings("ignore::prepline.PreplineWarning")
 def test_estimator_checks(estimator, check):
-    if isinstance(estimator, RecipeRegressor) and "weight_equivalence" in check.func.__name__:
-        # RidgeCV leaves out a weighted row whole but a repeated row one copy at a time, so its penalty differs.
-        estimator = RecipeRegressor(PLAIN, Ridge())
     check(estimator)
 
 

@@ -183,7 +183,7 @@ def test_a_linear_model_gets_real_curves_and_products_and_no_others():
 def test_a_dirty_skewed_target_comes_back_in_its_own_units():
     price = np.exp(X + NOISE / 5 + 10)
     table = pl.DataFrame({"x": X, "y": [f"${value:,.2f}" for value in price]})
-    recipe = pp.auto(table, "y")
+    recipe = pp.auto(table, "y", loss="log")
     assert [type(step) for step in recipe.target_steps][:2] == [pp.ParseNumber, pp.Log]
     assert np.median(RecipeRegressor(recipe).fit(table).predict(table) / price) == pytest.approx(1, abs=0.05)
 

@@ -177,5 +177,4 @@ def test_an_ensemble_gets_the_recipe_for_trees():
 
 def test_a_transformer_leaves_a_skewed_target_alone():
     y = np.exp(2 * X + Z / 3)
-    assert "Log" in steps_of(pp.auto({"x": X, "y": y}, "y"))
     assert len(RecipeTransformer().fit_transform(X[:, None], y)) == N

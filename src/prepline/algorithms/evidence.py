@@ -82,10 +82,25 @@ class Evidence:
         known = ~np.isnan(x)
         if known.sum() < 3:
             return 0.0
+        if self.forward and self.folds:
+            return self._correlation_forward(x / (np.abs(x[known]).max() or 1.0), known)
         weights, x, y = self.weights[known], x[known] / (np.abs(x[known]).max() or 1.0), self.target[known]
         x, y = x - np.average(x, weights=weights), y - np.average(y, axis=0, weights=weights)
         spread = (weights @ np.square(x)) * (weights @ np.square(y)).sum()
         return float(np.square((weights * x) @ y).sum() / spread) if spread else 0.0
+
+    def _correlation_forward(self, x: np.ndarray, known: np.ndarray) -> float:
+        """The same share, for a line that is fitted on earlier rows and judged on later ones."""
+        before = after = 0.0
+        for train, held in ((train[known[train]], held[known[held]]) for train, held in self.folds):
+            if len(train) < 3:
+                continue
+            weights = self.weights[train]
+            u, v = (part - weights @ part[train] / weights.sum() for part in (x, self.target))
+            slope = (weights * u[train]) @ v[train] / (weights @ np.square(u[train]) or np.inf)
+            before += (self.weights[held] @ np.square(v[held])).sum()
+            after += (self.weights[held] @ np.square(v[held] - u[held, None] * slope)).sum()
+        return max(0.0, float(1 - after / before)) if before else 0.0
 
     def standard_errors(self, gains: np.ndarray) -> float:
         """How many standard errors the sum of the rows' gains lies above zero. A group counts once."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import datetime as dt
 from collections.abc import Sequence
 from numbers import Integral
@@ -11,11 +10,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from prepline.algorithms.evidence import skewness
-from prepline.automatic import screening, tuning
+from prepline.automatic import lists, screening, sentinels
 from prepline.automatic.draft import Draft, View
+from prepline.automatic.engines import Engines
 from prepline.automatic.features import Features
 from prepline.automatic.reading import read_text
+from prepline.automatic.target import Loss, add_logarithm, has_link, join_labels
 from prepline.automatic.texts import all_levels
 from prepline.errors import PreplineError, quote
 from prepline.fitting.folds import row_weights
@@ -24,7 +24,6 @@ from prepline.fitting.sources.opening import open_table, sample_frame
 from prepline.fitting.sources.spark import SparkTable
 from prepline.program import CATEGORY
 from prepline.steps.missing_values.marking import DropMissingRows, MarkMissing
-from prepline.steps.numbers.powers import Log
 from prepline.steps.selectors import everything
 from prepline.steps.target import Task
 from prepline.tables.frame import as_frame
@@ -47,7 +46,8 @@ def auto(
     gap: str | float | dt.timedelta | None = None,
     weights: str | None = None,
     task: Task | None = None,
-    portable: bool = False,
+    loss: Loss | None = None,
+    portable: bool | str | Sequence[str] = False,
     seed: int = 0,
 ) -> Recipe:
     """An ordinary recipe for this table, with the reason for each step in its `why`.
@@ -60,7 +60,10 @@ def auto(
         groups: As in `Recipe`, like `time`, `gap` and `weights`. The choices respect these roles, and the
             recipe has them.
         task: "classification" or "regression", where the target's values do not say.
-        portable: Keep to steps that export to every SQL dialect and to ONNX.
+        loss: What a regression is scored by. With "log", the squared error of logarithms, the model is trained
+            on the target's logarithm. With any other, and by default, predictions stay on the target's own scale.
+        portable: Keep to the steps that export to this engine, or to these: "onnx", or a SQL dialect such as
+            "duckdb". True means all of them.
         seed: For the rows that are looked at, and for the recipe.
 
     Example:
@@ -72,21 +75,29 @@ def auto(
     target = str(target) if isinstance(target, Integral) else target
     roles: dict[str, Any] = {"ids": ids, "groups": groups, "time": time, "gap": gap, "weights": weights}
     recipe = Recipe(target=target, task=task, seed=seed, **roles)
-    kind, opened = model_kind(model), open_table(table)
+    kind, linked, engines = model_kind(model), has_link(model, loss), Engines(portable)
+    opened = open_table(table)
     # A Spark row has no position, so only its roles can give it a fold.
     cross_fits = bool(recipe.ids or recipe.groups or time) or not isinstance(opened, SparkTable)
-    draft = Draft(recipe, sample_frame(opened, _READ_ROWS, seed), kind, portable, cross_fits)
+    rows = sample_frame(opened, _READ_ROWS, seed)
+    if (weighed := row_weights(as_frame(rows), recipe.roles)) is not None:
+        rows = rows.filter(weighed > 0)
+    draft = Draft(recipe, rows, kind, engines, cross_fits)
     screening.drop_objects(draft, opened)
     levels = _clean(draft)
-    if (weighed := row_weights(as_frame(draft.table), recipe.roles)) is not None:
-        draft.table = draft.table.filter(weighed > 0)
+    join_labels(draft, opened)
     draft.table = sample_frame(draft.table, _JUDGED_ROWS, seed)
     view = draft.view()
     if screening.drop_leaks(draft, view):
         view = draft.view()
     if _empty_rows_are_faults(view):
         draft.add(DropMissingRows, everything(), "A row with no value at all is rejected.", how="all")
-    return (_with_log_target(draft, view, levels) or Features(draft, view, levels)).finish()
+    if loss == "log":
+        add_logarithm(draft, view, linked)
+        view = draft.view()
+    recipe = Features(draft, view, levels).finish(linked)
+    engines.confirm(recipe, draft.table)
+    return recipe
 
 
 def model_kind(model: Any) -> str:
@@ -118,37 +129,22 @@ def _clean(draft: Draft) -> dict[str, list[str]]:
     view = View(draft.recipe.replace(task=None), draft.table)  # A regression's target may still be text.
     if target is not None and view[target].dtype == pl.String:
         # Declared classes keep their spelling, so that predictions can be compared with the labels.
-        steps = read_text(target, view[target], parse=draft.recipe.task != "classification", is_target=True)
-        draft.recipe = draft.recipe.replace(target_steps=steps)
-    found = [read_text(name, view[name], parse=not draft.portable) for name in view.of(CATEGORY)]
+        task = draft.recipe.task or ("classification" if target in draft.declared else None)
+        draft.add_to_target(read_text(target, view[target], Engines(False), task != "classification", True))
+    found = [
+        read_text(name, view[name], draft.engines, name not in draft.declared) for name in view.of(CATEGORY)
+    ]
     # Marks come first, and like steps come together, where they are joined.
+    marks = [step for steps in found for step in steps if type(step) is MarkMissing]
+    readers = [[step for step in steps if type(step) is not MarkMissing] for steps in found]
+    draft.extend(sorted(marks, key=lambda step: str(step.why)))
     draft.extend(
-        sorted((s for steps in found for s in steps), key=lambda s: (type(s) is not MarkMissing, str(s.why)))
+        step for steps in sorted(filter(None, readers), key=lambda own: str(own[0].why)) for step in steps
     )
-    view = draft.view() if any(found) or draft.recipe.task else view
+    has_vectors = lists.unpack_vectors(draft, view)
+    if any(found) or has_vectors or draft.recipe.task or draft.recipe.target_steps:
+        view = draft.view()
     dropped = screening.drop_useless(draft, view)
-    screening.mark_sentinels(draft, view, dropped)
+    sentinels.mark_features(draft, view, dropped)
+    sentinels.mark_target(draft, view)
     return {name: all_levels(view[name]) for name in view.of(CATEGORY)} if draft.rows < _READ_ROWS else {}
-
-
-def _with_log_target(draft: Draft, view: View, levels: dict[str, list[str]]) -> Features | None:
-    """The features for a logged target, if the target is skewed and that predicts it no worse."""
-    y = view.target
-    if y is None or view.classes or view.height < 100 or y.min() < 0:
-        return None
-    offset = 0.0 if y.min() > 0 else 1.0
-    skew, after = (skewness(values[:, 0], view.weights) for values in (y, np.log(y + offset)))
-    if skew < 0.75 or abs(after) > skew / 2:
-        return None
-    step = Log(offset=offset, why="The target is skewed. Predictions come back in its own units.")
-    logged = copy.deepcopy(draft)
-    logged.recipe = draft.recipe.replace(target_steps=[*draft.recipe.target_steps, step])
-    view = logged.view()
-    if draft.model != "tree":
-        features = Features(logged, view, levels)
-        return features if tuning.log_target_gain(features.scaled, offset) > -0.01 else None
-    # The judge is a linear model, which a tree's features do not suit.
-    trial = copy.deepcopy(logged)
-    trial.model = "neural"
-    gain = tuning.log_target_gain(Features(trial, view, levels).scaled, offset)
-    return Features(logged, view, levels) if gain > 0.05 else None

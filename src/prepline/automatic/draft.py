@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from prepline.algorithms.evidence import Evidence, Folds, is_period
+from prepline.automatic.engines import Engines
 from prepline.errors import PreplineError, PreplineWarning
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
@@ -25,6 +26,8 @@ from prepline.tables.frame import Frame, as_frame
 # Beyond this many classes, only the commonest are used as evidence.
 MAX_CLASSES = 20
 _FOLDS = 5
+# The rows on which a step is tried for export.
+_TRIED = 200
 
 
 class View:
@@ -37,7 +40,8 @@ class View:
         self._raw = as_frame(table).take(self._adjusted.positions)
         self.kinds = {name: column.expr.kind for column in fit.features for name in column.names}
         self.orders = {f.name: f.order for f in fit.program.contract if f.order}
-        self.height = len(self._adjusted.positions)
+        self.positions = self._adjusted.positions
+        self.height = len(self.positions)
 
     @cached_property
     def _columns(self) -> dict[str, pl.Series]:
@@ -71,6 +75,15 @@ class View:
             return np.quantile(x[known], shares)
         return np.quantile(x[known], shares, weights=self.weights[known], method="inverted_cdf")
 
+    def share(self, holds: np.ndarray) -> float:
+        """The weighted share of the rows in which something holds."""
+        return float(np.average(holds, weights=self.weights))
+
+    def weight_of(self, rows: int) -> int:
+        """What this many rows weigh, for a step that counts by weight. The weights' unit must not matter."""
+        weights = self._adjusted.weights()
+        return rows if weights is None or rows == 1 else max(1, round(rows * float(weights.mean())))
+
     @cached_property
     def weights(self) -> np.ndarray | None:
         """Each row's weight, if the rows have weights. None is exactly zero, so that any rows have a mean."""
@@ -87,6 +100,10 @@ class View:
     def _times(self) -> np.ndarray:
         return row_times(self._raw, self._recipe.roles)[0]
 
+    def is_time(self, name: str) -> bool:
+        """Whether a column is the recipe's time."""
+        return name == self._recipe.time
+
     def is_period(self, codes: np.ndarray) -> bool:
         """Whether these levels are stretches of the recipe's time, which later rows will not have."""
         return self._recipe.time is not None and is_period(codes, self._times)
@@ -97,13 +114,17 @@ class View:
         assert self.target is not None
         return Evidence(self.target, self.weights, self.groups, self._folds(), self._recipe.time is not None)
 
+    def folds(self, count: int, seed: int) -> Folds:
+        """Folds of all the rows, which keep to the roles."""
+        return make_folds(self._raw, self._recipe.roles, count, seed)
+
     def _folds(self) -> Folds:
         """As many folds as the groups or times can fill, and none for independent rows."""
         recipe = self._recipe
         if recipe.time is not None or self.groups is not None:
             for count in range(_FOLDS, 0 if recipe.time else 1, -1):
                 with suppress(PreplineError):
-                    return make_folds(self._raw, recipe.roles, count, recipe.seed)
+                    return self.folds(count, recipe.seed)
         return ()
 
     @cached_property
@@ -140,16 +161,20 @@ class Draft:
     Attributes:
         table: The rows that choices are made from.
         rows: How many rows the whole table has, at least.
+        engines: Those that must be able to run every step.
         cross_fits: Whether rows can be dealt into folds.
+        declared: The columns whose type says that they are categories.
         made: The names that were given to new columns.
     """
 
     def __init__(
-        self, recipe: Recipe, table: pl.DataFrame, model: str, portable: bool, cross_fits: bool
+        self, recipe: Recipe, table: pl.DataFrame, model: str, engines: Engines, cross_fits: bool
     ) -> None:
-        self.recipe, self.table, self.model, self.portable = recipe, table, model, portable
+        self.recipe, self.table, self.model, self.engines = recipe, table, model, engines
         self.rows, self.cross_fits = table.height, cross_fits
         self.made: set[str] = set()
+        self.portable = bool(engines.names)
+        self.declared = {name for name, dtype in table.schema.items() if dtype in (pl.Enum, pl.Categorical)}
         self._inputs = set(table.columns)
 
     def can_average(self, view: View) -> bool:
@@ -175,6 +200,14 @@ class Draft:
             every.append(step)
         self.recipe = self.recipe.replace(steps=every)
 
+    def add_to_target(self, steps: Iterable[Step]) -> None:
+        """Add steps for the target."""
+        self.recipe = self.recipe.replace(target_steps=[*self.recipe.target_steps, *steps])
+
+    def runs(self, view: View, name: str, steps: Sequence[Step], lost: str = "") -> bool:
+        """Whether the engines can run these steps on one column of a view. `lost` is as in `Engines.run`."""
+        return self.engines.run(steps, view[name].drop_nulls().head(_TRIED).alias(name), lost)
+
     def name(self, wanted: str) -> str:
         """A name for a new column, which no other has."""
         while wanted in self.made or wanted in self._inputs:
@@ -191,11 +224,3 @@ def named(step: Any) -> list[str]:
     """The columns that a step lists by name."""
     columns = getattr(step, "columns", None)
     return [columns] if isinstance(columns, str) else list(columns) if isinstance(columns, tuple) else []
-
-
-def works(steps: Sequence[Step], name: str, texts: Sequence[str]) -> bool:
-    """Whether steps can be fitted on these texts, and reject none of them."""
-    try:
-        return View(Recipe(steps), pl.DataFrame({name: texts})).height == len(texts)
-    except PreplineError:
-        return False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from prepline.automatic import numbers, tails, tuning
+from prepline.automatic import numbers, tails, target, tuning
 from prepline.automatic.draft import Draft, View, named
 from prepline.automatic.texts import Texts
 from prepline.fitting.recipe import Recipe
@@ -40,20 +40,25 @@ class Features:
             draft.add(Standardize, numeric(), "Put all numbers on one scale.")
 
     @cached_property
-    def scaled(self) -> View:
+    def _scaled(self) -> View:
         """The table as those steps leave it."""
         return self._draft.view()
 
-    def finish(self) -> Recipe:
-        """Add the choices that need the scaled table, and then the wide features."""
+    def finish(self, linked: bool) -> Recipe:
+        """Add the choices that need the scaled table, and then the wide features.
+
+        Args:
+            linked: Whether the model has a link of its own, so that its target must stay as it is.
+        """
         draft, view = self._draft, self._view
         if draft.model != "tree":
-            scaled = self.scaled.without(self._named_for_rare_classes())
+            scaled = self._scaled.without(self._named_for_rare_classes())
             tuning.add_bounds(draft, scaled)
             stable = {*view.of(BOOLEAN), *draft.made}
             if draft.model == "linear":
                 tuning.add_curves(draft, scaled, stable)
-                tuning.add_target_limits(draft, scaled)
+                if not linked:
+                    target.add_limits(draft, scaled)
             elif draft.model == "neighbors":
                 tuning.add_weights(draft, scaled, stable | {f"{name}_missing" for name in view.kinds})
         self._texts.expand()
@@ -66,4 +71,4 @@ class Features:
             return []
         averaged = [name for step in recipe.steps if isinstance(step, TargetEncode) for name in named(step)]
         stems = tuple(f"{name}_" for name in averaged)
-        return [name for name in self.scaled.of(NUMBER) if name.startswith(stems) and name not in view.kinds]
+        return [name for name in self._scaled.of(NUMBER) if name.startswith(stems) and name not in view.kinds]

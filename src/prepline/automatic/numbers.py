@@ -37,6 +37,10 @@ def add_dates(draft: Draft, view: View) -> None:
         x = present(view, name)
         days = np.ptp(x) / DAY if len(x) else 0.0
         cycles = {"year": days > 300, "week": days > 13, "day": len(np.unique(x % DAY)) > 2}
+        # Until a month has come round again, the year's cycle cannot be told from the trend.
+        cycles["year"] = cycles["year"] and not view.is_period(codes_of(view[name].dt.month()))
+        if not draft.runs(view, name, [DateParts(name, parts=["hour"])], "clock times in a time zone"):
+            cycles = dict.fromkeys(cycles, False)
         if draft.model == "tree":
             own = {"year": ["month", "day_of_year"], "week": ["weekday"], "day": ["hour"]}
             if parts := [part for cycle, covered in cycles.items() if covered for part in own[cycle]]:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from prepline.algorithms.evidence import Evidence
 
+Rows = np.ndarray | slice
 _PENALTIES = (1.0, 10.0, 100.0, 1000.0)
 
 
@@ -48,13 +51,38 @@ class Ridge:
             self._design = design * self._weights
             self._inverse = np.linalg.inv(self._design.T @ self._design + ridge)
             self.coefficients = self._inverse @ (self._design.T @ response)
+        self._response, self._penalty = response, ridge
         self.residual = response - self._design @ self.coefficients
+
+    @cached_property
+    def _refits(self) -> list[tuple[Rows, Rows, np.ndarray, np.ndarray]]:
+        """The training rows, judged rows, inverse and coefficients of each fit by which a change is judged."""
+        if not self._evidence.forward or not self._evidence.folds:
+            return [(slice(None), slice(None), self._inverse, self.coefficients)]
+        refits: list[tuple[Rows, Rows, np.ndarray, np.ndarray]] = []
+        for train, held in self._evidence.folds:
+            design = self._design[train]
+            inverse = np.linalg.inv(design.T @ design + self._penalty)
+            refits.append((train, held, inverse, inverse @ (design.T @ self._response[train])))
+        return refits
+
+    @cached_property
+    def _judged_residual(self) -> np.ndarray:
+        """Each row's residual in the fit that judges it, and 0 if none does."""
+        residual = np.zeros_like(self.residual)
+        for _, held, _, coefficients in self._refits:
+            residual[held] = self._response[held] - self._design[held] @ coefficients
+        return residual
 
     def gain_in_place_of(self, at: int, feature: np.ndarray) -> float:
         """By how many standard errors the rows would fit better with this feature for one of the model's."""
-        change = (feature[:, None] * self._weights - self._design[:, [at]]) * self.coefficients[at]
-        change -= self._design @ (self._inverse @ (self._design.T @ change))
-        gain = (np.square(self.residual) - np.square(self.residual - change)).sum(axis=1)
+        difference = feature[:, None] * self._weights - self._design[:, [at]]
+        change, residual = np.zeros_like(self.residual), self._judged_residual
+        for train, held, inverse, coefficients in self._refits:
+            own, trained = difference * coefficients[at], np.zeros_like(change)
+            trained[train] = own[train]
+            change[held] = (own - self._design @ (inverse @ (self._design.T @ trained)))[held]
+        gain = (np.square(residual) - np.square(residual - change)).sum(axis=1)
         return self._evidence.standard_errors(gain)
 
     def choose(self, candidates: np.ndarray, most: int) -> list[int]:

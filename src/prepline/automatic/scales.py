@@ -69,6 +69,10 @@ def _bands(texts: Sequence[str]) -> list[float | None]:
 
     def start(match: re.Match[str]) -> float:
         side = -1 if (match[1] or " ")[0] in "<ul" else 1 if match[1] else 0
-        return float(match[2].replace(",", "")) * (1000 if match[3] else 1) + side * 1e-6
+        return (
+            float(match[2].replace(",", "")) * (1000 if match[3] else 1)
+            + side * 1e-6
+            + ("+" in match[0]) * 1e-7
+        )
 
     return [match and start(match) for match in found]

@@ -1,4 +1,4 @@
-"""Find what is no feature: ids, constants, leaks, and codes that stand for missing."""
+"""Find what is no feature: ids, constants and leaks."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ import warnings
 import numpy as np
 import polars as pl
 
-from prepline.algorithms.evidence import gives_away
-from prepline.algorithms.values import number_text
+from prepline.algorithms.evidence import Evidence, gives_away
 from prepline.automatic.draft import Draft, View
 from prepline.errors import PreplineWarning, listed
 from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER
+from prepline.steps.categories.lists import MultiHot
 from prepline.steps.cleaning.shaping import Drop
-from prepline.steps.missing_values.marking import MarkMissing
 from prepline.tables.frame import Frame
 
 _WORDS = r"\p{L}\S*\s+\S|\S\s+\S*\p{L}"
 _ID_WORDS = {"id", "uid", "unnamed"}
+_TIME_WORDS = {"t", "time", "year", "yr", "quarter", "month", "week", "day", "hour", "period"}
 _SERIAL_WORDS = {"key", "index", "idx", "no", "number", "row"}
 
 
@@ -50,7 +50,9 @@ def drop_useless(draft: Draft, view: View) -> set[str]:
     """Drop the columns that cannot help on new rows, unless that would leave none. Returns them."""
     constant = [name for name in view.kinds if view[name].n_unique() == 1]
     ids = [name for name in view.kinds if _is_id(view, name)]
-    opaque = view.of(BYTES, LIST) if draft.portable else view.of(BYTES)
+    opaque = view.of(BYTES) + [
+        name for name in view.of(LIST) if not draft.runs(view, name, [MultiHot(name)], "lists")
+    ]
     if len({*constant, *ids, *opaque}) == len(view.kinds):
         return set()
     draft.add(Drop, constant, f"Dropped, as all rows have the same value or none: {listed(constant)}.")
@@ -59,6 +61,9 @@ def drop_useless(draft: Draft, view: View) -> set[str]:
         ids,
         f"Dropped, as each row has its own value: {listed(ids)}. List one in ids to pass it through.",
     )
+    if telling := [name for name in ids if view.kinds[name] == NUMBER and _follows_target(view, name)]:
+        why = f"Dropped as ids, though the target follows them: {listed(telling)}. If one is a time, give it as time=."
+        warnings.warn(why, PreplineWarning, stacklevel=4)
     opaque = [name for name in opaque if name not in constant]
     draft.add(Drop, opaque, f"Dropped, as only a step of your choice can read them: {listed(opaque)}.")
     return {*constant, *ids, *opaque}
@@ -75,7 +80,7 @@ def _is_id(view: View, name: str) -> bool:
     if view.kinds[name] == CATEGORY:
         return bool(values.head(1000).str.contains(_WORDS).mean() < 0.2)  # type: ignore[operator]
     x = values.to_numpy()
-    if not is_whole(x) or (x.min() >= 1500 and x.max() <= 2200):
+    if not is_whole(x) or (x.min() >= 1500 and x.max() <= 2200) or _is_calendar(view, name):
         return False
     counts_rows = x.max() - x.min() < 1.02 * len(x) or (
         len(x) >= 100 and (np.diff(x) > 0).all() and x.max() < 20 * len(x)
@@ -86,7 +91,46 @@ def _is_id(view: View, name: str) -> bool:
     # A rank also counts the rows, and a "number of visits" may differ in each. The target tells them from ids.
     if not counts_rows and ("of" in words or not words & _SERIAL_WORDS):
         return False
-    return view.target is None or view.evidence.correlation(view.numbers(name)) * len(x) < 11
+    return not _follows_target(view, name)
+
+
+def _follows_target(view: View, name: str) -> bool:
+    return (
+        view.target is not None and view.evidence.correlation(view.numbers(name)) * view[name].count() >= 11
+    )
+
+
+def _is_calendar(view: View, name: str) -> bool:
+    """Whether a column says when each row is. That is known in advance, however well the target follows it."""
+    if view.is_time(name):
+        return True
+    if view.kinds[name] not in (NUMBER, DATE) or view[name].has_nulls():
+        return False
+    x, words = view.numbers(name), name_words(name)
+    if view.kinds[name] == DATE or (x.min() >= 1800 and x.max() <= 2200 and (is_whole(x) or "year" in words)):
+        return True
+    # A count of periods has even steps and few gaps. A length of stay in days need not.
+    steps = np.diff(np.unique(x))
+    in_order = bool((np.diff(x) >= 0).all()) and len(steps) > 0 and steps.max() <= 4 * steps.min()
+    return in_order and bool(words & _TIME_WORDS) and not words & _ID_WORDS
+
+
+def _shares_only_a_trend(view: View, name: str, calendar: list[str]) -> bool:
+    """Whether a column is the calendar, or rises with the target over time without following its changes."""
+    assert view.target is not None
+    if view.is_time(name):
+        return True
+    if view.classes or view.kinds[name] == CATEGORY:
+        return False
+    x, y = view.numbers(name), view.target
+    if name in calendar:
+        return Evidence(y).correlation(x) < 1 - 1e-9  # An age is exactly its year, and no trend.
+    for times in (view.numbers(other) for other in calendar if view.kinds[other] != CATEGORY):
+        order = np.argsort(times, kind="stable")
+        changes = Evidence(np.diff(y[order], axis=0)).correlation(np.diff(x[order]))
+        if changes < 0.5 and gives_away(times, y, 0, surely=False):
+            return True
+    return False
 
 
 def drop_leaks(draft: Draft, view: View) -> list[str]:
@@ -103,6 +147,8 @@ def drop_leaks(draft: Draft, view: View) -> list[str]:
             groups=view.groups,
         )
     ]
+    calendar = [name for name in view.kinds if leaks and _is_calendar(view, name)]
+    leaks = [name for name in leaks if not _shares_only_a_trend(view, name, calendar)]
     if not leaks:
         return []
     kept = len(leaks) == len(view.kinds)
@@ -113,48 +159,3 @@ def drop_leaks(draft: Draft, view: View) -> list[str]:
     warnings.warn(why, PreplineWarning, stacklevel=4)
     draft.add(Drop, [] if kept else leaks, why)
     return [] if kept else leaks
-
-
-def mark_sentinels(draft: Draft, view: View, dropped: set[str]) -> None:
-    """Mark the codes, such as 999 and -1, that stand apart from a column's real values."""
-    for name in view.of(NUMBER):
-        if name not in dropped and (codes := _sentinels(view[name].drop_nulls())):
-            why = (
-                f"{', '.join(map(number_text, codes))} stands apart from the real values: a code for missing."
-            )
-            draft.add(MarkMissing, name, why, values=[int(code) for code in codes])
-
-
-def _sentinels(series: pl.Series) -> list[float]:
-    if series.is_empty() or not any(_looks_like_code(end) for end in (series.min(), series.max())):
-        return []
-    values, counts = np.unique(series.to_numpy(), return_counts=True)
-    low, high = 0, len(values)
-    while high - low > 3 and values[high - 1] > 0 and _looks_like_code(values[high - 1]):
-        high -= 1
-    while high - low > 3 and values[low] < 0 and _looks_like_code(values[low]):
-        low += 1
-    real, held = values[low:high], counts[low:high]
-    span = real[-1] - real[0]
-    if np.mean(real % 10 == 9) > 0.5:  # Among prices such as 19 and 49, 999 is one more.
-        values, counts = values[:high], counts[:high]
-    # A real extreme is rare, and not far beyond its neighbour. A code is repeated, or absurdly far out.
-    return [
-        value
-        for value, count in zip(values.tolist(), counts.tolist(), strict=True)
-        if (gap := max(value - real[-1], real[0] - value)) > 0
-        and (
-            gap > (10 * span if count == 1 else span)
-            or (count >= 5 and count > 4 * np.median(held[-5:] if value > 0 else held[:5]) and gap > span / 4)
-            or (value < 0 <= real[0] and len(real) > 10 and _is_apart(value, count, real, held))
-        )
-    ]
-
-
-def _is_apart(code: float, count: int, real: np.ndarray, held: np.ndarray) -> bool:
-    """A negative code below values that never are: it is not just the next step down."""
-    return code < -1 or real[0] >= 1 or not is_whole(real) or count > 2 * held[:2].max()
-
-
-def _looks_like_code(value: object) -> bool:
-    return bool(re.fullmatch(r"-1|-9+|-?9+[789]|-?8{3,}|-?7{3,}", number_text(value)))  # type: ignore[arg-type]

@@ -37,7 +37,7 @@ def add_shapes(draft: Draft, view: View) -> None:
         x = present(view, name)
         if len(x) >= 20 and len(np.unique(x)) >= 4:
             forms[name] = _forms(view, name, x)
-            if x.min() == 0 and 0.1 <= np.mean(x == 0) <= 0.99:
+            if x.min() == 0 and 0.1 <= _share_of_zeros(view, name) <= 0.99:
                 zeros[draft.name(f"{name}_any")] = col(name) > 0
     shapes = _beside_the_others(view, forms)
     draft.add(Derive, zeros, "Often 0, which means having none.")
@@ -50,12 +50,17 @@ def add_shapes(draft: Draft, view: View) -> None:
         )
 
 
+def _share_of_zeros(view: View, name: str) -> float:
+    x = view.numbers(name)
+    return view.share(x == 0) / view.share(~np.isnan(x))
+
+
 def _forms(view: View, name: str, x: np.ndarray) -> list[_Shape]:
     """The column as it is, and then ever tamer, as far as the column by itself allows."""
     forms = [_Shape(view.numbers(name))]
     weights = None if view.weights is None else view.weights[~np.isnan(forms[0].values)]
     skew = abs(skewness(x, weights))
-    log = _logarithm(name, x) if skew >= 0.75 else None
+    log = _logarithm(view, name, x) if skew >= 0.75 else None
     if log and abs(skewness(log[1](x), weights)) < skew - 0.3:
         logged = _Shape(log[1](forms[0].values), log[0])
         if _no_worse(view, logged.values, forms[0].values):
@@ -81,21 +86,24 @@ def _beside_the_others(view: View, forms: dict[str, list[_Shape]]) -> dict[str, 
     if view.target is None or not any(len(forms.get(name, ())) > 1 for name in places):
         return shapes
     for name, at in places.items():
-        matrix[:, at] = _standard(shapes[name].values if name in shapes else matrix[:, at])
+        matrix[:, at] = _standard(view, shapes[name].values if name in shapes else matrix[:, at])
     model = Ridge(matrix, view.evidence, logistic=view.classes == 2)
     for name in places.keys() & forms.keys():
-        gains = [model.gain_in_place_of(places[name], _standard(form.values)) for form in forms[name][:-1]]
+        gains = [
+            model.gain_in_place_of(places[name], _standard(view, form.values)) for form in forms[name][:-1]
+        ]
         if gains and max(gains) > _CLEARLY:
             shapes[name] = forms[name][int(np.argmax(gains))]
     return shapes
 
 
-def _standard(x: np.ndarray) -> np.ndarray:
+def _standard(view: View, x: np.ndarray) -> np.ndarray:
     known = x[~np.isnan(x)]
-    x = np.where(np.isnan(x), np.median(known) if len(known) else 0.0, x) / (
+    x = np.where(np.isnan(x), view.quantiles(x, [0.5])[0] if len(known) else 0.0, x) / (
         np.abs(known).max(initial=0) or 1.0
     )
-    return (x - x.mean()) / (x.std() or 1.0)
+    x = x - np.average(x, weights=view.weights)
+    return x / (np.sqrt(np.average(x * x, weights=view.weights)) or 1.0)
 
 
 def _no_worse(view: View, tamed: np.ndarray, x: np.ndarray) -> bool:
@@ -106,12 +114,13 @@ def _no_worse(view: View, tamed: np.ndarray, x: np.ndarray) -> bool:
     return before - after < max(0.02 * (1 - before) * before**0.5, 5 / view.evidence.observations(x))
 
 
-def _logarithm(name: str, x: np.ndarray) -> tuple[Formula, Callable[[np.ndarray], np.ndarray]]:
+def _logarithm(view: View, name: str, x: np.ndarray) -> tuple[Formula, Callable[[np.ndarray], np.ndarray]]:
     """A logarithm that is defined for any new value, as a formula and as a function."""
     if x.min() > 0:
         floor = short(x.min() / 2)
         return col(name).clip(floor, None).log(), np.log
-    unit = short(float(np.quantile(np.abs(x[x != 0]), 0.25)))
+    sizes = np.abs(view.numbers(name))
+    unit = short(float(view.quantiles(np.where(sizes > 0, sizes, np.nan), [0.25])[0]))
     if x.min() == 0:
         return (col(name).clip(0, None) / unit).log1p(), lambda values: np.log1p(values / unit)
     signed = where(col(name) < 0, -1, 1) * (abs(col(name)) / unit).log1p()

@@ -11,7 +11,8 @@ import polars as pl
 
 from prepline.algorithms.evidence import codes_of, is_thin
 from prepline.algorithms.values import sorted_levels
-from prepline.automatic.draft import Draft, View
+from prepline.automatic import lists
+from prepline.automatic.draft import Draft, View, named
 from prepline.automatic.scales import scale_order
 from prepline.errors import listed
 from prepline.program import CATEGORY, LIST
@@ -19,7 +20,8 @@ from prepline.steps.categories.encoding import OneHot, Ordinal
 from prepline.steps.categories.frequency import CountEncode
 from prepline.steps.categories.lists import ListStats, MultiHot
 from prepline.steps.categories.target_encoding import TargetEncode
-from prepline.steps.cleaning.shaping import Drop
+from prepline.steps.cleaning.shaping import Derive, Drop
+from prepline.steps.formulas.formula import col
 from prepline.steps.selection.extraction import Svd
 from prepline.steps.text_and_images.words import BagOfWords, TextStats
 
@@ -41,18 +43,23 @@ class Texts:
         self.prose: list[str] = []
         self.phrases: list[str] = []
         self.scales: dict[str, list[str]] = {}
+        bare = [step for step in draft.recipe.steps if step.why == lists.BRACKETS]
+        self._bracketed = [name for step in bare for name in named(step)]
         for name in view.of(CATEGORY):
             distinct = view[name].drop_nulls().unique().sort()
             some = distinct.gather_every(len(distinct) // 2000 + 1).to_list()
             words = np.mean([len(text.split()) for text in some] or [0])
             unique = len(distinct) > max(_FEW, view[name].count() / 2)
-            if not draft.portable and (separator := _separator(some)):
-                self.lists[name] = separator
-            elif not draft.portable and unique and words >= 7 and _share_words(some):
+            mark = None if name in draft.declared else lists.separator(some, name in self._bracketed)
+            is_prose = unique and words >= 7 and _share_words(some)
+            if mark and draft.runs(view, name, [MultiHot(name, separator=mark)], "lists"):
+                self.lists[name] = mark
+            elif is_prose and draft.runs(view, name, [BagOfWords(name, min_count=1)], "free text"):
                 self.prose.append(name)
             else:
                 self.levels[name] = len(distinct)
-                self.phrases += [name] if not draft.portable and len(distinct) > _FEW and words >= 1.5 else []
+                if len(distinct) > _FEW and words >= 1.5 and draft.runs(view, name, [BagOfWords(name)]):
+                    self.phrases.append(name)
                 declared = list(view.orders.get(name, ()))
                 if len(declared) > _FEW:  # A slice of a larger table still declares all of its levels.
                     held = set(distinct.to_list())
@@ -104,7 +111,13 @@ class Texts:
             draft.add(Ordinal, unranked, "A code, so that one split can part many levels.", keep=True)
         draft.add(TargetEncode, self.averaged, "Each level's mean target, cross-fitted.", keep=True)
         for name, separator in self.lists.items():
-            draft.add(ListStats, name, "Lists.", separator=separator, stats=["length"], keep=True)
+            amounts = ["sum", "mean", "min", "max"] * lists.are_amounts(self._view[name], separator)
+            draft.add(ListStats, name, "Lists.", separator=separator, stats=["length", *amounts], keep=True)
+        lengths = {
+            length: col(length).fill(0)
+            for length in (f"{name}_length" for name in self.lists if name in self._bracketed)
+        }
+        draft.add(Derive, lengths, "Empty brackets hold no items.")
         stats: list[Literal["words", "question", "exclamation"]] = ["words", "question", "exclamation"]
         draft.add(TextStats, self.prose, "Free text.", stats=stats, keep=True)
 
@@ -114,19 +127,22 @@ class Texts:
         narrow = model in ("tree", "neighbors")
         # A dense matrix of this many features for each column stays well within memory.
         most = int(np.clip(2e7 / draft.rows, 40, 100 if narrow else 500))
+        weigh = self._view.weight_of
         least = 1 if draft.rows < 100 else 2 if draft.rows < 5000 else 5
         for name, separator in self.lists.items():
             why = "An indicator for each common item."
-            draft.add(MultiHot, name, why, separator=separator, min_count=max(least, 3), max_levels=most)
+            draft.add(
+                MultiHot, name, why, separator=separator, min_count=weigh(max(least, 3)), max_levels=most
+            )
         for name in self.prose:
-            terms = {"ngrams": (1, 2), "min_count": 2, "sublinear": True, "max_terms": 10_000}
+            terms = {"ngrams": (1, 2), "min_count": weigh(2), "sublinear": True, "max_terms": 10_000}
             draft.add(BagOfWords, name, "The words of free text.", **terms)
             why = "Their main directions."
             draft.add(Svd, name, why, components=50 if narrow else 300, prefix=draft.name(f"{name}_topic"))
         for name in self.phrases if model != "neighbors" else ():
             why = "The words that many levels share."
             terms = {
-                "min_count": 5,
+                "min_count": weigh(5),
                 "min_length": 1,
                 "max_terms": most,
                 "weighting": "presence" if narrow else "tfidf",
@@ -137,11 +153,15 @@ class Texts:
         few = [name for name, count in self.levels.items() if name not in done and count <= _FEW]
         many = [name for name, count in self.levels.items() if name not in done and count > _FEW]
         why = "An indicator for each level, and for missing. Levels too rare to learn from are pooled."
-        draft.add(OneHot, few, why, min_count=5 if draft.rows >= 1000 else 1)
+        draft.add(OneHot, few, why, min_count=weigh(5 if draft.rows >= 1000 else 1))
         why = "An indicator for each common level."
-        draft.add(OneHot, many, why, min_count=least, max_levels=most, unseen="other")
-        done_in_order = [name for name in self.levels if name in done]
-        draft.add(Drop, done_in_order, f"No indicators for {listed(done_in_order)}: they would not help.")
+        draft.add(OneHot, many, why, min_count=weigh(least), max_levels=most, unseen="other")
+        averaged = [name for name in self.levels if name in done - self._singular]
+        draft.add(Drop, averaged, f"No indicators for {listed(averaged)}: their mean targets stand for them.")
+        singular = [name for name in self.levels if name in self._singular]
+        draft.add(
+            Drop, singular, f"No indicators for {listed(singular)}: nearly every row has its own level."
+        )
         why = f"Dropped, as their levels follow one another in time and will not recur: {listed(self._periods)}."
         draft.add(Drop, self._periods, why)
 
@@ -150,21 +170,6 @@ def _share_words(texts: list[str]) -> bool:
     """Whether some word is in enough texts for every fold to learn it."""
     counts = Counter(word for text in texts for word in set(re.findall(r"\w\w+", text.lower())))
     return max(counts.values(), default=0) >= 5
-
-
-def _separator(texts: list[str]) -> str | None:
-    """The mark between the items of lists: short items that recur in other company and other places."""
-    for mark in "|;,":
-        cells = [[item.strip() for item in text.split(mark)] for text in texts]
-        items = Counter(item for cell in cells for item in cell)
-        several = [cell for cell in cells if len(cell) > 1]
-        if len(several) < max(4, 0.3 * len(cells)) or len(items) > 0.7 * items.total():
-            continue
-        firsts, laters = {cell[0] for cell in several}, {item for cell in several for item in cell[1:]}
-        short = np.mean([len(re.findall(r"\S+", item)) for item in items]) <= 3.5
-        if short and len(firsts & laters) >= 0.25 * len(firsts):
-            return mark
-    return None
 
 
 def all_levels(texts: pl.Series) -> list[str]:

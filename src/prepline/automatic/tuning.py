@@ -1,4 +1,4 @@
-"""The choices that need a model: curves and interactions, weights for distances, and the target's scale."""
+"""The choices that need a model: curves and interactions, and weights for distances."""
 
 from __future__ import annotations
 
@@ -14,12 +14,11 @@ from prepline.automatic.ridge import Ridge
 from prepline.program import BOOLEAN, CATEGORY, NUMBER
 from prepline.steps.cleaning.shaping import Derive
 from prepline.steps.formulas.formula import Formula, col
-from prepline.steps.outliers.clipping import Clip, Winsorize
+from prepline.steps.outliers.clipping import Clip
 
 _KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9, 0.97)
 _STRONGEST = 14
 _MAX_FEATURES = 700
-_TAIL = 0.005
 
 
 def add_bounds(draft: Draft, view: View) -> None:
@@ -64,7 +63,7 @@ def add_curves(draft: Draft, view: View, stable: set[str]) -> None:
     model = Ridge(matrix, view.evidence, logistic=view.classes == 2)
     columns = dict(zip(formulas, matrix.T, strict=True))
     strength = dict(
-        zip(formulas, np.linalg.norm(model.coefficients[:-1], axis=1) * matrix.std(axis=0), strict=True)
+        zip(formulas, np.linalg.norm(model.coefficients[:-1], axis=1) * _spread(view, matrix), strict=True)
     )
     usable = [name for name in formulas if view.kinds.get(name) != BOOLEAN or name in stable]
     ranked = sorted(usable, key=lambda name: -strength[name])
@@ -84,13 +83,19 @@ def add_curves(draft: Draft, view: View, stable: set[str]) -> None:
         draft.add(Derive, made, "Bends and products that clearly helped on training rows that were left out.")
 
 
+def _spread(view: View, matrix: np.ndarray) -> np.ndarray:
+    """Each column's weighted standard deviation."""
+    centred = matrix - np.average(matrix, axis=0, weights=view.weights)
+    return np.sqrt(np.average(np.square(centred), axis=0, weights=view.weights))
+
+
 def add_weights(draft: Draft, view: View, stable: set[str]) -> None:
     """Stretch each feature by its relevance, so that distances are about the target."""
     names = [name for name in view.of(NUMBER, BOOLEAN) if view.kinds[name] == NUMBER or name in stable]
     if view.target is None or view.height < 50 or not 1 < len(names) <= 2 * _MAX_FEATURES:
         return
     matrix = np.array([view.numbers(name) for name in names]).T
-    spread = np.maximum(matrix.std(axis=0), 0.1)
+    spread = np.maximum(_spread(view, matrix), 0.1)
     weights = relevance(matrix / spread, view.evidence, view.classes == 2) / spread
     made = {name: col(name) * short(weight) for name, weight in zip(names, weights.tolist(), strict=True)}
     draft.add(Derive, made, "Weighted by relevance, so that near rows have near targets.")
@@ -102,38 +107,3 @@ def relevance(matrix: np.ndarray, evidence: Evidence, binary: bool) -> np.ndarra
     beside = np.linalg.norm(Ridge(matrix, evidence, binary).coefficients[:-1], axis=1)
     weights = sum(part / (part.max() or 1.0) for part in (np.sqrt(alone), beside, beside))
     return np.maximum(weights / (np.max(weights) or 1.0), 0.05)
-
-
-def add_target_limits(draft: Draft, view: View) -> None:
-    """Train on a target without its extremes, if that predicts the true one better."""
-    if view.target is None or view.classes or view.height < 400:
-        return
-    matrix, held = (
-        design(view)[1],
-        np.clip(view.target, *view.quantiles(view.target[:, 0], [_TAIL, 1 - _TAIL])),
-    )
-    plain, tamed = (
-        _error(view, Ridge(matrix, view.evidence, target=y).left_out - view.target)
-        for y in (view.target, held)
-    )
-    if tamed < plain:
-        why = "Its extremes sway the model. Only training sees this."
-        steps = [*draft.recipe.target_steps, Winsorize(low=_TAIL, high=1 - _TAIL, why=why)]
-        draft.recipe = draft.recipe.replace(target_steps=steps)
-
-
-def log_target_gain(view: View, offset: float) -> float:
-    """How much smaller the left-out error is, in the target's own units, for a model of its logarithm.
-
-    The view's target is that logarithm.
-    """
-    assert view.target is not None
-    matrix, raw = design(view)[1], np.exp(view.target) - offset
-    logged = np.exp(np.minimum(Ridge(matrix, view.evidence).left_out, view.target.max() + 1)) - offset
-    plain = Ridge(matrix, view.evidence, target=raw).left_out
-    return 1 - _error(view, logged - raw) / (_error(view, plain - raw) or np.inf)
-
-
-def _error(view: View, errors: np.ndarray) -> float:
-    """The root of the weighted sum of squares, over the rows that were held out."""
-    return float(np.sqrt(np.nansum(view.evidence.weights[:, None] * np.square(errors))))

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from prepline.cli.console import progress, say
-from prepline.cli.options import Ids, Model, Portable, Tables, Target
+from prepline.cli.options import Ids, Loss, Model, Portable, PortableTo, Tables, Target
 from prepline.cli.outputs import check_outputs, staged
 from prepline.cli.reading import reads_tables
 from prepline.cli.roles import Gap, Groups, Time, Weight, given_roles, role_kinds
@@ -28,7 +28,9 @@ def fit(
     weight: Weight = None,
     recipe: Annotated[str | None, typer.Option(help="A TOML recipe. Without one, prepline chooses.")] = None,
     model: Model = "linear",
+    loss: Loss = None,
     portable: Portable = False,
+    portable_to: PortableTo = None,
     adjusted: Annotated[str | None, typer.Option(help="Also write the table to train on.")] = None,
     in_memory: Annotated[
         bool, typer.Option("--in-memory", help="Read a large table whole, and do not stream it.")
@@ -54,7 +56,14 @@ def fit(
         table = open_table(tables, reading, role_kinds(chosen), in_memory)
         if not recipe:
             show("Choosing a recipe")
-            chosen = auto(table, target=chosen.target, model=model, portable=portable, **chosen.roles.given())
+            chosen = auto(
+                table,
+                target=chosen.target,
+                model=model,
+                loss=loss,
+                portable=portable_to or portable,
+                **chosen.roles.given(),
+            )
         fitted = Fit(*chosen.bound(table, None), progress=lambda label: show(f"Fitting {label}"))
         if adjusted:
             written.enter_context(staged(_shown(Adjusted(fitted).table(), adjusted, show), adjusted))

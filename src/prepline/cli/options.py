@@ -16,6 +16,14 @@ Model = Annotated[
     Literal["linear", "neighbors", "tree", "neural"], typer.Option(help="The kind of model to choose for.")
 ]
 Portable = Annotated[bool, typer.Option("--portable", help="Choose only steps that export everywhere.")]
+PortableTo = Annotated[
+    list[str] | None,
+    typer.Option(help="Choose only steps that export to this engine: onnx, or a SQL dialect. Repeatable."),
+]
+Loss = Annotated[
+    Literal["squared", "absolute", "log", "poisson", "gamma", "tweedie"] | None,
+    typer.Option(help="What the regression is scored by. With log, it is trained on the target's logarithm."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
 Html = Annotated[str | None, typer.Option(help="Also draw the result in this HTML file.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]

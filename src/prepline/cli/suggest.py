@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from prepline.cli.console import progress, say
-from prepline.cli.options import Ids, Model, Portable, Tables, Target
+from prepline.cli.options import Ids, Loss, Model, Portable, PortableTo, Tables, Target
 from prepline.cli.outputs import check_outputs
 from prepline.cli.reading import reads_tables
 from prepline.cli.roles import Gap, Groups, Time, Weight, given_roles, role_kinds
@@ -24,7 +24,9 @@ def suggest(
     gap: Gap = None,
     weight: Weight = None,
     model: Model = "linear",
+    loss: Loss = None,
     portable: Portable = False,
+    portable_to: PortableTo = None,
     output: Annotated[
         str, typer.Option("--output", "-o", help='The recipe, or "-" for standard output.')
     ] = "-",
@@ -41,7 +43,9 @@ def suggest(
     with progress(f"Reading {tables[0]}") as show:
         opened = open_table(tables, reading, role_kinds(named))
         show("Choosing a recipe")
-        recipe = auto(opened, target, model=model, portable=portable, **named.roles.given())
+        recipe = auto(
+            opened, target, model=model, loss=loss, portable=portable_to or portable, **named.roles.given()
+        )
     if output == "-":
         typer.echo(recipe_file.dumps(recipe.changed()), nl=False)
     else:

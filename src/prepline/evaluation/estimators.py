@@ -94,6 +94,32 @@ def tuned_on_folds(model: Any, rows: Frame, roles: Roles) -> Any:
         return model  # There are too few groups or times, and the folds choose only a penalty.
 
 
+def tuned_on_weights(model: Any, features: Any, target: np.ndarray, weights: np.ndarray | None) -> Any:
+    """The default `RidgeCV`, held to the penalty that it would choose if each weight were repeats of its row.
+
+    By itself it leaves out a row's whole weight, and of repeated rows it leaves out one copy.
+    """
+    from sklearn import clone
+
+    if (
+        weights is None
+        or getattr(model, "cv", True) is not None
+        or (rows := np.flatnonzero(weights)).size < 2
+    ):
+        return model
+    x = features[rows] if hasattr(features, "tocsr") else np.asarray(features)[rows]
+    y, weights = np.asarray(in_seconds(target), float)[rows], weights[rows]
+
+    def error(alpha: float) -> float:
+        one = clone(model).set_params(alphas=[alpha], scoring="neg_mean_squared_error", store_cv_results=True)
+        one.fit(x, y, sample_weight=weights)
+        inside, outside = y - one.predict(x), y - one.cv_results_.ravel()
+        leverage = 1 - np.divide(inside, outside, out=np.ones(len(y)), where=outside != 0)
+        return float(weights @ np.square(inside / np.maximum(1 - leverage / np.maximum(weights, 1), 1e-12)))
+
+    return clone(model).set_params(alphas=[min(model.alphas, key=error)])
+
+
 def in_seconds(target: np.ndarray) -> np.ndarray:
     """A target of durations as seconds, which is how steps read them. Any other is unchanged."""
     return target / np.timedelta64(1, "s") if target.dtype.kind == "m" else target

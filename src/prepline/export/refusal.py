@@ -10,7 +10,7 @@ from prepline.program.graph import fields
 
 _ELSEWHERE = (
     "Do this step before the export, or leave it out: pp.auto(portable=True) and prepline fit --portable "
-    "keep to what exports."
+    "keep to what exports everywhere, and portable=ENGINE and --portable-to ENGINE to what one engine runs."
 )
 _DEEDS = {
     "written_number": "read numbers with marks and units",

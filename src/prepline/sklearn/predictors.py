@@ -15,6 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from prepline.automatic import auto
+from prepline.automatic.target import Loss
 from prepline.evaluation.calibration import calibrate, corrected
 from prepline.evaluation.estimators import (
     fit_params,
@@ -23,6 +24,7 @@ from prepline.evaluation.estimators import (
     names_for,
     trained,
     tuned_on_folds,
+    tuned_on_weights,
     with_names,
 )
 from prepline.fitting.adjusted import Adjusted
@@ -51,6 +53,8 @@ def _model_has(method: str) -> Callable[[Any], bool]:
 
 
 class _WithModel(WithRecipe):
+    loss: Loss | None = None
+
     def __init__(
         self,
         recipe: Recipe | str = "auto",
@@ -86,7 +90,7 @@ class _WithModel(WithRecipe):
         )
 
     def _automatic(self, table: Any, target: str | None, roles: Roles) -> Recipe:
-        return auto(table, target, model=self._model(), task=self._task, **roles.given())
+        return auto(table, target, model=self._model(), task=self._task, loss=self.loss, **roles.given())
 
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, **params: Any
@@ -127,6 +131,7 @@ class _WithModel(WithRecipe):
         own = fit_params(_frame(fit), self.recipe_.roles, adjusted.positions, params)
         if self.model is None:
             model = tuned_on_folds(model, _frame(fit).take(adjusted.positions), self.recipe_.roles)
+            model = tuned_on_weights(model, features, target, own.get("sample_weight"))
         self.model_ = trained(model, features, target, own)
 
     def _inputs(self, X: Any) -> Any:
@@ -193,9 +198,25 @@ class RecipeRegressor(_Scored, RegressorMixin, _WithModel):  # type: ignore[misc
         fallback: For rejected rows: a value, or an estimator that is fitted on the raw table.
             Without one, they raise `Rejected`.
         groups: Column names, like `time` and `weights`. These and `gap` take the place of the recipe's own.
+        loss: For "auto", what the predictions are scored by, as in `pp.auto`.
     """
 
     _task = "regression"
+
+    def __init__(
+        self,
+        recipe: Recipe | str = "auto",
+        model: Any = None,
+        fallback: Any = None,
+        *,
+        groups: str | Sequence[str] | None = None,
+        time: str | None = None,
+        gap: str | float | None = None,
+        weights: str | None = None,
+        loss: Loss | None = None,
+    ) -> None:
+        super().__init__(recipe, model, fallback, groups=groups, time=time, gap=gap, weights=weights)
+        self.loss = loss
 
     def predict(self, X: Any) -> np.ndarray:
         """A prediction for each row."""

@@ -18,7 +18,6 @@ from prepline.fitting.recipe import Recipe
 from prepline.fitting.roles import Roles
 from prepline.sklearn.base import WithRecipe
 from prepline.steps.missing_values.marking import DropMissingRows
-from prepline.steps.numbers.powers import Log
 from prepline.steps.outliers.clipping import Winsorize
 from prepline.tables.frame import as_frame
 
@@ -59,7 +58,7 @@ class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
             place, frame = kinds.index(DropMissingRows), as_frame(table)
             if View(Recipe(steps[: place + 1], target=target, **roles.given()), frame).height < frame.height:
                 del steps[place]
-        defining = [step for step in recipe.target_steps if not isinstance(step, Log | Winsorize)]
+        defining = [step for step in recipe.target_steps if not isinstance(step, Winsorize)]
         return recipe.replace(steps=steps, target_steps=defining)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:

@@ -16,6 +16,12 @@ ISO = "%Y-%m-%d"
 _NAMES = "january february march april may june july august september october november december"
 MONTHS = {name[:size]: at for at, name in enumerate(_NAMES.split(), 1) for size in (3, 9)} | {"sept": 9}
 _WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\.?"
+# Hours from UTC. The American letters are those of RFC 5322. Letters such as IST name several zones, and are left out.
+ZONES = {
+    **{"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3},
+    **{"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7},
+    **{"jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13},
+}
 # No piece tells one digit from another, so texts that differ only in their digits match alike.
 _PIECES = {
     "Y": "(?P<Y>[0-9]{4})",
@@ -28,7 +34,7 @@ _PIECES = {
     "j": "(?P<j>[0-9]{3})",
     "f": "(?P<f>[0-9]{1,6})[0-9]{0,3}",
     "p": r"(?P<p>[ap])\.?m\.?",
-    "z": "(?P<z>z|utc|gmt|(?P<sign>[+-])(?P<zh>[0-9]{2})(?::?(?P<zm>[0-9]{2}))?)",
+    "z": f"(?P<z>{'|'.join(ZONES)}|" + "(?P<sign>[+-])(?P<zh>[0-9]{2})(?::?(?P<zm>[0-9]{2}))?)",
     "%": "%",
 }
 _TIME = r"(?:(?:t|,? ++(?:at )?){H}:{M}(?::{S}(?:[.,]{f})?)?(?: ?{p})?(?: ?{z})?)?".format(**_PIECES)
@@ -78,9 +84,9 @@ def moment(parts: Mapping[str, str | None], earliest_year: int) -> dt.datetime |
         hour = hour % 12 + 12 * (half in "pP")
     try:
         zone = None
-        if get("z"):
+        if letters := get("z"):
             shift = dt.time(int(get("zh") or 0), int(get("zm") or 0))
-            offset = dt.timedelta(hours=shift.hour, minutes=shift.minute)
+            offset = dt.timedelta(hours=shift.hour + ZONES.get(letters.lower(), 0), minutes=shift.minute)
             zone = dt.timezone(-offset if get("sign") == "-" else offset)
         time = hour, int(get("M") or 0), int(get("S") or 0), int((get("f") or "").ljust(6, "0"))
         found = dt.datetime(year, month, int(get("d") or 1), *time, zone)

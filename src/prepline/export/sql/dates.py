@@ -8,7 +8,7 @@ from itertools import accumulate
 from zoneinfo import ZoneInfo
 
 from prepline.algorithms.notation import FOREIGN, MAX_LENGTH, UNREADABLE
-from prepline.algorithms.notation.dates import ISO, MONTHS, pattern
+from prepline.algorithms.notation.dates import ISO, MONTHS, ZONES, pattern
 from prepline.algorithms.values import FRACTIONAL_ZONES, SECOND
 from prepline.export.limits import limited
 from prepline.export.lookups import lookup
@@ -90,6 +90,7 @@ def _moment(parts: dict[str, Expr], earliest_year: int, offset: float | None, zo
     hour = ops.fill(ops.where(hour == 12, 0, hour) + half, hour)
     real &= (hour < 24) & (minute < 60) & (second < 60) & (number("zh") < 24) & (number("zm") < 60)
     shift = (number("zh") * 3600 + number("zm") * 60) * (ops.fill(word("sign", {"-": -2.0}), 0) + 1)
+    shift += ops.fill(word("z", {letters: hours * 3600.0 for letters, hours in ZONES.items()}), 0)
     naive = ops.is_missing(parts["z"]) if "z" in parts else constant(True)
     seconds = days * 86_400 + hour * 3600 + minute * 60 + second - ops.where(naive, offset or 0, shift)
     value = seconds * SECOND

@@ -14,7 +14,7 @@ from functools import cache, partial
 import numpy as np
 
 from prepline.algorithms.notation import FOREIGN, MAX_LENGTH
-from prepline.algorithms.notation.dates import MONTHS, DateReader
+from prepline.algorithms.notation.dates import MONTHS, ZONES, DateReader
 from prepline.algorithms.notation.numbers import NumberReader, split
 from prepline.algorithms.values import SECOND
 from prepline.deferred import pl
@@ -154,6 +154,7 @@ def _dates(node: Expr) -> Callable[[pl.Series], np.ndarray]:
         if "z" in given and not reader.zone:
             return np.where(sound, FOREIGN, np.nan)
         shift = (zone_hour * 60 + zone_minute) * (-1 if given.get("sign") == "-" else 1)
+        shift = shift + 60 * ZONES.get(given.get("z", "").lower(), 0)
         seconds = days * 86400 + ((hour * 60 + minute - shift) * 60 + second)
         fraction = part.get("f", 0) * 10 ** (6 - len(given.get("f", "")))
         return np.where(sound, seconds * SECOND + fraction, np.nan)

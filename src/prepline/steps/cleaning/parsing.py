@@ -78,7 +78,8 @@ class ParseDate(ReadingStep):
     """Read dates and times from text, in formats that are learned and frozen. ISO is always accepted too.
 
     Day against month is never guessed: training text that does not prove the order is refused. Any date
-    may have a weekday before it and a time after it. Month names are English. Times with offsets are
+    may have a weekday before it and a time after it. Month names are English. An offset may be letters such as
+    EST or CET, with CST and PST taken as American. Times with offsets are
     shown in their zone if training had one offset, and otherwise in UTC; where training had
     none, a time with an offset is unreadable. Blanks are missing. A column of dates stays as it is.
 
