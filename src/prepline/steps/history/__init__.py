@@ -1,0 +1,1 @@
+"""Features from what happened before a row's time."""
