@@ -63,3 +63,8 @@ def with_histories(program: Program, histories: Mapping[str, object]) -> Program
         ),
         watches=tuple(watch._replace(when=new[watch.when]) for watch in program.watches),
     )
+
+
+def histories(program: Program) -> dict[str, object]:
+    """The events of each table that is bound."""
+    return {name: own.history for name, own in event_tables(program.roots).items() if own.history is not None}
