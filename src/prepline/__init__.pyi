@@ -33,6 +33,8 @@ from .steps.cleaning.units import ConvertUnits as ConvertUnits
 from .steps.column import ColumnStep as ColumnStep
 from .steps.dates.parts import Cyclic as Cyclic, DateParts as DateParts, Elapsed as Elapsed
 from .steps.formulas.formula import col as col, where as where
+from .steps.history.events import Events as Events
+from .steps.history.windows import Lag as Lag, Latest as Latest, Window as Window
 from .steps.missing_values.gaps import (
     DropMissingColumns as DropMissingColumns,
     MissingIndicator as MissingIndicator,

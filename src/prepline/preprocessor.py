@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from prepline.algorithms.values import is_instance
 from prepline.atomic import atomic_path
 from prepline.errors import PreplineError
 from prepline.program import Program, archive, storage
+from prepline.program.events import event_tables, histories, with_histories
 from prepline.runtime.contract.values import float_dtype
 from prepline.runtime.row.function import RowRuntime
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Preprocessor:
-    """A fitted recipe. It is immutable, threads may share it, and it pickles as its `.prep` bytes.
+    """A fitted recipe. It is immutable, threads may share it, and it pickles as its `.prep` bytes and its events.
 
     Example:
         >>> prep = pp.Recipe([pp.Standardize()]).fit({"age": [20, 40]})
@@ -52,6 +53,23 @@ class Preprocessor:
         """The input columns that are really needed, in the training table's order."""
         needed = dict.fromkeys(field.name for field in self._program.contract)
         return [name for name in self._program.facts.get("columns", needed) if name in needed]
+
+    @property
+    def events(self) -> list[str]:
+        """The names of the event tables that it reads."""
+        return list(event_tables(self._program.roots))
+
+    def bind(self, events: Mapping[str, Any]) -> Self:
+        """A copy that reads these event tables, by name, in the place of any that it had."""
+        from prepline.runtime.binding import bound
+
+        return type(self)(bound(self._program, events, append=False))
+
+    def append(self, events: Mapping[str, Any]) -> Self:
+        """A copy that has these events too, by their table's name. They may be late, and in any order."""
+        from prepline.runtime.binding import bound
+
+        return type(self)(bound(self._program, events, append=True))
 
     def apply(self, table: Any, *, on_reject: OnReject = "raise", until: Any = None) -> Any:
         """Ids and features, and the target if it is there, in the kind of table that came in.
@@ -235,8 +253,8 @@ class Preprocessor:
         with atomic_path(path) as scratch:
             scratch.write_bytes(data)
 
-    def __reduce__(self) -> tuple[Callable[[bytes], Preprocessor], tuple[bytes]]:
-        return _from_bytes, (storage.to_bytes(self._program),)
+    def __reduce__(self) -> tuple[Callable[..., Preprocessor], tuple[Any, ...]]:
+        return _from_bytes, (storage.to_bytes(self._program), histories(self._program))
 
     def __repr__(self) -> str:
         return f"<Preprocessor: {len(self.inputs):,} inputs, {self._program.width:,} features>"
@@ -254,8 +272,8 @@ class Preprocessor:
         return Applier(self._program)
 
 
-def _from_bytes(data: bytes) -> Preprocessor:
-    return Preprocessor(storage.from_bytes(data))
+def _from_bytes(data: bytes, events: Mapping[str, object] = {}) -> Preprocessor:
+    return Preprocessor(with_histories(storage.from_bytes(data), events))
 
 
 def load(path: str | os.PathLike[str]) -> Preprocessor:

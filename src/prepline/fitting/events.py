@@ -60,7 +60,9 @@ class _Opened:
                 f"the events {quote(name)} have no table. Give it with events={{{quote(name)}: table}}, "
                 f"or --events {name}=PATH."
             )
-        self._source = open_table(spec.table, kinds=dict.fromkeys(spec.keys.values(), "id"), in_memory=True)
+        self._source: Any = open_table(
+            spec.table, kinds=dict.fromkeys(spec.keys.values(), "id"), in_memory=True
+        )
         rows = MemoryRows(self._source, ())
         if target in rows.names and spec.delay is None:
             raise PreplineError(
@@ -77,7 +79,9 @@ class _Opened:
         training.guard(nodes.values())
         table = Table(Layout(map(Column, nodes, nodes.values()), {}), training)
         for number, step in enumerate(spec.steps, 1):
-            training.records.append(StepRecord(label := f"{type(step).__name__} (step {number} of the events {quote(name)})"))
+            training.records.append(
+                StepRecord(label := f"{type(step).__name__} (step {number} of the events {quote(name)})")
+            )
             try:
                 step.fit(table)
             except PreplineError as error:
@@ -90,7 +94,12 @@ class _Opened:
     def program(self, columns: Sequence[Column]) -> Program:
         """The program that turns an event into these columns."""
         training = self.training
-        facts = {"columns": list(training.rows.names), "rows": 0, "dropped": [], **file_facts(self._source)}
+        facts = {
+            "columns": list(training.inputs.storage),
+            "rows": 0,
+            "dropped": [],
+            **file_facts(self._source),
+        }
         checks = live_checks(training.checks, [column.expr for column in columns])
         return Program(tuple(columns), tuple(checks), tuple(training.records), facts=facts)
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from prepline.algorithms.native import kernel
 from prepline.errors import PreplineError, PreplineWarning, counted, near_miss, quote
+from prepline.fitting.events import OpenedEvents
 from prepline.fitting.inverse import inverse, recovered
 from prepline.fitting.row_roles import checked_timeline, checked_weight
 from prepline.fitting.sources.memory import MemoryRows
@@ -44,6 +45,7 @@ class Fit:
 
     Args:
         progress: Is told each step's label as it starts, and how far a pass over a stream has come.
+        events: The recipe's event tables, where another fit has opened them.
 
     Attributes:
         features: The columns of the adjusted table, in which cross-fitted steps have their training form.
@@ -52,10 +54,14 @@ class Fit:
     """
 
     def __init__(
-        self, recipe: Specification, data: Any, progress: Callable[[str], object] = lambda _: None
+        self,
+        recipe: Specification,
+        data: Any,
+        progress: Callable[[str], object] = lambda _: None,
+        events: OpenedEvents | None = None,
     ) -> None:
         self.recipe, self._progress = recipe, progress
-        self.stages = Stages(recipe)
+        self.stages, self._events = Stages(recipe), events or OpenedEvents(recipe)
         self._doing = "the inputs"
         self._file_facts: Mapping[str, Any] = {}
         self.rows = data if isinstance(data, PlannedRows) else self._open(data)
@@ -66,9 +72,9 @@ class Fit:
         names = [name for name in self.rows.names if name not in recipe.ids and name != recipe.weights]
         stored = {name: self.rows.stored(name) for name in names}
         inputs = Inputs(stored, recipe.optional, self._survey)
-        self._dates: Expr | None = None
         folding = Folding(self._survey, recipe.seed, recipe.ids, recipe.groups, recipe.time, self._timeline)
         self.training = training = Training(self.rows, inputs, recipe.seed, folding)
+        training.events = self._events.logs
         if recipe.weights is not None:
             training.weight, training.unit = checked_weight(self.rows, recipe.roles)
         parts = self._with_blocks(inputs)
@@ -91,7 +97,9 @@ class Fit:
                 step.fit(table)
             self.stages.columns.append(layout.features())
             if recipe.time is not None and recipe.time in table and table[recipe.time].kind == DATE:
-                self._dates = self._dates if self._dates is not None else table[recipe.time]
+                self.training.dates = (
+                    self.training.dates if self.training.dates is not None else table[recipe.time]
+                )
         if withheld := layout.withheld():
             table.drop(withheld)
         self.features = tuple(layout.features())
@@ -105,6 +113,8 @@ class Fit:
         training.facts.update(
             columns=list(self.rows.names), rows=self.rows.height, **census, **self._file_facts
         )
+        if recipe.events:
+            training.facts["events"] = list(recipe.events)
         if roles := {role: value for role, value in recipe.roles.given().items() if role != "ids"}:
             training.facts["roles"] = {k: list(v) if isinstance(v, tuple) else v for k, v in roles.items()}
         if (isinstance(data, np.ndarray) or hasattr(data, "tocsr")) and data.ndim == 2:
@@ -113,6 +123,7 @@ class Fit:
         # Few wide tables are ever inverted, and making the inverse is a fifth of their fit.
         later = len(self.features) > WIDE and table.undoes_cheaply
         self.program = inputs.frozen(self._program(recover if later else partial(tuple, recover())))
+        self._events.freeze(self.program)
         training.close()
 
     def _with_blocks(self, inputs: Inputs) -> Sequence[Column | str]:
@@ -131,7 +142,7 @@ class Fit:
         self.rows.learn(summaries, [])
 
     def _timeline(self) -> Timeline:
-        return checked_timeline(self.rows, self.recipe.roles, self._dates, self.training.learn)
+        return checked_timeline(self.rows, self.recipe.roles, self.training.dates, self.training.learn)
 
     def _open(self, data: Any) -> MemoryRows | PlannedRows:
         recipe = self.recipe
@@ -143,7 +154,9 @@ class Fit:
         def tell(text: str) -> None:
             self._progress(f"{self._doing}: {text}")
 
-        return PlannedRows(Planner(table, recipe.ids, lambda rows: Fit(recipe, rows), tell))
+        return PlannedRows(
+            Planner(table, recipe.ids, lambda rows: Fit(recipe, rows, events=self._events), tell)
+        )
 
     def _reserved(self) -> dict[str, str]:
         recipe, names = self.recipe, self.rows.names

@@ -17,6 +17,7 @@ from prepline.fitting.sources.opening import open_frame, with_target
 from prepline.fitting.specification import Specification
 from prepline.preprocessor import Preprocessor
 from prepline.steps.base import Step
+from prepline.steps.history.events import completed
 
 MAX_STEPS = 10_000
 
@@ -38,6 +39,7 @@ class Recipe(Specification):
         target_steps: Run first, on the target alone: those that define it, then those that transform it.
         optional: Inputs that may be absent at apply, and are then missing.
         task: "classification" or "regression". Left out, numbers are classes only if there are just two.
+        events: The `pp.Events` that history steps read, by name. A recipe file holds their keys and times.
 
     Example:
         >>> recipe = pp.Recipe([pp.Impute(), pp.OneHot()], target="y")
@@ -59,6 +61,8 @@ class Recipe(Specification):
                     )
             object.__setattr__(self, name, items)
         object.__setattr__(self, "target", column_name(self.target))
+        if self.events is not None:
+            object.__setattr__(self, "events", completed(None, self.events) or None)
         try:
             roles = self.roles
         except PreplineError as error:
@@ -81,15 +85,19 @@ class Recipe(Specification):
             raise PreplineError(f"Recipe: {max(faults, key=faults.__getitem__)}.")
         object.__setattr__(self, "seed", int(self.seed))
 
-    def fit(self, table: Any, y: Any = None) -> Preprocessor:
-        """Learn from training rows. The target may be given apart, as `y`."""
-        fit = Fit(*self.bound(table, y))
+    def fit(self, table: Any, y: Any = None, *, events: Any = None) -> Preprocessor:
+        """Learn from training rows. The target may be given apart, as `y`, and `events` as for `with_events`."""
+        fit = Fit(*self.with_events(events).bound(table, y))
         return Preprocessor(fit.program, fit.stages.until)
 
-    def fit_adjust(self, table: Any, y: Any = None) -> tuple[Preprocessor, Any]:
+    def fit_adjust(self, table: Any, y: Any = None, *, events: Any = None) -> tuple[Preprocessor, Any]:
         """The fitted preprocessor, and the table to train a model on: ids, features, target and weights."""
-        fit = Fit(*self.bound(table, y))
+        fit = Fit(*self.with_events(events).bound(table, y))
         return Preprocessor(fit.program, fit.stages.until), Adjusted(fit).table()
+
+    def with_events(self, events: Any) -> Self:
+        """A copy that reads these event tables: by name, a `pp.Events`, or a bare table for one that it declares."""
+        return self if events is None else self.replace(events=completed(self.events, events))
 
     def bound(self, table: Any, y: Any) -> tuple[Recipe, Any]:
         """This recipe and its table, with `y` made the target column if it is given."""

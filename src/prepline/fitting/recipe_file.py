@@ -17,11 +17,12 @@ from prepline.errors import PreplineError, near_miss, quote
 from prepline.steps import registry
 from prepline.steps.base import Step
 from prepline.steps.formulas.formula import Formula
+from prepline.steps.history.events import Events
 from prepline.steps.selectors import Selector, parse_selector
 
 FORMAT = 2
 # A recipe without these is written as format 1, which earlier releases read too.
-_SINCE_FORMAT_2 = {"groups", "time", "gap", "weights"}
+_SINCE_FORMAT_2 = {"groups", "time", "gap", "weights", "events"}
 MAX_BYTES = 2**23
 _STEP_LISTS = ("target_steps", "steps")
 
@@ -31,8 +32,16 @@ def dumps(parameters: Mapping[str, Any]) -> str:
     document = tomlkit.document()
     version = FORMAT if _SINCE_FORMAT_2 & parameters.keys() else 1
     document.update(
-        {"format": version, **{k: _plain(v) for k, v in parameters.items() if k not in _STEP_LISTS}}
+        {
+            "format": version,
+            **{k: _plain(v) for k, v in parameters.items() if k not in (*_STEP_LISTS, "events")},
+        }
     )
+    if events := parameters.get("events"):
+        document["events"] = {
+            name: {k: list(map(_table, v)) if k == "steps" else _plain(v) for k, v in own.changed().items()}
+            for name, own in events.items()
+        }
     for key in _STEP_LISTS:
         if parameters.get(key):
             document.add(tomlkit.nl())
@@ -98,6 +107,8 @@ def read(path: str | os.PathLike[str], allowed: Sequence[str]) -> dict[str, Any]
         for key in document:
             if key not in allowed:
                 raise PreplineError(f"a recipe has no setting {quote(key)}.{near_miss(key, allowed)}")
+        if "events" in document:
+            document["events"] = _events(document["events"])
         return {key: _steps(key, value) if key in _STEP_LISTS else value for key, value in document.items()}
     except PreplineError:
         raise
@@ -109,6 +120,22 @@ def read(path: str | os.PathLike[str], allowed: Sequence[str]) -> dict[str, Any]
         raise PreplineError("it is nested too deeply.") from error
     except ValueError as error:
         raise PreplineError(f"it is not valid TOML: {error}.") from error
+
+
+def _events(tables: Any) -> dict[str, Events]:
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        raise PreplineError("write each event table under its own line, such as [events.orders].")
+    allowed = ("by", "time", "delay", "stale", "steps")
+    for name, table in tables.items():
+        for key in table:
+            if key not in allowed:
+                hint = near_miss(key, allowed) or f" Its settings: {', '.join(allowed)}."
+                raise PreplineError(f"the events {quote(name)} have no setting {quote(key)}.{hint}")
+    events = {}
+    for name, table in tables.items():
+        steps = _steps(f"events.{name}.steps", table.pop("steps", []))
+        events[name] = Events(**{key: _value(value) for key, value in table.items()}, steps=steps)
+    return events
 
 
 def _steps(key: str, tables: Any) -> list[Step]:

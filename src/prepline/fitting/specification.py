@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 
 from prepline.fitting.roles import Roles
 from prepline.steps.base import Step
+from prepline.steps.history.events import Events
 from prepline.steps.target import Task
 
 
@@ -26,6 +27,7 @@ class Specification:
     target_steps: Sequence[Step] = ()
     optional: Sequence[str] = ()
     task: Task | None = None
+    events: Mapping[str, Events] | None = field(default=None, hash=False)
 
     @property
     def roles(self) -> Roles:

@@ -40,6 +40,8 @@ def require_columns_read(nodes: list[Expr], table: EventTable) -> None:
 
 def with_histories(program: Program, histories: Mapping[str, object]) -> Program:
     """The same program, with these tables bound to these histories."""
+    if not histories:
+        return program
     old = event_tables(program.roots)
     unbound = tuple(name for name, table in old.items() if table.history is None and name not in histories)
     tables = {

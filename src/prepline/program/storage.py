@@ -12,10 +12,12 @@ import numpy as np
 
 from prepline.errors import PreplineError, quote
 from prepline.program import archive
+from prepline.program.events import event_tables, require_columns_read
 from prepline.program.expr import PRIMITIVES, Expr, blob, constant, floats
 from prepline.program.graph import assign_step, walk
 from prepline.program.kinds import BOOLEAN, FLOATS, Field, Kind
 from prepline.program.levels import Lookups
+from prepline.program.primitives.history import EventTable, event_table
 from prepline.program.program import CONTRACT, MAX_FEATURES, Check, Column, Program, StepRecord, Watch
 
 # Format 2 only adds parts that may be absent, so the same reader takes format 1.
@@ -69,6 +71,8 @@ class _Document(_Version, forbid_unknown_fields=True):
     facts: dict[str, Any]
     # Each watch is its step, column, condition, reason and share of the training rows.
     watches: list[tuple[_Index, str, _Index, str, Annotated[float, msgspec.Meta(ge=0, le=1)]]] = []
+    # The program of each event table, as a file of its own.
+    events: dict[str, _Array] = {}
 
 
 class _Arrays:
@@ -76,9 +80,12 @@ class _Arrays:
 
     def __init__(self, data: bytes) -> None:
         self._data, self._left = data, len(data)
+        self.events: dict[str, EventTable] = {}
 
     def decode(self, value: Any, convert: Callable[[Any], Any]) -> Any:
         """An attribute's value, from its form in the document."""
+        if convert is event_table:
+            return self.events[value]
         if convert is not floats and convert is not blob:
             return value
         array = msgspec.convert(value, _Array)
@@ -104,6 +111,8 @@ def to_bytes(program: Program) -> bytes:
             array = _Array(len(arrays), list(value.shape) if isinstance(value, np.ndarray) else [len(value)])
             arrays.extend(value.astype("<f8").tobytes() if isinstance(value, np.ndarray) else value)
             return array
+        if isinstance(value, EventTable):
+            return value.name
         if isinstance(value, Field) and value.levels is not None:
             return msgspec.structs.replace(value, levels=None)
         return repr(value) if isinstance(value, float) and not math.isfinite(value) else value
@@ -128,12 +137,13 @@ def to_bytes(program: Program) -> bytes:
         inverse=[(c.name, place[c.expr], c.labels) for c in program.inverse],
         facts=dict(program.facts),
         watches=[(w.step, w.column, place[w.when], w.reason, w.share) for w in program.watches],
+        events={name: encode(to_bytes(table.program)) for name, table in event_tables(roots).items()},
     )
     return archive.pack(msgspec.json.encode(document, enc_hook=lambda value: value.tolist()), bytes(arrays))
 
 
-def from_bytes(data: bytes) -> Program:
-    """Rebuild a program, or say what is wrong with the bytes."""
+def from_bytes(data: bytes, nested: bool = False) -> Program:
+    """Rebuild a program, or say what is wrong with the bytes. That of an event table is `nested` in another."""
     text, arrays = archive.unpack(data)
     try:
         version = msgspec.json.decode(text, type=_Version).format
@@ -141,7 +151,10 @@ def from_bytes(data: bytes) -> Program:
             raise PreplineError(
                 f"it has format {version}, and this prepline reads up to format {FORMAT}. Upgrade prepline"
             )
-        return _program(msgspec.json.decode(text, type=_Document), _Arrays(arrays))
+        document = msgspec.json.decode(text, type=_Document)
+        if nested and document.events:
+            raise ValueError("an event table has events of its own")
+        return _program(document, _Arrays(arrays))
     except PreplineError:
         raise
     except RecursionError as error:
@@ -152,6 +165,9 @@ def from_bytes(data: bytes) -> Program:
 
 def _program(document: _Document, arrays: _Arrays) -> Program:
     msgspec.convert(document.facts, _Facts)
+    for name, array in document.events.items():
+        own = from_bytes(blob(arrays.decode(array, blob)), nested=True)
+        arrays.events[name] = EventTable(name, own, unbound=tuple(document.events))
     nodes: list[Expr] = []
     for op, step, args, attrs in document.nodes:
         if step >= len(document.steps):
@@ -163,6 +179,8 @@ def _program(document: _Document, arrays: _Arrays) -> Program:
     if sum(node.width for node in nodes if node.lanewise) > MAX_LANES:
         raise PreplineError(f"its blocks compute more than {MAX_LANES:,} values for each row")
     _limit_joined_text(nodes)
+    for table in arrays.events.values():
+        require_columns_read(nodes, table)
 
     def columns(entries: _Columns) -> tuple[Column, ...]:
         if any(labels and len(labels) != nodes[index].width for _, index, labels in entries):

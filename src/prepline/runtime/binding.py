@@ -24,7 +24,9 @@ def bound(program: Program, given: Any, append: bool) -> Program:
     """The program with these tables in the place of its events, or added to them."""
     tables = event_tables(program.roots)
     if not isinstance(given, Mapping):
-        raise PreplineError(f"Give the events as a mapping of names to tables. This needs {listed(tables) or 'none'}.")
+        raise PreplineError(
+            f"Give the events as a mapping of names to tables. This needs {listed(tables) or 'none'}."
+        )
     for name in given:
         if name not in tables and name not in program.facts.get("events", ()):
             hint = near_miss(str(name), tables) or f" It needs {listed(tables) or 'none'}."
@@ -67,9 +69,11 @@ def converted(
             f"{counted(len(failed), 'such event')}). Mend those events, or add steps to pp.Events that do."
         )
     columns = {}
-    for feature, own in zip(program.features, Plan([c.expr for c in program.features]).columns(batch), strict=True):
+    for feature, own in zip(
+        program.features, Plan([c.expr for c in program.features]).columns(batch), strict=True
+    ):
         if feature.expr.kind == CATEGORY:
-            own = own.mapped(texts.setdefault(feature.name, Dictionary()).add(as_list(own.levels)))  # noqa: PLW2901
+            own = own.mapped(texts.setdefault(feature.name, Dictionary()).add(as_list(own.levels)))
         columns[feature.name] = np.asarray(own.expand() if isinstance(own, Coded) else own, np.float64)
     usable = ~np.isnan(columns[KEY] + columns[KNOWN]) if KEY in columns else np.ones(batch.height, bool)
     return columns if usable.all() else {name: own[usable] for name, own in columns.items()}, usable

@@ -37,6 +37,9 @@ class Training:
         folding: The rows' groups and periods.
         weight: Each row's weight, if the rows have any; and `unit` is that of one observation.
         summarizes_blocks: Whether an input block is summarized at once, and not lane by lane.
+        dates: The first dates that a step made of the time column, if any.
+        events: For each event table's name, the function that opens it.
+        as_given: The inputs that history steps read as they came in, by name and use.
         without_target: The cross-fitted values that are not made from the target.
     """
 
@@ -45,6 +48,9 @@ class Training:
         self.folding = folding
         self.weight: Expr | None = None
         self.unit = 1.0
+        self.dates: Expr | None = None
+        self.events: Mapping[str, Callable[[], Any]] = {}
+        self.as_given: dict[tuple[str, str], Expr] = {}
         self.summarizes_blocks = False
         self.without_target: set[Expr] = set()
         self.checks: list[Check] = []
@@ -75,7 +81,7 @@ class Training:
 
     def close(self) -> None:
         """Let go of the rows, so that what outlives the fit does not keep them."""
-        del self.rows, self.inputs, self.folding
+        del self.rows, self.inputs, self.folding, self.events
 
     def guard(self, nodes: Iterable[Expr]) -> None:
         """Reject the rows in which these inputs break their contracts."""

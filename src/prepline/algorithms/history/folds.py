@@ -70,7 +70,9 @@ def fold_of(read: Read) -> Fold:
         case "std":
             return Fold(lambda x, _: (1.0, x, 0.0, 0.0), _spreads, lambda s, _: _ratio(s[3], s[0] - 1) ** 0.5)
         case "trend":
-            return Fold(lambda x, t: (1.0, t, 0.0, 0.0, x, 0.0, 0.0), _trends, lambda s, _: _ratio(s[6], s[3]))
+            return Fold(
+                lambda x, t: (1.0, t, 0.0, 0.0, x, 0.0, 0.0), _trends, lambda s, _: _ratio(s[6], s[3])
+            )
 
     def finish(state: State, now: Any) -> Any:
         if read.statistic == "decayed_mean":
@@ -146,7 +148,9 @@ class Tree:
         state = [np.zeros(len(starts)) + part for part in self._state(starts, 1)]
 
         def merge(rows: np.ndarray, firsts: np.ndarray, size: int) -> None:
-            merged = self.fold.merge([part[rows] for part in state], self._state(origins[rows] + firsts, size))
+            merged = self.fold.merge(
+                [part[rows] for part in state], self._state(origins[rows] + firsts, size)
+            )
             for part, own in zip(state, merged, strict=True):
                 part[rows] = own
 

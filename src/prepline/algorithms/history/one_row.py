@@ -43,7 +43,11 @@ def reader(
                 at = key if key < count and keys[key] == key else bisect_left(keys, key)
                 if at < count and keys[at] == key:
                     origin, end = bounds[at], bounds[at + 1]
-                    stop = bisect_right(times, time - gap, origin, end) if gap else bisect_left(times, time, origin, end)
+                    stop = (
+                        bisect_right(times, time - gap, origin, end)
+                        if gap
+                        else bisect_left(times, time, origin, end)
+                    )
                     found.append((number, times, origin, stop))
             for span, statistics in spans:
                 ranges = []

@@ -78,7 +78,9 @@ class Segment:
             distinct, counts = np.unique(keys, return_counts=True)
         names = [name for name in columns if name != KEY]
         values = run_all(lambda name: columns[name].take(order), names, len(keys) > _PARALLEL)
-        return Segment(distinct, np.append(0, np.cumsum(counts)), dict(zip(names, values, strict=True))), order
+        return Segment(
+            distinct, np.append(0, np.cumsum(counts)), dict(zip(names, values, strict=True))
+        ), order
 
     @staticmethod
     def merged(parts: Sequence[Columns]) -> Segment:
@@ -125,7 +127,9 @@ class Segment:
             same = self.times[1:] == self.times[:-1]
             same[self.bounds[(self.bounds > 0) & (self.bounds < len(self))] - 1] = False
             order, tied = np.arange(len(self)), in_runs(same)
-            values = [texts[c].ranks(x) if c in texts else x for c in read.ties for x in [self.values(c)[tied]]]
+            values = [
+                texts[c].ranks(x) if c in texts else x for c in read.ties for x in [self.values(c)[tied]]
+            ]
             runs = np.cumsum(np.append(True, ~same)[tied])
             order[tied] = tied[np.lexsort([*(np.nan_to_num(x, nan=-np.inf) for x in values[::-1]), runs])]
             self._made[name] = order

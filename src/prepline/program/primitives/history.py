@@ -61,11 +61,15 @@ event_reads = Primitive(
     {"events": event_table, "reads": _reads},
     missing="adds",
     width=lambda _, attrs: len(attrs["reads"]),
-    valid=lambda args, attrs: args[0].op == "event_key" and args[0].attrs["events"].name == attrs["events"].name,
+    valid=lambda args, attrs: (
+        args[0].op == "event_key" and args[0].attrs["events"].name == attrs["events"].name
+    ),
     costly=True,
     overflows=True,
 )
 # The text that a code stands for in a column.
-event_text = Primitive("event_text", (NUMBER,), CATEGORY, {"events": event_table, "column": str}, missing="adds")
+event_text = Primitive(
+    "event_text", (NUMBER,), CATEGORY, {"events": event_table, "column": str}, missing="adds"
+)
 # Whether a time is more than `after` past the time at which the table's last event is known.
 is_stale = Primitive("is_stale", (NUMBER,), BOOLEAN, {"events": event_table, "after": float})

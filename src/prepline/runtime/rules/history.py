@@ -36,7 +36,7 @@ def _text(node: Expr) -> Callable[[float], str | None]:
 
 
 @for_value("is_stale")
-def _stale(node: Expr) -> Callable[[float], bool]:
+def _stale(node: Expr) -> Callable[[Any], Any]:
     last, after = node.attrs["events"].bound().last, node.attrs["after"]
     return lambda time: time - last > after
 

@@ -63,12 +63,20 @@ class EventLog:
             if own not in events.training.inputs.declared:
                 self._column(own)
         self.columns = {KEY: _key(events, list(spec.keys.values())), KNOWN: time + self.delay}
-        events.replace({}, added=[Column(f"the {part} of an event", x) for part, x in self.columns.items()], checked=False)
+        events.replace(
+            {},
+            added=[Column(f"the {part} of an event", x) for part, x in self.columns.items()],
+            checked=False,
+        )
 
     def length(self, duration: Any, what: str) -> float:
         """A duration in the units of the times."""
         if (length := in_units(duration, self.dates)) is None:
-            wanted = f'dates, so {what} needs a unit, as in "7d"' if self.dates else f"numbers, so {what} must be one"
+            wanted = (
+                f'dates, so {what} needs a unit, as in "7d"'
+                if self.dates
+                else f"numbers, so {what} must be one"
+            )
             raise PreplineError(f"the times of the events {quote(self.table.name)} are {wanted}.")
         return length
 
@@ -125,10 +133,14 @@ class EventLog:
         training, name = rows.training, str(rows.training.folding.time)
         shown = _row_time(rows, name)
         of = f"the events {quote(self.table.name)}"
-        training.add_check(Check(training.step, name, shown, ops.is_missing(time), f"is missing, and {of} need it", block))
+        training.add_check(
+            Check(training.step, name, shown, ops.is_missing(time), f"is missing, and {of} need it", block)
+        )
         if (after := self._stale(rows, time)) < math.inf:
             limit = f"{after / DAY:.4g} days" if self.dates else f"{after:g}"
-            reason = f"is over {limit} past the last of {of}, which are stale. Append newer ones, or raise stale="
+            reason = (
+                f"is over {limit} past the last of {of}, which are stale. Append newer ones, or raise stale="
+            )
             stale = is_stale(time, events=self.table, after=after)
             training.add_check(Check(training.step, name, shown, stale, reason, block))
             rows.learned(self.table.name, stale=limit)
@@ -149,7 +161,10 @@ class EventLog:
         """Each row's time, as it is compared with the events'."""
         if (name := rows.training.folding.time) is None:
             raise PreplineError("it needs each row's time. Name that column with Recipe(time=…).")
-        time, both = _row_time(rows, name), f"the time {quote(name)} and that of the events {quote(self.table.name)}"
+        time, both = (
+            _row_time(rows, name),
+            f"the time {quote(name)} and that of the events {quote(self.table.name)}",
+        )
         if (time.kind == DATE) != self.dates:
             raise PreplineError(f"of {both}, one is a date and the other a number. Make them alike.")
         zone = zone_of(time)
@@ -164,7 +179,9 @@ def _as_time(table: Table, name: str, x: Expr) -> Expr:
     if x.kind in (NUMBER, DATE):
         return x
     if (date := table.training.reread(x, DATE) if x.kind == CATEGORY else None) is None:
-        raise PreplineError(f"the time {quote(name)} is not a date, an ISO date or a number. Add ParseDate before it.")
+        raise PreplineError(
+            f"the time {quote(name)} is not a date, an ISO date or a number. Add ParseDate before it."
+        )
     return date
 
 
@@ -188,9 +205,10 @@ def _kind_of(stored: Any) -> tuple[Any, ...]:
 
 def _key(table: Table, names: Sequence[str]) -> Expr:
     """The key as one text. An input is read as it came in, since a pooled or filled key would match other events."""
-    training, parts = table.training, []
+    training, parts = table.training, list[Any]()
     for name in names:
-        if name not in training.rows.names or table.layout.reserved.get(name, "an id") != "an id":
+        role = table.layout.reserved.get(name)
+        if role != "an id" and (role or name not in training.inputs.declared):
             parts += [table.read(name, CATEGORY), _SEPARATOR]
             continue
         if (name, "key") not in training.as_given:
@@ -198,4 +216,4 @@ def _key(table: Table, names: Sequence[str]) -> Expr:
             training.guard([x := ops.read(Field(name, CATEGORY, optional=optional))])
             training.as_given[name, "key"] = x
         parts += [training.as_given[name, "key"], _SEPARATOR]
-    return constant(_SEPARATOR) if not names else ops.concat(*parts[:-1]) if len(names) > 1 else parts[0]  # type: ignore[return-value]
+    return constant(_SEPARATOR) if not names else ops.concat(*parts[:-1]) if len(names) > 1 else parts[0]

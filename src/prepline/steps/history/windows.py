@@ -34,13 +34,19 @@ def _values(given: Any) -> Any:
 
 
 def _one_or_more(convert: Callable[[Any], Any]) -> PlainValidator:
-    return PlainValidator(lambda given: list(map(convert, given)) if isinstance(given, list) and given else convert(given))
+    return PlainValidator(
+        lambda given: list(map(convert, given)) if isinstance(given, list) and given else convert(given)
+    )
 
 
 def _length(given: Any) -> Any:
     if given is not None and not ((length := as_duration(given)) and float(str(length).rstrip("smhdw"))):
         raise ValueError(f"give {FORMS.replace('from 0', 'above 0')}")
     return None if given is None else length
+
+
+def _span(given: Any) -> Any:
+    return given if given == "all" else _length(given or "")
 
 
 def _back(given: Any) -> Any:
@@ -68,7 +74,11 @@ def _several(given: Any) -> list[Any]:
 
 
 def _name(*parts: Any) -> str:
-    return "_".join(level_text(part).replace(" ", "") if at else level_text(part) for at, part in enumerate(parts) if part not in (None, ""))
+    return "_".join(
+        level_text(part).replace(" ", "") if at else level_text(part)
+        for at, part in enumerate(parts)
+        if part not in (None, "")
+    )
 
 
 class _FromEvents(Step):
@@ -97,17 +107,21 @@ class _FromEvents(Step):
             raise PreplineError("it cannot be a target step. Move it to the recipe's other steps.")
         logs = table.training.events
         name = next(iter(logs)) if self.of is None and len(logs) == 1 else self.of
-        if name not in logs:
+        if name is None or name not in logs:
             known = near_miss(name or "", logs) or f" Choose among {listed(logs)} with of=."
             mend = known if logs else " Give them with fit(table, events={name: pp.Events(…)})."
-            raise PreplineError(f"{'it needs events' if name is None else f'there are no events {quote(name)}'}.{mend}")
+            raise PreplineError(
+                f"{'it needs events' if name is None else f'there are no events {quote(name)}'}.{mend}"
+            )
         log: EventLog = logs[name]()
         features = list(self.features(log, time := log.time(table)))
         reads = list(dict.fromkeys(read for _, own, _ in features for read in own))
         block = log.read(table, time, reads)
         lanes = {read: ops.pick(block, index=at) for at, read in enumerate(reads)}
         prefix = f"{name}_" if self.prefix is None else self.prefix
-        table.replace({}, [Column(prefix + own, make(*map(lanes.get, needs))) for own, needs, make in features])
+        table.replace(
+            {}, [Column(prefix + own, make(*map(lanes.get, needs))) for own, needs, make in features]
+        )
 
 
 class Window(_FromEvents):
@@ -136,7 +150,7 @@ class Window(_FromEvents):
         {'who': 'a', 'day': 9.0, 'orders_amount_sum_7': 7.0, 'orders_amount_sum_all': 12.0}
     """
 
-    over: Annotated[Duration | Sequence[Duration], _one_or_more(lambda v: v if v == "all" else _length(v or ""))] = "all"
+    over: Annotated[Duration | Sequence[Duration], _one_or_more(_span)] = "all"
     stats: Statistic | Annotated[Sequence[Statistic], Field(min_length=1)] | None = None
     level: Level | Annotated[Sequence[Level], Field(min_length=1)] | None = None
     half_life: Annotated[Duration | Sequence[Duration] | None, _one_or_more(_length)] = None
@@ -157,7 +171,10 @@ class Window(_FromEvents):
                 options = self.level if stat == "share" else self.half_life if "decayed" in stat else None
                 for option in _several(options):
                     span = None if over == "all" else log.length(over, "over")
-                    yield _name(column, stat, option, over), *self._statistic(log, time, formula, stat, option, span)
+                    yield (
+                        _name(column, stat, option, over),
+                        *self._statistic(log, time, formula, stat, option, span),
+                    )
 
     def _usual(self, log: EventLog, formula: str) -> tuple[str, ...]:
         is_number = log.value(formula, self._where)[1].kind in (NUMBER, BOOLEAN)
@@ -205,7 +222,7 @@ class _Lagged(_FromEvents):
             span, gap = None if self.within is None else log.length(self.within, "within"), 0.0
             if isinstance(back, str):
                 ago = log.length(float(back) if PLAIN_NUMBER.fullmatch(back) else back, "n") - log.delay
-                span, gap, back = span and span + ago, max(ago, 0.0), 1  # noqa: PLW2901
+                span, gap, back = span and span + ago, max(ago, 0.0), 1
             read = Read("lag", column, among, span, gap, back, ties=ties)
             yield name + suffix, [read], _restored(log, column, x)
 
