@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -70,7 +71,7 @@ class _Opened:
                 'outcome is known, as in pp.Events(…, delay="30d"). Give delay=0 if it is known at once.'
             )
 
-        def survey(summaries: list) -> None:  # type: ignore[type-arg]
+        def survey(summaries: list[Any]) -> None:
             rows.learn(summaries, [])
 
         inputs = Inputs({own: rows.stored(own) for own in rows.names}, (), survey)

@@ -18,6 +18,9 @@ class Rows(Protocol):
     def in_memory(self) -> bool:
         """Whether `collect` and `resample` are possible."""
 
+    def stored(self, name: str) -> Any:
+        """How a column is stored: its storage, time zone and category order."""
+
     def learn(self, summaries: Sequence[Summary], checks: Sequence[Check]) -> bool:
         """Fill the summaries in one pass. False, with nothing filled, if one of them met an infinity."""
 
