@@ -64,7 +64,7 @@ class _Opened:
         self._source: Any = open_table(
             spec.table, kinds=dict.fromkeys(spec.keys.values(), "id"), in_memory=True
         )
-        rows = MemoryRows(self._source, ())
+        rows = MemoryRows(self._source, ())  # type: ignore[arg-type]
         if target in rows.names and spec.delay is None:
             raise PreplineError(
                 f"the events {quote(name)} hold the target {quote(target)}. Say how long after an event's time its "
