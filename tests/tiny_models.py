@@ -12,8 +12,11 @@ from prepline.models import graphs
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", "the", "sound", "is", "good", "bad", "it", "café"]
 
 
-def text_model(folder, seed=0):
-    """A model whose state for a token is its row of a table, which is returned."""
+def text_model(folder, seed=0, positions=None):
+    """A model whose state for a token is its row of a table, which is returned.
+
+    With `positions`, it also looks up each token's place in a table of that length. Like MPNet, it counts no padding.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     tokenizer = Tokenizer(models.WordLevel({word: at for at, word in enumerate(VOCABULARY)}, "[UNK]"))
     tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
@@ -24,12 +27,22 @@ def text_model(folder, seed=0):
         helper.make_tensor_value_info(name, TensorProto.INT64, ["texts", "tokens"])
         for name in ("input_ids", "attention_mask")
     ]
+    nodes = [helper.make_node("Gather", ["table", "input_ids"], ["words" if positions else "states"])]
+    constants = {"table": table}
+    if positions:
+        constants |= {"axis": np.array(1), "by_place": np.zeros((positions + 1, 4), np.float32)}
+        nodes += [
+            helper.make_node("Sign", ["input_ids"], ["real"]),
+            helper.make_node("CumSum", ["real", "axis"], ["places"]),
+            helper.make_node("Gather", ["by_place", "places"], ["placed"]),
+            helper.make_node("Add", ["words", "placed"], ["states"]),
+        ]
     graph = helper.make_graph(
-        [helper.make_node("Gather", ["table", "input_ids"], ["states"])],
+        nodes,
         "tiny",
         inputs,
         [helper.make_tensor_value_info("states", TensorProto.FLOAT, None)],
-        [numpy_helper.from_array(table, "table")],
+        [numpy_helper.from_array(values, name) for name, values in constants.items()],
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
     (folder / "model.onnx").write_bytes(model.SerializeToString())

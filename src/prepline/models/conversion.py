@@ -27,6 +27,8 @@ class ImageModel(NamedTuple):
     std: Sequence[float]
     revision: str
     checksum: str
+    resize: str = "crop"
+    interpolation: str = "bicubic"
 
 
 def from_timm(model: str, revision: str) -> ImageModel:
@@ -56,5 +58,5 @@ def _convert(folder: str, commit: str, checksum: str) -> ImageModel:
     found = Network(file.getvalue())({"image": probe.numpy()})
     if not np.allclose(found, wanted, rtol=1e-3, atol=1e-3):
         raise PreplineError("the model gives other values once converted to ONNX. Choose another.")
-    zoom = min(config["crop_pct"], 1.0)
-    return ImageModel(file.getvalue(), size, zoom, config["mean"], config["std"], commit, checksum)
+    zoom, resizing = min(config["crop_pct"], 1.0), (config["crop_mode"], config["interpolation"])
+    return ImageModel(file.getvalue(), size, zoom, config["mean"], config["std"], commit, checksum, *resizing)

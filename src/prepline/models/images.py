@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,11 @@ from prepline.errors import require
 
 MAX_PIXELS = 2**27
 MAX_SIZE = 1024
+# Our own ways to make an image square, and then the crop modes of timm.
+RESIZINGS = ("crop", "stretch", "pad", "center", "squash", "border")
+INTERPOLATIONS = ("nearest", "bilinear", "bicubic", "box", "hamming", "lanczos")
+# An image that is this many times as long as wide is cropped first, since scaling all of it could fill the memory.
+_THIN = 50
 # Pillow knows many more, of which some start other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF")
 UNREADABLE = (
@@ -24,8 +30,10 @@ class View(NamedTuple):
 
     Attributes:
         folder: If not empty, paths are relative to it, and cannot leave it.
-        resize: "crop" to the centre, "stretch", or "pad" with white.
-        zoom: The share of the shorter side that cropping keeps.
+        resize: "crop" to the centre, "stretch", or "pad" with white. Or, as timm does, scale to `size / zoom` the
+            shorter side ("center"), both sides ("squash") or the longer side ("border"), and keep the centre.
+        zoom: The share of that side that cropping keeps.
+        interpolation: The name of one of Pillow's filters.
     """
 
     folder: str
@@ -33,14 +41,19 @@ class View(NamedTuple):
     grey: bool
     resize: str
     zoom: float
+    interpolation: str = "bicubic"
 
     @property
     def shape(self) -> tuple[int, int, int]:
         """Rows, columns and channels."""
         return self.size, self.size, 1 if self.grey else 3
 
-    def pixels(self, source: str | bytes) -> np.ndarray | None:
-        """The bytes of each pixel of the image at a path, or in some bytes; None if there is no such image."""
+    def pixels(self, source: str | bytes, border: Iterable[float] = (1, 1, 1)) -> np.ndarray | None:
+        """The bytes of each pixel of the image at a path, or in some bytes; None if there is no such image.
+
+        Args:
+            border: The colour that "border" pads with, each channel from 0 to 1.
+        """
         pillow, tools = require("PIL.Image", "embed"), require("PIL.ImageOps", "embed")
         try:
             file = io.BytesIO(source) if isinstance(source, bytes) else self._path(source)
@@ -56,16 +69,25 @@ class View(NamedTuple):
             raise
         except Exception:  # Decoders raise errors of many kinds on damaged data.
             return None
-        square, smooth = (self.size, self.size), pillow.Resampling.BICUBIC
-        if self.resize == "crop":
+        square, smooth = (self.size, self.size), pillow.Resampling[self.interpolation.upper()]
+        if self.resize == "crop" or (self.resize == "center" and max(image.size) > _THIN * min(image.size)):
             image = tools.fit(image, square, smooth, bleed=(1 - self.zoom) / 2)
-        elif self.resize == "stretch":
-            image = image.resize(square, smooth)
         else:
-            width, height = (max(1, round(side * self.size / max(image.size))) for side in image.size)
-            shrunk, image = image.resize((width, height), smooth), pillow.new(image.mode, square, "white")
-            image.paste(shrunk, ((self.size - width) // 2, (self.size - height) // 2))
+            sides = self._scaled(image.size)
+            colour = tuple(round(255 * level) for level in border) if self.resize == "border" else "white"
+            corner = [(self.size - n) // 2 if n < self.size else -round((n - self.size) / 2) for n in sides]
+            scaled, image = image.resize(sides, smooth), pillow.new(image.mode, square, colour)
+            image.paste(scaled, corner)
         return np.asarray(image).reshape(self.shape)
+
+    def _scaled(self, sides: tuple[int, int]) -> list[int]:
+        """The width and height that an image is scaled to, before it is cropped or padded about its centre."""
+        length = self.size if self.resize in ("stretch", "pad") else int(self.size / self.zoom)
+        if self.resize in ("stretch", "squash"):
+            return [length, length]
+        if self.resize == "center":
+            return [length * side // min(sides) for side in sides]
+        return [max(1, round(side * length / max(sides))) for side in sides]
 
     def _path(self, text: str) -> Path | None:
         path = Path(self.folder, text).resolve()

@@ -70,8 +70,10 @@ class TextEncoder:
     def width(self) -> int:
         """The size of a vector, from the longest input, so that a model which cannot take it fails now."""
         self._run([[self._pad]])
+        # Padding would not do: MPNet and RoBERTa give it no position, and so take any amount of it.
+        longest = self._tokenizer.encode("a " * self._recorded.max_tokens).ids
         try:
-            return self._run([[self._pad] * self._recorded.max_tokens]).shape[1]
+            return self._run([longest]).shape[1]
         except PreplineError as error:
             raise PreplineError(
                 f"the model cannot take {self._recorded.max_tokens:,} tokens. Lower max_tokens."

@@ -173,6 +173,7 @@ class Primitive:
             "same" is any kind that the other "same" arguments share. With `variadic` the last repeats.
         gives: The result's kind, or a function of the arguments and attributes.
         attrs: Each constant parameter's converter: int, float, str, bool, `floats`, `texts`, `blob`.
+        defaults: For each attribute that older files lack, the value that they mean.
         missing: "passes": missing exactly when an argument is. "adds": that, and for other reasons too.
             "never". Or a function of the arguments that says whether the result can be missing.
             In the last two cases the runtime rules see missing arguments themselves.
@@ -204,6 +205,7 @@ class Primitive:
     gives: Kind | Callable[[Sequence[Expr], Mapping[str, Any]], Kind]
     attrs: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
     missing: Literal["passes", "adds", "never"] | Callable[[Sequence[Expr]], bool] = "passes"
+    defaults: Mapping[str, Any] = field(default_factory=dict)
     variadic: bool = False
     width: Callable[[Sequence[Expr], Mapping[str, Any]], int] | None = None
     sparse: bool = False
@@ -237,6 +239,7 @@ class Primitive:
         args, width = self._typed(operands)
         attrs = _NO_ATTRS
         if given or self.attrs:
+            given = {**self.defaults, **given}
             if given.keys() != self.attrs.keys():
                 raise PreplineError(f"{self.name} takes the attributes {list(self.attrs)}")
             attrs = {key: convert(given[key]) for key, convert in self.attrs.items()}

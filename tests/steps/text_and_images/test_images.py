@@ -97,7 +97,29 @@ def test_the_default_network_agrees_with_timm(data):
         wanted = module(torch.stack([transform(Image.open(path).convert("RGB")) for path in paths])).numpy()
     found = pp.Recipe([pp.EmbedImage("photo")]).fit_adjust({"photo": paths})[1].to_numpy()
     cosines = (found * wanted).sum(axis=1) / np.linalg.norm(found, axis=1) / np.linalg.norm(wanted, axis=1)
-    assert cosines.min() > 0.99
+    assert cosines.min() > 0.9999
+
+
+@pytest.mark.parametrize(
+    ("mode", "interpolation"), [("center", "bilinear"), ("squash", "bicubic"), ("border", "lanczos")]
+)
+def test_a_timm_model_sees_an_image_as_its_config_says(tmp_path, mode, interpolation):
+    import timm
+    import torch
+
+    torch.manual_seed(0)
+    config = {"input_size": (3, 32, 32), "crop_pct": 0.875, "crop_mode": mode, "interpolation": interpolation}
+    module = timm.create_model("test_convnext", pretrained_cfg_overlay=config).eval()
+    timm.models._hub.save_for_hf(module, tmp_path, safe_serialization=True)
+    module.reset_classifier(0)
+    rng = np.random.default_rng(0)
+    photos = [rng.integers(256, size=(*sides, 3), dtype=np.uint8) for sides in [(50, 81), (97, 40), (20, 20)]]
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(module))
+    with torch.no_grad():
+        wanted = module(torch.stack([transform(Image.fromarray(photo)) for photo in photos])).numpy()
+    recipe = pp.Recipe([pp.EmbedImage(model=tmp_path)])
+    found = recipe.fit_adjust({"photo": list(map(encoded, photos))})[1].to_numpy()
+    np.testing.assert_allclose(found, wanted, atol=1e-4)
 
 
 def test_paths_must_be_named():

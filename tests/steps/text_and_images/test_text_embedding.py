@@ -30,6 +30,13 @@ def test_the_default_model_agrees_with_sentence_transformers(data):
         fitted(pp.EmbedText(max_tokens=513))
 
 
+def test_more_tokens_than_the_model_has_positions_are_refused(tmp_path):
+    tiny_models.text_model(tmp_path, positions=16)
+    assert fitted(pp.EmbedText(model=tmp_path, max_tokens=16)).apply_row({"t": "good " * 99}).any()
+    with pytest.raises(pp.PreplineError, match="Lower max_tokens"):
+        fitted(pp.EmbedText(model=tmp_path, max_tokens=17))
+
+
 def test_padding_and_cut_tokens_do_not_count(tmp_path):
     table = tiny_models.text_model(tmp_path)
     prep = fitted(pp.EmbedText(model=tmp_path, normalize=False, max_tokens=4))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from prepline.models.images import MAX_SIZE, UNREADABLE, View
+from prepline.models.images import INTERPOLATIONS, MAX_SIZE, RESIZINGS, UNREADABLE, View
 from prepline.program.expr import Expr, Primitive, blob, floats
 from prepline.program.kinds import BYTES, CATEGORY, NUMBER
 from prepline.program.primitives.blocks import pick
@@ -27,7 +27,8 @@ def _valid_image(args: Sequence[Expr], attrs: Mapping[str, Any]) -> bool:
     return (
         args[0].kind in (CATEGORY, BYTES)
         and 1 <= view.size <= MAX_SIZE
-        and view.resize in ("crop", "stretch", "pad")
+        and view.resize in RESIZINGS
+        and view.interpolation in INTERPOLATIONS
         and 0.1 <= view.zoom <= 1
         and mean.shape == std.shape == view.shape[2:]
         and bool(np.all(np.isfinite(mean) & (std >= 1e-6)))
@@ -69,11 +70,13 @@ image_features = Primitive(
         "grey": bool,
         "resize": str,
         "zoom": float,
+        "interpolation": str,
         "mean": floats,
         "std": floats,
         "graph": blob,
         "width": int,
     },
+    defaults={"interpolation": "bicubic"},
     missing="adds",
     width=lambda _, attrs: attrs["width"],
     valid=_valid_image,

@@ -78,7 +78,7 @@ def _image(node: Expr) -> Callable[[str | bytes | None], np.ndarray]:
         model = network(node.attrs["graph"]) if node.attrs["graph"] else None
 
     def compute(source: str | bytes | None) -> np.ndarray:
-        if source is None or (pixels := view.pixels(source)) is None:
+        if source is None or (pixels := view.pixels(source, mean)) is None:
             return np.full(node.width, np.nan)
         scaled = (pixels / 255 - mean) / std
         with _naming(node):

@@ -51,7 +51,7 @@ class _ImageStep(ColumnStep):
     """A step for images. Left to itself it takes the columns of bytes, since any text might be a path."""
 
     folder: str | None = None
-    resize: Literal["crop", "stretch", "pad"] = "crop"
+    resize: Literal["crop", "stretch", "pad"] | None = None
 
     natural = Selector("binary")
 
@@ -60,8 +60,8 @@ class _ImageStep(ColumnStep):
             raise PreplineError("no column holds bytes. Name the column of paths.")
         return {name: read_images(table, name) for name in names}
 
-    def view(self, size: int, grey: bool = False, zoom: float = 1.0) -> View:
-        return View(self.folder or "", size, grey, self.resize, zoom)
+    def view(self, size: int, grey: bool = False) -> View:
+        return View(self.folder or "", size, grey, self.resize or "crop", 1.0)
 
 
 class Pixels(_ImageStep):
@@ -74,7 +74,7 @@ class Pixels(_ImageStep):
     Args:
         size: The side of the square.
         grey: One channel, in place of red, green and blue.
-        resize: "crop" to the centre, "stretch", or "pad" with white.
+        resize: "crop" to the centre (the default), "stretch", or "pad" with white.
         folder: Paths are relative to this folder, and one that leads out of it rejects its row.
 
     Example:
@@ -99,7 +99,7 @@ class Tiles(_ImageStep):
     Args:
         grid: The number of tiles along each side. The image is resized to 16 pixels a tile.
         pool: Take each filter's "mean" or "max" in a tile.
-        resize: "crop" to the centre, "stretch", or "pad" with white.
+        resize: "crop" to the centre (the default), "stretch", or "pad" with white.
         folder: Paths are relative to this folder, and one that leads out of it rejects its row.
 
     Example:
@@ -133,7 +133,8 @@ class EmbedImage(_ImageStep):
         mean: What to subtract from each channel, once it runs from 0 to 1. By default what the model was
             trained with, which for an `.onnx` file is taken to be ImageNet's.
         std: What then to divide it by.
-        resize: "crop" to the centre, "stretch", or "pad" with white.
+        resize: "crop" to the centre, "stretch", or "pad" with white. By default a timm model's own crop mode. Its
+            own interpolation is used in any case.
         folder: Paths are relative to this folder, and one that leads out of it rejects its row.
 
     Example:
@@ -150,7 +151,10 @@ class EmbedImage(_ImageStep):
     def build(self, x: Expr, seen: None) -> Built:
         revision = pretrained.first_revision(self.model, self.revision)
         model = self._file() if self.model.endswith(".onnx") else conversion.from_timm(self.model, revision)
-        view = self.view(self.size or model.size, zoom=model.zoom)
+        resize = self.resize or model.resize
+        view = View(
+            self.folder or "", self.size or model.size, False, resize, model.zoom, model.interpolation
+        )
         features = seen_as(x, view, model.graph, self.mean or model.mean, self.std or model.std)
         self.learned(model=self.model, revision=model.revision, checksum=model.checksum, width=features.width)
         return Block(features)
