@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from prepline.automatic import lists, screening, sentinels
+from prepline.automatic.discovery import check_effort, discover
 from prepline.automatic.draft import Draft, View
 from prepline.automatic.engines import Engines
 from prepline.automatic.features import Features
@@ -48,6 +49,8 @@ def auto(
     task: Task | None = None,
     loss: Loss | None = None,
     portable: bool | str | Sequence[str] = False,
+    effort: float = 1.0,
+    progress: Callable[[str], object] | None = None,
     seed: int = 0,
 ) -> Recipe:
     """An ordinary recipe for this table, with the reason for each step in its `why`.
@@ -64,6 +67,8 @@ def auto(
             on the target's logarithm. With any other, and by default, predictions stay on the target's own scale.
         portable: Keep to the steps that export to this engine, or to these: "onnx", or a SQL dialect such as
             "duckdb". True means all of them.
+        effort: For trees, scales the search for new features. The work is counted, so results repeat. 0 skips it.
+        progress: Is told of each stage of that search. Without it, an effort above 1 shows them on a terminal.
         seed: For the rows that are looked at, and for the recipe.
 
     Example:
@@ -75,6 +80,7 @@ def auto(
     target = str(target) if isinstance(target, Integral) else target
     roles: dict[str, Any] = {"ids": ids, "groups": groups, "time": time, "gap": gap, "weights": weights}
     recipe = Recipe(target=target, task=task, seed=seed, **roles)
+    check_effort(effort)
     kind, linked, engines = model_kind(model), has_link(model, loss), Engines(portable)
     opened = open_table(table)
     # A Spark row has no position, so only its roles can give it a fold.
@@ -95,6 +101,7 @@ def auto(
     if loss == "log":
         add_logarithm(draft, view, linked)
         view = draft.view()
+    discover(draft, view, effort, progress)
     recipe = Features(draft, view, levels).finish(linked)
     engines.confirm(recipe, draft.table)
     return recipe

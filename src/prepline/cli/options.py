@@ -24,6 +24,9 @@ Loss = Annotated[
     Literal["squared", "absolute", "log", "poisson", "gamma", "tweedie"] | None,
     typer.Option(help="What the regression is scored by. With log, it is trained on the target's logarithm."),
 ]
+Effort = Annotated[
+    float, typer.Option(help="With --model tree, scales the search for new features. 0 skips it.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
 Html = Annotated[str | None, typer.Option(help="Also draw the result in this HTML file.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from prepline.cli.console import progress, say
-from prepline.cli.options import Ids, Loss, Model, Portable, PortableTo, Tables, Target
+from prepline.cli.options import Effort, Ids, Loss, Model, Portable, PortableTo, Tables, Target
 from prepline.cli.outputs import check_outputs
 from prepline.cli.reading import reads_tables
 from prepline.cli.roles import Gap, Groups, Time, Weight, given_roles, role_kinds
@@ -25,6 +25,7 @@ def suggest(
     weight: Weight = None,
     model: Model = "linear",
     loss: Loss = None,
+    effort: Effort = 1.0,
     portable: Portable = False,
     portable_to: PortableTo = None,
     output: Annotated[
@@ -44,7 +45,14 @@ def suggest(
         opened = open_table(tables, reading, role_kinds(named))
         show("Choosing a recipe")
         recipe = auto(
-            opened, target, model=model, loss=loss, portable=portable_to or portable, **named.roles.given()
+            opened,
+            target,
+            model=model,
+            loss=loss,
+            effort=effort,
+            progress=show,
+            portable=portable_to or portable,
+            **named.roles.given(),
         )
     if output == "-":
         typer.echo(recipe_file.dumps(recipe.changed()), nl=False)
