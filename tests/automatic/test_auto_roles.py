@@ -9,6 +9,8 @@ from sklearn.linear_model import Ridge as Oracle
 import prepline as pp
 from prepline.algorithms.evidence import Evidence, is_period
 from prepline.automatic.ridge import Ridge
+from tests.spark_session import spark  # noqa: F401
+from tests.streaming import stream  # noqa: F401
 
 
 def touched(recipe, *steps):
@@ -102,3 +104,94 @@ def test_a_target_of_durations_is_regression_and_columns_may_be_numbered():
         assert "x" in prep.features and len(adjusted) == 200
     numbered = pd.DataFrame(np.random.default_rng(0).random((20, 3)))
     assert pp.auto(numbered, target=2).fit(numbered).features == ["0", "1"]
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e3])
+def test_the_unit_of_the_weights_does_not_change_the_features(unit):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"shop": [*rng.choice(list("abcd"), 1199), "rare"], "y": rng.normal(size=1200)})
+    plain = pp.auto(table, "y").fit(table).features
+    table = table.with_columns(w=unit)
+    weighted = pp.auto(table, "y", weights="w").fit(table).features
+    assert "shop_rare" not in plain and weighted == plain
+
+
+def test_rows_of_no_weight_have_no_say_in_what_a_column_is():
+    rng = np.random.default_rng(0)
+    pay = [f"${n}" for n in rng.integers(10, 900, 100)] + [f"w{n}" for n in range(100)]
+    table = pl.DataFrame({"pay": pay, "x": rng.normal(size=200), "w": [1] * 100 + [0] * 100})
+    assert "pay" in touched(pp.auto(table, weights="w"), pp.ParseNumber)
+
+
+def test_a_line_is_judged_on_later_rows():
+    rng = np.random.default_rng(0)
+    x, rows = rng.normal(size=400), np.arange(400)
+    y = (np.where(rows < 300, x, -x) + rng.normal(size=400) / 9)[:, None]
+    folds = [(rows[:300], rows[300:])]
+    assert Evidence(y).correlation(x) > 0.15
+    assert Evidence(y, folds=folds, forward=True).correlation(x) == 0
+    early = Evidence(y[:300], folds=[(rows[:200], rows[200:300])], forward=True)
+    line = np.polyval(np.polyfit(x[:200], y[:200, 0], 1), x[200:300])
+    wanted = 1 - np.square(y[200:300, 0] - line).sum() / np.square(y[200:300] - y[:200].mean()).sum()
+    assert early.correlation(x[:300]) == pytest.approx(wanted)
+
+
+def test_a_shape_is_judged_on_later_rows():
+    rng = np.random.default_rng(0)
+    x, rows = rng.normal(size=1000), np.arange(1000)
+    held = np.clip(x, -1, 1)
+    y = (np.where(rows < 800, held, x) + rng.normal(size=1000) / 9)[:, None]
+    forward = Evidence(y, folds=[(rows[:800], rows[800:])], forward=True)
+    assert Ridge(held[:, None], Evidence(y)).gain_in_place_of(0, x) < 0
+    assert Ridge(held[:, None], forward).gain_in_place_of(0, x) > 1.5
+
+
+@pytest.mark.parametrize(("days", "has_cycle"), [(340, False), (800, True)])
+def test_the_year_is_a_cycle_once_it_has_come_round(days, has_cycle):
+    rng = np.random.default_rng(0)
+    table = {"day": np.datetime64("2022-01-01") + rng.integers(days, size=900), "y": rng.normal(size=900)}
+    assert ("year" in touched(pp.auto(table, "y", time="day"), pp.Cyclic)) == has_cycle
+
+
+def visits():
+    rng = np.random.default_rng(0)
+    shop = rng.integers(40, size=800)
+    return pl.DataFrame(
+        {
+            "customer": rng.integers(200, size=800),
+            "day": np.datetime64("2022-01-01") + rng.integers(60, size=800),
+            "w": rng.uniform(0.5, 2, 800),
+            "shop": [f"s{n}" for n in shop],
+            "paid": [f"${n}" for n in rng.integers(10, 900, 800)],
+            "y": rng.normal(size=40)[shop] + rng.normal(size=800),
+        }
+    )
+
+
+ROLES = [{"groups": "customer", "weights": "w"}, {"groups": "customer", "time": "day", "gap": "2d", "weights": "w"}]
+
+
+def assert_as_in_memory(source, roles, collect):
+    table = visits()
+    recipe = pp.auto(source, "y", **roles)
+    assert "shop" in touched(recipe, pp.TargetEncode) and "paid" in touched(recipe, pp.ParseNumber)
+    assert recipe.roles == pp.Recipe(target="y", **roles).roles
+    (prep, adjusted), (wanted, in_memory) = recipe.fit_adjust(source), recipe.fit_adjust(table)
+    assert prep.features == wanted.features and "customer" not in prep.inputs
+    np.testing.assert_allclose(prep.apply_matrix(table), wanted.apply_matrix(table), atol=1e-6)
+    np.testing.assert_allclose(
+        collect(adjusted).sort("w").to_numpy().astype(float), in_memory.sort("w").to_numpy().astype(float), atol=1e-6
+    )
+    return recipe
+
+
+@pytest.mark.parametrize("roles", ROLES, ids=["groups", "time"])
+def test_a_stream_gives_the_recipe_and_the_fit_of_memory(roles, stream):  # noqa: F811
+    passes = stream(300)
+    assert assert_as_in_memory(visits().lazy(), roles, pl.LazyFrame.collect) == pp.auto(visits(), "y", **roles)
+    assert passes
+
+
+def test_spark_gives_the_fit_of_memory(spark):  # noqa: F811
+    source = spark.createDataFrame(visits().to_arrow(compat_level=pl.CompatLevel.oldest())).repartition(2)
+    assert_as_in_memory(source, ROLES[1], lambda frame: pl.from_arrow(frame.toArrow()))

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from prepline.algorithms.evidence import Evidence, gives_away
+from prepline.automatic import lists
 from prepline.automatic.draft import Draft, View
 from prepline.errors import PreplineWarning, listed
 from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER
@@ -78,6 +79,8 @@ def _is_id(view: View, name: str) -> bool:
     ):
         return False
     if view.kinds[name] == CATEGORY:
+        if lists.separator(values.head(1000).to_list(), False):
+            return False
         return bool(values.head(1000).str.contains(_WORDS).mean() < 0.2)  # type: ignore[operator]
     x = values.to_numpy()
     if not is_whole(x) or (x.min() >= 1500 and x.max() <= 2200) or _is_calendar(view, name):

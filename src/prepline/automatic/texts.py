@@ -12,6 +12,7 @@ import polars as pl
 from prepline.algorithms.evidence import codes_of, is_thin
 from prepline.algorithms.values import sorted_levels
 from prepline.automatic import lists
+from prepline.automatic.cells import level_counts
 from prepline.automatic.draft import Draft, View, named
 from prepline.automatic.scales import scale_order
 from prepline.errors import listed
@@ -173,6 +174,9 @@ def _share_words(texts: list[str]) -> bool:
 
 
 def all_levels(texts: pl.Series) -> list[str]:
-    """A column's levels, if it has few enough to be a scale."""
-    levels = texts.drop_nulls().unique()
-    return sorted(levels.to_list()) if len(levels) <= _FEW else []
+    """A column's levels, if it has few enough to be a scale, without the few strays that would spoil one."""
+    if texts.n_unique() > _FEW + 1:
+        return []
+    counts = level_counts(texts)
+    usual = sorted(level for level, count in counts.items() if count > len(texts) / 200)
+    return sorted(counts) if scale_order(list(counts)) else usual
