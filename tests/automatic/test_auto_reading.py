@@ -68,7 +68,9 @@ def test_real_extremes_are_no_codes(seed):
     assert [sentinels(pl.Series(column)) for column in columns] == [[]] * len(columns)
 
 
-@pytest.mark.parametrize("code", [dt.datetime(1900, 1, 1), dt.datetime(1970, 1, 1), dt.datetime(9999, 12, 31)])
+@pytest.mark.parametrize(
+    "code", [dt.datetime(1900, 1, 1), dt.datetime(1970, 1, 1), dt.datetime(9999, 12, 31)]
+)
 @pytest.mark.parametrize(
     "write",
     [lambda day: day, dt.datetime.date, lambda day: day.replace(tzinfo=dt.UTC), "{:%d/%m/%Y}".format],
@@ -135,10 +137,14 @@ def test_lengths_of_time(write, factor):
 def test_zone_letters_give_the_instant():
     hours = {"EST": -5, "EDT": -4, "PST": -8, "CEST": 2, "UTC": 0}
     zones = [list(hours)[n % 5] for n in WHOLE]
-    texts = [f"{day + dt.timedelta(hours=hours[z]):%Y-%m-%d %H:%M} {z}" for day, z in zip(DAYS, zones, strict=True)]
+    texts = [
+        f"{day + dt.timedelta(hours=hours[z]):%Y-%m-%d %H:%M} {z}" for day, z in zip(DAYS, zones, strict=True)
+    ]
     assert cleaned(texts)["c"].to_list() == [day.replace(tzinfo=dt.UTC) for day in DAYS]
     prep = pp.Recipe([pp.ParseDate("c"), pp.Elapsed("c")]).fit({"c": texts})
-    assert [prep.apply_row({"c": text})[0] for text in texts] == prep.apply_matrix({"c": texts}).ravel().tolist()
+    assert [prep.apply_row({"c": text})[0] for text in texts] == prep.apply_matrix(
+        {"c": texts}
+    ).ravel().tolist()
 
 
 def test_letters_of_several_zones_give_the_local_time():
@@ -147,7 +153,13 @@ def test_letters_of_several_zones_give_the_local_time():
 
 @pytest.mark.parametrize(
     ("name", "first", "last"),
-    [("joined", 1945, 1999), ("joined", 1950, 2015), ("dob", 1930, 1960), ("due", 2020, 2060), ("sold", 1995, 2020)],
+    [
+        ("joined", 1945, 1999),
+        ("joined", 1950, 2015),
+        ("dob", 1930, 1960),
+        ("due", 2020, 2060),
+        ("sold", 1995, 2020),
+    ],
 )
 def test_years_of_two_digits_get_their_century(name, first, last):
     days = [dt.datetime(first + n % (last - first + 1), 3, 15 + n % 9) for n in WHOLE]
@@ -166,7 +178,10 @@ TAGS = [rng.choice(["red", "dark green", "blue", "old", "new"], n % 4, replace=F
 )
 def test_lists_are_seen_however_they_are_written(write):
     found = features([*map(write, TAGS)], [write(["old", "dark green"]), write(["red"])])
-    assert found[["c_length", "c_old", "c_dark green", "c_red"]].to_numpy().tolist() == [[2, 1, 1, 0], [1, 0, 0, 1]]
+    assert found[["c_length", "c_old", "c_dark green", "c_red"]].to_numpy().tolist() == [
+        [2, 1, 1, 0],
+        [1, 0, 0, 1],
+    ]
 
 
 def test_empty_brackets_hold_no_items():
@@ -175,11 +190,21 @@ def test_empty_brackets_hold_no_items():
 
 @pytest.mark.parametrize(
     "write",
-    [tuple, np.array, repr, lambda v: str(np.array(v)), "{0[0]},{0[1]}".format, "POINT ({0[0]} {0[1]})".format],
+    [
+        tuple,
+        np.array,
+        repr,
+        lambda v: str(np.array(v)),
+        "{0[0]},{0[1]}".format,
+        "POINT ({0[0]} {0[1]})".format,
+    ],
 )
 def test_pairs_give_their_numbers(write):
     pairs = np.column_stack([40 + X, -74 + Z]).round(5).tolist()
-    assert features([*map(write, pairs)], [write([41.5, -73.25])]).to_dict("list") == {"c_0": [41.5], "c_1": [-73.25]}
+    assert features([*map(write, pairs)], [write([41.5, -73.25])]).to_dict("list") == {
+        "c_0": [41.5],
+        "c_1": [-73.25],
+    }
 
 
 @pytest.mark.parametrize("write", [list, json.dumps])
@@ -190,7 +215,9 @@ def test_long_vectors_give_their_numbers(write):
 
 @pytest.mark.parametrize("write", [list, json.dumps, lambda v: ";".join(map(str, v))])
 def test_lists_of_amounts_give_their_statistics(write):
-    found = features([write(rng.normal(size=1 + n % 4).round(3).tolist()) for n in WHOLE], [write([1.5, 4.5])])
+    found = features(
+        [write(rng.normal(size=1 + n % 4).round(3).tolist()) for n in WHOLE], [write([1.5, 4.5])]
+    )
     assert found[["c_length", "c_sum", "c_mean", "c_max"]].to_numpy().tolist() == [[2, 6, 3, 4.5]]
 
 

@@ -168,7 +168,10 @@ def visits():
     )
 
 
-ROLES = [{"groups": "customer", "weights": "w"}, {"groups": "customer", "time": "day", "gap": "2d", "weights": "w"}]
+ROLES = [
+    {"groups": "customer", "weights": "w"},
+    {"groups": "customer", "time": "day", "gap": "2d", "weights": "w"},
+]
 
 
 def assert_as_in_memory(source, roles, collect):
@@ -180,7 +183,9 @@ def assert_as_in_memory(source, roles, collect):
     assert prep.features == wanted.features and "customer" not in prep.inputs
     np.testing.assert_allclose(prep.apply_matrix(table), wanted.apply_matrix(table), atol=1e-6)
     np.testing.assert_allclose(
-        collect(adjusted).sort("w").to_numpy().astype(float), in_memory.sort("w").to_numpy().astype(float), atol=1e-6
+        collect(adjusted).sort("w").to_numpy().astype(float),
+        in_memory.sort("w").to_numpy().astype(float),
+        atol=1e-6,
     )
     return recipe
 
@@ -188,10 +193,13 @@ def assert_as_in_memory(source, roles, collect):
 @pytest.mark.parametrize("roles", ROLES, ids=["groups", "time"])
 def test_a_stream_gives_the_recipe_and_the_fit_of_memory(roles, stream):  # noqa: F811
     passes = stream(300)
-    assert assert_as_in_memory(visits().lazy(), roles, pl.LazyFrame.collect) == pp.auto(visits(), "y", **roles)
+    assert assert_as_in_memory(visits().lazy(), roles, pl.LazyFrame.collect) == pp.auto(
+        visits(), "y", **roles
+    )
     assert passes
 
 
+@pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
 def test_spark_gives_the_fit_of_memory(spark):  # noqa: F811
     source = spark.createDataFrame(visits().to_arrow(compat_level=pl.CompatLevel.oldest())).repartition(2)
     assert_as_in_memory(source, ROLES[1], lambda frame: pl.from_arrow(frame.toArrow()))

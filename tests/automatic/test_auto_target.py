@@ -35,7 +35,9 @@ MODELS = {
 @pytest.mark.parametrize("target", TARGETS)
 def test_predicted_totals_are_the_true_ones(target, model):
     y = TARGETS[target]
-    assert RecipeRegressor("auto", MODELS[model]).fit(X, y).predict(X).sum() == pytest.approx(y.sum(), rel=0.05)
+    assert RecipeRegressor("auto", MODELS[model]).fit(X, y).predict(X).sum() == pytest.approx(
+        y.sum(), rel=0.05
+    )
 
 
 def test_a_logged_loss_gives_the_geometric_mean():

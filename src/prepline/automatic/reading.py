@@ -10,6 +10,7 @@ from prepline.algorithms.values import BLANKS
 from prepline.automatic import amounts, dates, lists
 from prepline.automatic.cells import Cells, level_counts
 from prepline.automatic.engines import Engines
+from prepline.automatic.scales import off_scale
 from prepline.automatic.spelling import as_categories
 from prepline.errors import listed
 from prepline.steps.base import Step
@@ -73,6 +74,11 @@ def read_text(
     for steps in (parts, as_categories(cells, mend_slips=not is_target)):
         if steps and engines.run(steps, sample):
             return [*_marks(name, absent), *steps]
+    if not is_target and (strays := off_scale(rest)):
+        why = (
+            f"Taken as missing, as they are rare and no part of the column's ordered scale: {listed(strays)}."
+        )
+        return [*_marks(name, absent), MarkMissing(name, strays, why=why)]
     return _marks(name, absent)
 
 

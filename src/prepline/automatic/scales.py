@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 # Ranks from low to high, with the names of one rank joined by slashes.
 _SCALES = [
@@ -47,6 +47,18 @@ def scale_order(levels: Sequence[str]) -> list[str] | None:
         if None not in ranks and len(set(ranks)) == len(levels):
             return [level for _, level in sorted(zip(ranks, levels, strict=True))]
     return None
+
+
+def off_scale(counts: Mapping[str, int]) -> list[str]:
+    """The rare levels without which a column is a scale, if they hold at most 1% of its rows."""
+    if len(counts) > 30:
+        return []
+    few = sum(counts.values()) / 100
+    usual = [level for level, count in counts.items() if count > few]
+    if not scale_order(usual):
+        return []
+    strays = sorted(level for level in counts.keys() - usual if not scale_order([*usual, level]))
+    return strays if sum(map(counts.__getitem__, strays)) <= few else []
 
 
 def _rank(text: str, scale: list[list[str]]) -> float | None:

@@ -91,7 +91,10 @@ def _is_code(value: float, count: int, real: np.ndarray, held: np.ndarray, is_da
         return False
     if len(real) <= _DENSE:
         return bool(value < 0 <= real[0] and gap > span)
-    return bool(gap > 3 * np.abs(np.diff(near[:_DENSE])).max() and (heaped or wrong_sign or gap > (2 if count >= 5 else 10) * span))
+    return bool(
+        gap > 3 * np.abs(np.diff(near[:_DENSE])).max()
+        and (heaped or wrong_sign or gap > (2 if count >= 5 else 10) * span)
+    )
 
 
 def _as_typed(value: float) -> float:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -12,8 +12,8 @@ import polars as pl
 from prepline.algorithms.evidence import codes_of, is_thin
 from prepline.algorithms.values import sorted_levels
 from prepline.automatic import lists
-from prepline.automatic.cells import level_counts
 from prepline.automatic.draft import Draft, View, named
+from prepline.automatic.numbers import short
 from prepline.automatic.scales import scale_order
 from prepline.errors import listed
 from prepline.program import CATEGORY, LIST
@@ -94,6 +94,12 @@ class Texts:
         # A mean of pure noise would be scaled up to look like a feature.
         return self._draft.model != "linear" or self._view.evidence.explained(codes, 10) > 0
 
+    def _common(self, rows: int) -> dict[str, Any]:
+        """The limit for levels of fewer rows. With weights it is a share, so that their unit does not matter."""
+        if self._view.weights is None or rows == 1:
+            return {"min_count": rows}
+        return {"min_share": short(min(1, (rows - 0.5) / self._draft.rows))}
+
     def encode(self) -> None:
         """Add the features that are single numbers, and are then scaled like any other."""
         draft = self._draft
@@ -133,7 +139,7 @@ class Texts:
         for name, separator in self.lists.items():
             why = "An indicator for each common item."
             draft.add(
-                MultiHot, name, why, separator=separator, min_count=weigh(max(least, 3)), max_levels=most
+                MultiHot, name, why, separator=separator, **self._common(max(least, 3)), max_levels=most
             )
         for name in self.prose:
             terms = {"ngrams": (1, 2), "min_count": weigh(2), "sublinear": True, "max_terms": 10_000}
@@ -154,9 +160,9 @@ class Texts:
         few = [name for name, count in self.levels.items() if name not in done and count <= _FEW]
         many = [name for name, count in self.levels.items() if name not in done and count > _FEW]
         why = "An indicator for each level, and for missing. Levels too rare to learn from are pooled."
-        draft.add(OneHot, few, why, min_count=weigh(5 if draft.rows >= 1000 else 1))
+        draft.add(OneHot, few, why, **self._common(5 if draft.rows >= 1000 else 1))
         why = "An indicator for each common level."
-        draft.add(OneHot, many, why, min_count=weigh(least), max_levels=most, unseen="other")
+        draft.add(OneHot, many, why, **self._common(least), max_levels=most, unseen="other")
         averaged = [name for name in self.levels if name in done - self._singular]
         draft.add(Drop, averaged, f"No indicators for {listed(averaged)}: their mean targets stand for them.")
         singular = [name for name in self.levels if name in self._singular]
@@ -174,9 +180,6 @@ def _share_words(texts: list[str]) -> bool:
 
 
 def all_levels(texts: pl.Series) -> list[str]:
-    """A column's levels, if it has few enough to be a scale, without the few strays that would spoil one."""
-    if texts.n_unique() > _FEW + 1:
-        return []
-    counts = level_counts(texts)
-    usual = sorted(level for level, count in counts.items() if count > len(texts) / 200)
-    return sorted(counts) if scale_order(list(counts)) else usual
+    """A column's levels, if it has few enough to be a scale."""
+    levels = texts.drop_nulls().unique()
+    return sorted(levels.to_list()) if len(levels) <= _FEW else []
