@@ -117,7 +117,7 @@ def test_one_date_in_another_order_is_a_stray():
 def test_counts_with_a_plus_keep_their_rank():
     bands = ["0", "0+", "10+", "1,000+", "50,000+"]
     column = [*(bands[n % 5] for n in WHOLE[1:]), "Free"]
-    assert features(column, bands)["c_rank"].tolist() == [0, 1, 2, 3, 4]
+    assert features(column, bands)["c_ordinal"].tolist() == [0, 1, 2, 3, 4]
 
 
 @pytest.mark.parametrize(

@@ -81,8 +81,8 @@ def test_a_period_that_will_not_recur_is_not_encoded(model):
         y=rng.normal(size=110)[days // 7] + rng.normal(size=12)[days // 60] + (shop == "a"),
     )
     encoders = pp.OneHot, pp.TargetEncode, pp.Ordinal, pp.CountEncode
-    assert "batch" in touched(pp.auto(table, "y", model=model), *encoders)
-    recipe = pp.auto(table, "y", model=model, time="day", gap="7d")
+    assert "batch" in touched(pp.auto(table, "y", model=model, effort=0), *encoders)
+    recipe = pp.auto(table, "y", model=model, time="day", gap="7d", effort=0)
     encoded = touched(recipe, *encoders)
     assert "shop" in encoded and "season" in encoded and "batch" not in encoded and "'week'" not in encoded
     assert (recipe.time, recipe.gap) == ("day", "7d")

@@ -35,7 +35,8 @@ MODELS = {
 @pytest.mark.parametrize("target", TARGETS)
 def test_predicted_totals_are_the_true_ones(target, model):
     y = TARGETS[target]
-    assert RecipeRegressor("auto", MODELS[model]).fit(X, y).predict(X).sum() == pytest.approx(
+    recipe = pp.auto(X.with_columns(y=y), "y", model=MODELS[model], effort=0)
+    assert RecipeRegressor(recipe, MODELS[model]).fit(X, y).predict(X).sum() == pytest.approx(
         y.sum(), rel=0.05
     )
 
