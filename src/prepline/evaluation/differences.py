@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from prepline.algorithms.shares import stability
 from prepline.algorithms.values import BLANKS
 from prepline.evaluation.integration import stack
 from prepline.tables.measurements import (
@@ -109,7 +110,7 @@ def _measure_ordered(column: pl.Series, rows_a: int) -> dict[str, Any]:
         "difference": difference,
         "test": "rank-sum",
         "p_value": p_value,
-        "stability": _stability(_counts(quantile_bins(column, 10), rows_a)),
+        "stability": stability(_counts(quantile_bins(column, 10), rows_a)),
     }
 
 
@@ -137,7 +138,7 @@ def _measure_levels(column: pl.Series, rows_a: int) -> dict[str, Any]:
         "level": [*names, "(other)", "(missing)"][worst] if differences[worst] else None,
         "test": "chi-square",
         "p_value": _chi_square(counts),
-        "stability": _stability(_merge(counts, ~common)),
+        "stability": stability(_merge(counts, ~common)),
         "unseen": (~column[rows_a:].is_in(column[:rows_a].unique().implode())).fill_null(False).mean(),
     }
 
@@ -171,13 +172,3 @@ def _chi_square(counts: Integers) -> float:
     if len(totals) > 2 and totals.min() < enough:
         counts = _merge(counts, np.isin(np.arange(len(totals)), np.argsort(totals, kind="stable")[:2]))
     return float(chi2_contingency(counts).pvalue) if counts.shape[1] > 1 else 1.0
-
-
-def _stability(counts: Integers) -> float:
-    """The population stability index. A bin that one table leaves empty counts there as half a row."""
-    counts = counts[:, counts.any(axis=0)]
-    rows = counts.sum(axis=1, keepdims=True)
-    shares = counts / rows
-    # Half a row of a small table must not outweigh what the other table really holds.
-    a, b = np.where(counts > 0, shares, np.minimum(0.5 / rows, shares[::-1]))
-    return float(((b - a) * np.log(b / a)).sum())

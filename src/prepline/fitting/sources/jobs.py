@@ -133,6 +133,9 @@ class Source(Protocol):
     def sample(self, rows: int, seed: int) -> pl.DataFrame:
         """At most this many rows, drawn evenly from all."""
 
+    def start_sample(self, rows: int) -> Callable[[Sequence[str]], pl.DataFrame]:
+        """Gives a function for a sample of some columns, which the passes until it is called may gather."""
+
 
 def scanned(jobs: Sequence[Job], piece: TrainingBatch) -> list[Tally]:
     """The result of each job for one piece."""

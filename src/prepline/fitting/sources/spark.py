@@ -62,6 +62,9 @@ class SparkTable:
         drawn = table.orderBy(xxhash64("place", "earlier", lit(str(seed)))).limit(rows)
         return fetched(drawn.drop("place", "earlier"), self._names)
 
+    def start_sample(self, rows: int) -> Callable[[Sequence[str]], pl.DataFrame]:
+        return lambda _: self.sample(rows, 0)
+
     def _map(
         self,
         work: Callable[[Iterator[TrainingBatch]], Iterable[pl.DataFrame]],

@@ -55,17 +55,30 @@ def pieces_of(scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
         raise PreplineError(f"Cannot read the table: {str(error).strip().splitlines()[0]}") from error
 
 
+class Reservoir:
+    """The rows with the smallest draws so far, in the table's order, wherever it was cut."""
+
+    def __init__(self, rows: int, seed: int) -> None:
+        self._rows, self._seed = rows, seed
+        self.kept, self._draws, self._start = pl.DataFrame(), np.empty(0), 0
+
+    def add(self, piece: pl.DataFrame) -> None:
+        """Take in the table's next rows."""
+        new = sample_draws(self._start, piece.height, self._seed)
+        hopeful = np.flatnonzero(new < (self._draws.max() if 0 < self._rows <= len(self._draws) else 1))
+        hopeful = hopeful[smallest(new[hopeful], self._rows)]
+        draws = np.concatenate([self._draws, new[hopeful]])
+        best = smallest(draws, self._rows)
+        self.kept = (pl.concat([self.kept, piece[hopeful]]) if self._start else piece[hopeful])[best]
+        self._draws, self._start = draws[best], self._start + piece.height
+
+
 def sample_of(pieces: Iterable[pl.DataFrame], rows: int, seed: int) -> pl.DataFrame:
-    """The rows with the smallest draws, in the table's order, wherever it was cut."""
-    kept, draws, start = pl.DataFrame(), np.empty(0), 0
+    """A seeded sample of at most this many rows."""
+    reservoir = Reservoir(rows, seed)
     for piece in pieces:
-        new = sample_draws(start, piece.height, seed)
-        hopeful = np.flatnonzero(new < (draws.max() if 0 < rows <= len(draws) else 1))
-        draws = np.concatenate([draws, new[hopeful]])
-        best = smallest(draws, rows)
-        kept = (pl.concat([kept, piece[hopeful]]) if start else piece[hopeful])[best]
-        draws, start = draws[best], start + piece.height
-    return kept
+        reservoir.add(piece)
+    return reservoir.kept
 
 
 def sample_draws(start: int, count: int, seed: int) -> np.ndarray:
@@ -94,6 +107,8 @@ class Stream:
     def __init__(self, scan: pl.LazyFrame, head: pl.DataFrame, scratch: Scratch, ordered: bool) -> None:
         self._scan, self.head, self._scratch, self._ordered = scan, head, scratch, ordered
         self._earlier: dict[tuple[str, ...], np.ndarray] = {}
+        self._sample_rows = 0
+        self._sampled: dict[str, pl.Series] = {}
 
     def run(self, jobs: Sequence[Job], ids: Sequence[str], tell: Callable[[int], object]) -> list[Tally]:
         def results() -> Iterator[list[Tally]]:
@@ -114,6 +129,17 @@ class Stream:
     def sample(self, rows: int, seed: int) -> pl.DataFrame:
         return sample_of(pieces_of(self._scan), rows, seed)
 
+    def start_sample(self, rows: int) -> Callable[[Sequence[str]], pl.DataFrame]:
+        self._sample_rows, self._sampled = rows, {}
+
+        def finish(names: Sequence[str]) -> pl.DataFrame:
+            self._sample_rows, found = 0, self._sampled
+            if unread := [name for name in names if name not in found]:
+                found |= sample_of(pieces_of(only(self._scan, unread)), rows, 0).to_dict()
+            return pl.DataFrame([found[name] for name in names])
+
+        return finish
+
     def _prepare(self, needs: Needs, ids: Sequence[str]) -> None:
         """Draws hang on positions, which must be the same in every pass. A join's or a grouping's are not."""
         if (needs.shared_draws or needs.distinct_draws) and not self._ordered:
@@ -126,8 +152,14 @@ class Stream:
         """The pieces, each small enough to be made into this many columns."""
         self._prepare(needs, ids)
         earlier, start = self._earlier.get(tuple(ids)), 0
-        for whole in pieces_of(only(self._scan, needs.names(self.head.columns, ids))):
+        names = needs.names(self.head.columns, ids)
+        samples = self._sample_rows and not self._sampled.keys() >= set(names)
+        reservoir = Reservoir(self._sample_rows, 0)
+        for whole in pieces_of(only(self._scan, names)):
+            if samples:
+                reservoir.add(whole)
             for piece in whole.iter_slices(piece_rows(width)):
                 own = None if earlier is None else earlier[start : start + piece.height]
                 yield TrainingBatch(as_frame(piece), ids, start, own)
                 start += piece.height
+        self._sampled |= reservoir.kept.to_dict()
