@@ -42,3 +42,16 @@ def drift(
     show(found, found.text(None), as_json, None)
     if found.drifted:
         raise typer.Exit(DRIFTED_STATUS)
+
+
+def diff(
+    old: Annotated[str, typer.Argument(help="A .prep file.")],
+    new: Annotated[str, typer.Argument(help="The .prep file to compare with it.")],
+    everything: Annotated[bool, typer.Option("--all", help="List every change.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what changed between two preprocessors: features, inputs, levels, parameters and checks."""
+    from prepline.evaluation import changes
+
+    found = changes.diff(old, new)
+    show(found, found.text(None) if everything else found.text(), as_json, None)
