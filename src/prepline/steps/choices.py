@@ -93,6 +93,10 @@ class Chooser(NamedTuple):
             self._tell(f"keeps its earlier {len(held):,} {what}, since these rows give {len(fresh):,}")
         return np.array(held, np.float64)
 
+    def earlier(self, what: str) -> Any:
+        """What the earlier fit chose, for a step that must know before it learns; None if there is none."""
+        return self.choices.earlier(self.step, self.column, what)
+
     def _settle(self, what: str, fresh: T) -> tuple[T, bool]:
         """The choice that holds, and whether this is the first time that it has overruled another."""
         choices, key = self.choices, _key(self.step, self.column, what)

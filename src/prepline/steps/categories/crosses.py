@@ -33,11 +33,12 @@ class Factor(NamedTuple):
     labels: Sequence[str]
 
 
-def category_factors(table: Table, columns: Sequence[Expr]) -> list[Factor]:
-    """Categories as codes of their training levels."""
+def category_factors(table: Table, columns: Sequence[Expr], names: Sequence[str] = ()) -> list[Factor]:
+    """Categories as codes of their training levels. Given the columns' `names`, those levels are a choice."""
     table.learn(*(summaries := [Counts(x) for x in columns]))
     table.training.record.encodes = True
-    levels = [seen.levels for seen in summaries]
+    levels: list[Sequence[str]] = [seen.levels for seen in summaries]
+    levels[: len(names)] = [table.choices(name).levels(own) for name, own in zip(names, levels, strict=False)]
     return [Factor(ops.position(x, keys=own), own) for x, own in zip(columns, levels, strict=True)]
 
 
@@ -111,12 +112,12 @@ class Cross(Step):
             codes |= {name: factor.code for name, factor in factors.items()}
             made = self._hashed(table, title, [codes[name] for name in names], self.buckets)
         else:
-            factors.update(zip(texts, category_factors(table, list(texts.values())), strict=True))
+            factors.update(zip(texts, category_factors(table, list(texts.values()), list(texts)), strict=True))
             made = self._listed(table, title, [factors[name] for name in names])
         table.replace({}, added=made, checked=False)
 
     def _binned(self, table: Table, name: str, seen: Distribution) -> Factor:
-        edges = frequency_edges(seen, self.bins)
+        edges = table.choices(name).cuts(frequency_edges(seen, self.bins))
         table.learned(name, edges=list(map(float, edges)))
         return Factor(ops.bucket(table[name], edges=edges), [f"bin{at}" for at in range(len(edges) + 1)])
 
@@ -134,8 +135,10 @@ class Cross(Step):
         joint = joint_code(factors)
         table.learn(seen := Counts(ops.to_text(joint)), originals=self.min_count > 1)
         least = self.min_count if self.min_count > 1 else 0  # A row may weigh less than 1.
-        kept = np.array(sorted(int(code) for code, count in seen.counts.items() if count >= least))
-        table.learned(title, combinations=len(kept), rare=len(seen.counts) - len(kept))
+        fresh = sorted(int(code) for code, count in seen.counts.items() if count >= least)
+        kept = np.array(table.choices(title).quietly("codes", fresh))
+        table.choices(title).value("combinations", len(fresh))
+        table.learned(title, combinations=len(kept), rare=len(seen.counts) - len(fresh))
         if not len(kept):
             table.note(f"No combination is in {self.min_count:,} rows, so nothing is added.")
             return []

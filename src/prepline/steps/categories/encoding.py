@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal
 
-from prepline.algorithms.values import level_text
+from prepline.algorithms.values import level_text, sorted_levels
 from prepline.errors import PreplineError, listed, near_miss, quote
 from prepline.program import CATEGORY, Expr, ops
 from prepline.steps.base import Count, Level, Share
@@ -40,6 +40,24 @@ class CategoryStep(ColumnStep, abstract=True):
         declared = [level for level in self.table.order(x) if level in seen.counts]
         return list(dict.fromkeys([*declared, *seen.levels])) if declared else seen.levels
 
+    def require_columns(self, option: str, columns: Collection[str]) -> None:
+        """Refuse an option that lists levels for a column which the step does not encode."""
+        given = getattr(self, option)
+        if isinstance(given, Mapping) and (stray := sorted(given.keys() - columns)):
+            mend = near_miss(stray[0], columns) or " Name it among the step's columns, or leave it out."
+            raise PreplineError(f"{option} names column {quote(stray[0])}, which the step does not encode.{mend}")
+
+    def declared(self, option: str) -> list[str] | None:
+        """The levels that an option lists for the column in hand, if it lists any."""
+        given = getattr(self, option)
+        given = given.get(self.column) if isinstance(given, Mapping) else given
+        if given is None:
+            return None
+        levels = list(map(level_text, given))
+        if len(set(levels)) < len(levels):
+            raise PreplineError(f"{option} lists a level twice.")
+        return levels
+
     def place(self, x: Expr, levels: Sequence[str], rejects_unseen: bool = False) -> Expr:
         """The place of `x` among the levels, or -1 for an unseen one, which the command line counts."""
         self.table.training.record.encodes = True
@@ -53,6 +71,8 @@ class OneHot(CategoryStep):
     """One indicator for each category, named `<column>_<category>`.
 
     Args:
+        levels: The levels, in order, in place of those of training; or a mapping from column to them. Any other
+            level is unseen. With `missing` other than "level", the features then never depend on the rows.
         min_count: Levels in fewer rows are pooled into `<column>_other`.
         min_share: So are levels in a smaller share of the rows.
         max_levels: And all but this many of the commonest.
@@ -68,6 +88,7 @@ class OneHot(CategoryStep):
         (['tree_elm', 'tree_oak', 'tree_missing'], array([0., 1., 0.]))
     """
 
+    levels: Sequence[Level] | Mapping[str, Sequence[Level]] | None = None
     min_count: Count = 1
     min_share: Share = 0.0
     max_levels: Count | None = None
@@ -79,18 +100,33 @@ class OneHot(CategoryStep):
     def counts_rows(self) -> bool:
         return self.min_count > 1 or self.min_share > 0 or self.max_levels is not None
 
-    def _plan(self, x: Expr, seen: Counts) -> tuple[list[str], list[str], str | None]:
+    def check(self) -> None:
+        if self.levels is not None and not isinstance(self.levels, Mapping) and self.counts_rows:
+            raise PreplineError("min_count, min_share and max_levels go only with learned levels.")
+
+    def chosen(self, table: Table) -> dict[str, Expr]:
+        self.require_columns("levels", columns := super().chosen(table))
+        return columns
+
+    def _plan(self, x: Expr, seen: Counts) -> tuple[Sequence[str], Sequence[str], str | None]:
         """All levels, those with an indicator of their own, and the one that is dropped."""
-        levels = self.ordered(x, seen)
-        common = common_levels(seen, self.min_count, self.min_share, self.max_levels)
-        own = [level for level in levels if level in common]
+        declared = self.declared("levels")
+        own = levels = self.choices.levels(self.ordered(x, seen) if declared is None else declared)
+        if self.counts_rows and declared is None:
+            common = common_levels(seen, self.min_count, self.min_share, self.max_levels)
+            own = self.choices.levels((level for level in levels if level in common), "common level")
         if not own or self.drop is None or (self.drop == "if_binary" and len(levels) != 2):
             return levels, own, None
-        dropped = seen.by_frequency[0] if self.drop == "commonest" else own[0]
+        dropped = own[0]
+        if self.drop == "commonest":
+            commonest = max(sorted_levels(list(own)), key=lambda level: seen.counts.get(level, 0))
+            (dropped,) = self.choices.levels([commonest], "dropped level")
         return levels, [level for level in own if level != dropped], dropped
 
     def build(self, x: Expr, seen: Counts) -> Built:
         levels, own, dropped = self._plan(x, seen)
+        if self.declared("levels") is not None and (others := sorted(seen.counts.keys() - levels)):
+            self.note(f"has levels that are not declared, and so are unseen: {listed(others)}.")
         rare = len(levels) - len(own) - (dropped is not None)
         self.learned(levels=len(levels), pooled=rare, **({} if dropped is None else {"dropped": dropped}))
         suffixes = list(own)
@@ -101,8 +137,9 @@ class OneHot(CategoryStep):
 
         other = slot("other", rare or self.unseen == "other")
         unseen = other if self.unseen == "other" else slot("unseen", dropped and self.unseen == "zeros")
-        had_gaps = seen.missing or (dropped and x.nullable)
-        missing = slot("missing", self.missing == "always" or (self.missing == "level" and had_gaps))
+        had_gaps = bool(seen.missing or (dropped and x.nullable))
+        marks_gaps = self.missing == "level" and self.choices.value("indicator of gaps", had_gaps)
+        missing = slot("missing", self.missing == "always" or marks_gaps)
         if self.missing == "reject":
             self.reject(ops.is_missing(x), "is missing")
         if len(own) == len(levels) and unseen < 0:
@@ -144,29 +181,19 @@ class Ordinal(CategoryStep):
     on_target = "define"
 
     def chosen(self, table: Table) -> dict[str, Expr]:
-        columns = super().chosen(table)
-        if isinstance(self.order, Mapping) and (stray := sorted(self.order.keys() - columns.keys())):
-            mend = near_miss(stray[0], columns) or " Name it among the step's columns, or leave it out."
-            raise PreplineError(
-                f"order names column {quote(stray[0])}, which the step does not encode.{mend}"
-            )
+        self.require_columns("order", columns := super().chosen(table))
         return columns
 
-    def _levels(self, x: Expr, seen: Counts) -> list[str]:
-        order = self.order.get(self.column) if isinstance(self.order, Mapping) else self.order
-        if order is None:
-            declared = self.table.order(x)
-            return list(dict.fromkeys([*declared, *seen.levels])) if declared else seen.levels
-        levels = list(map(level_text, order))
-        if len(set(levels)) < len(levels):
-            raise PreplineError("order lists a level twice.")
+    def _levels(self, x: Expr, seen: Counts) -> Sequence[str]:
+        if (levels := self.declared("order")) is None:
+            return self.choices.levels(dict.fromkeys([*self.table.order(x), *seen.levels]))
         if absent := sorted(set(seen.counts) - set(levels)):
             raise PreplineError(f"order lacks {listed(absent)}. Add them, or mark them with MarkMissing.")
         return levels
 
     def build(self, x: Expr, seen: Counts) -> Expr:
         levels = self._levels(x, seen)
-        self.learned(order=levels[:50], levels=len(levels))
+        self.learned(order=list(levels[:50]), levels=len(levels))
         place = self.place(x, levels, self.unseen == "reject")
         return place if self.unseen in (-1, "reject") else ops.where(place < 0, self.unseen, place)
 

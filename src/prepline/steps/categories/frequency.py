@@ -70,7 +70,8 @@ class PoolRare(CategoryStep):
         share = (
             (0.0 if self.min_count or self.max_levels else 0.01) if self.min_share is None else self.min_share
         )
-        common = common_levels(seen, self.min_count or 1, share, self.max_levels)
+        fresh = sorted(common_levels(seen, self.min_count or 1, share, self.max_levels))
+        common = set(self.choices.levels(fresh, "common level"))
         rare = sorted(seen.counts.keys() - common)
         self.learned(kept=len(common), pooled=len(rare), pooled_rows=sum(map(seen.counts.__getitem__, rare)))
         label = self.label

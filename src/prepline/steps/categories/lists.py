@@ -79,11 +79,11 @@ class MultiHot(_ListStep):
 
     def build(self, x: Expr, seen: ItemCounts) -> Built:
         common = common_levels(seen, self.min_count, self.min_share, self.max_levels)
-        self.learned(items=len(seen.counts), left_out=len(seen.counts) - len(common))
-        if not common:
+        keys = self.choices.levels((item for item in seen.levels if item in common), "item")
+        self.learned(items=len(seen.counts), left_out=len(seen.counts.keys() - keys))
+        if not keys:
             self.note("has no item to encode, and gives no feature.")
             return None
-        keys = [item for item in seen.levels if item in common]
         return Block(primitives.count_items(x, keys=keys, weighting=self.weighting), keys)
 
 
@@ -110,7 +110,7 @@ class ListStats(_ListStep):
         return None if self.stats else ItemCounts(x)
 
     def build(self, x: Expr, seen: ItemCounts) -> Built:
-        stats: Any = self.stats or (get_args(ListStatistic) if _are_numbers(seen.counts) else OF_TEXT)
+        stats: Any = self.stats or (get_args(ListStatistic) if self.choices.value("numbers", _are_numbers(seen.counts)) else OF_TEXT)
         names = [stats] if isinstance(stats, str) else stats
         return {stat: primitives.list_statistic(x, stat=stat) for stat in names}
 
@@ -137,7 +137,7 @@ class Unpack(_ListStep):
         return None if self.positions else ItemCounts(x)
 
     def build(self, x: Expr, seen: ItemCounts) -> Built:
-        size = self.positions or seen.longest
+        size = self.positions or self.choices.value("positions", int(seen.longest))
         if size > MAX_POSITIONS:
             raise PreplineError(
                 f"a list has {size:,} items, and at most {MAX_POSITIONS:,} are unpacked. Give positions."
@@ -146,6 +146,6 @@ class Unpack(_ListStep):
         items = [primitives.list_item(x, index=at) for at in range(size)]
         self.table.learn(*(held := [Counts(item) for item in items]))
         return {
-            str(at): primitives.item_number(item) if _are_numbers(own.counts) else item
+            str(at): primitives.item_number(item) if self.choices.value(f"numbers at {at}", _are_numbers(own.counts)) else item
             for at, (item, own) in enumerate(zip(items, held, strict=True))
         }

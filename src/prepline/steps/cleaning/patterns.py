@@ -81,5 +81,5 @@ class Extract(ReadingStep):
             raise PreplineError(
                 f"a text has {parts:,} parts, and the most is {MAX_PARTS}. Name the first with into=[…]."
             )
-        self.learned(parts=parts)
+        self.learned(parts=(parts := self.choices.value("parts", parts)))
         return [str(number) for number in range(1, parts + 1)]

@@ -115,6 +115,7 @@ class CleanCategories(ColumnStep):
         find, joined = Matcher(results, self.similarity), {}
         names = find.names
         common = seen.by_frequency[:_MAX_LEARNED]
+        declared = list(results)
         for spelling in common if self.levels is None else ():
             rows = seen.counts[spelling]
             if rows >= _LEAST_ROWS and spelling not in results:
@@ -122,7 +123,10 @@ class CleanCategories(ColumnStep):
                 other = names[near] if near >= 0 else ""
                 if letters(other) != letters(spelling) and seen.counts.get(other, 0) < _COMMONER * rows:
                     find.add(spelling)
-                    results[spelling] = spelling
+        learned = self.choices.levels(names[len(declared) :])
+        results.update({spelling: spelling for spelling in learned if spelling not in results})
+        if list(results) != names:
+            names = (find := Matcher(results, self.similarity)).names
         for spelling in common:
             if spelling not in results and (near := find(spelling)) >= 0:
                 joined[spelling] = results[names[near]]

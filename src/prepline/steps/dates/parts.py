@@ -66,6 +66,10 @@ class _OnCalendar(_DateStep):
         """How many training dates are not at midnight in their own zone."""
         return Total(Calendar(x, zone_of(x)).time > 0)
 
+    def has_times(self, seen: Total) -> bool:
+        """Whether the time of day gets features, given what `timed` found."""
+        return self.choices.value("times of day", bool(seen.total))
+
 
 def _several(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(names))
@@ -96,8 +100,8 @@ class DateParts(_OnCalendar):
 
     def build(self, x: Expr, seen: Any) -> Built:
         calendar = self.calendar(x)
-        usual = ["year", "month", "day", "weekday", *["hour"] * bool(seen and seen.total)]
-        return {part: getattr(calendar, part) for part in _several(self.parts or usual)}
+        parts = self.parts or ["year", "month", "day", "weekday", *["hour"] * self.has_times(seen)]
+        return {part: getattr(calendar, part) for part in _several(parts)}
 
 
 class Cyclic(_OnCalendar):
@@ -138,7 +142,7 @@ class Cyclic(_OnCalendar):
             shares = {"": x % self.period / self.period}
         else:
             calendar = self.calendar(x)
-            periods = _several(self.period or ["year", "week", *["day"] * bool(seen.total)])
+            periods = _several(self.period or ["year", "week", *["day"] * self.has_times(seen)])
             shares = {f"{period}_": calendar.share(period) for period in periods}
         features: dict[str, Expr] = {}
         for prefix, share in shares.items():
@@ -199,8 +203,9 @@ class Elapsed(_DateStep):
 
     def build(self, x: Expr, seen: Any) -> Expr:
         if self._other is None:
+            earliest = self.choices.quietly("origin", float(seen.min))
             # Held within the years that Python can show.
-            start = dt.datetime(1970, 1, 1) + dt.timedelta(microseconds=min(max(seen.min, -6.2e16), 2.5e17))
+            start = dt.datetime(1970, 1, 1) + dt.timedelta(microseconds=min(max(earliest, -6.2e16), 2.5e17))
             self.learned(since=start.isoformat() + ("Z" if zone_of(x) else ""))
-        origin = seen.min if self._other is None else self._origin(x, self._other)
+        origin = earliest if self._other is None else self._origin(x, self._other)
         return (x - origin if self.until is None else origin - x) / _UNITS[self.unit]

@@ -49,11 +49,11 @@ class DropMissingColumns(_GapStep):
     how: Literal["any", "all"] | Share = 0.5
 
     def fit(self, table: Table) -> None:
-        shares = {name: seen.total / seen.rows for name, seen in self.gaps(table).items() if seen.total}
+        shares = {name: seen.total and seen.total / seen.rows for name, seen in self.gaps(table).items()}
         most = 0.0 if isinstance(self.how, str) else self.how
-        dropped = [
-            name for name, share in shares.items() if (share == 1 if self.how == "all" else share > most)
-        ]
+        enough = [name for name, share in shares.items() if (share < 1 if self.how == "all" else share <= most)]
+        kept = table.choices().names(enough, "column")
+        dropped = [name for name in shares if name not in kept]
         for name in dropped:
             table.learned(name, missing_share=shares[name])
         if dropped:
@@ -86,12 +86,9 @@ class MissingIndicator(_GapStep):
         repeats = _repeats(table, *_suspects(table, flags, gaps)) if flags and not self.always else {}
         for name, other in repeats.items():
             table.note(f"{quote(name)} gets no indicator, since {quote(other)} says the same.")
+        marked = sorted(table.choices().names(flags.keys() - repeats.keys(), "indicator").intersection(gaps))
         table.replace(
-            {
-                name: [Column(name, table[name]), Column(f"{name}_missing", flag)]
-                for name, flag in flags.items()
-                if name not in repeats
-            }
+            {name: [Column(name, table[name]), Column(f"{name}_missing", ops.is_missing(table[name]))] for name in marked}
         )
 
 

@@ -117,11 +117,9 @@ class Bin(ColumnStep):
     def _edges(self, seen: Any) -> np.ndarray:
         if self.edges is not None:
             return np.nextafter(self.edges, np.inf) if self.closed == "right" else np.array(self.edges)
-        if self.by == "tree":
-            return seen[1].edges
         if self.by == "width":
-            return width_edges(seen.min, seen.max, self.bins)
-        return seen.edges
+            return self.choices.cuts(width_edges(seen.min, seen.max, self.bins))
+        return self.choices.cuts((seen[1] if self.by == "tree" else seen).edges)
 
     def build(self, x: Expr, seen: Any) -> Built:
         edges = self._edges(seen)

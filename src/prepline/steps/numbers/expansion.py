@@ -137,6 +137,7 @@ class Spline(ColumnStep):
             knots = np.unique(between(seen.min, seen.max, np.linspace(0, 1, self.knots)))
         else:
             knots = np.unique(seen.values)
+        knots = self.choices.cuts(knots, "knots")
         self.learned(knots=knots.tolist())
         if len(knots) < 2:
             self.note("has no spread, and is dropped.")

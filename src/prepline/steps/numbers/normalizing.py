@@ -65,6 +65,7 @@ class BestNormal(ColumnStep):
 
     def needs(self, x: Expr) -> tuple[Summary, ...]:
         zeros = False if self.table.training.on_target else {"none": True, "value": False}.get(self.zeros)
+        zeros = self.choices.earlier("zeros") if zeros is None else zeros
         seen = Normality(x, zeros, self.winsorize)
         if self.by == "normality":
             return (seen,)
@@ -89,12 +90,12 @@ class BestNormal(ColumnStep):
 
     def build(self, x: Expr, seen: Any) -> Built:
         normality: Normality = seen[0]
-        present = {"present": x != 0} if normality.has_none else {}
+        present = {"present": x != 0} if self.choices.quietly("zeros", bool(normality.has_none)) else {}
         if not normality.candidates:
             self.note("has no values to transform.")
-            return present or x
+            return present if present and self.choices.value("presence only", True) else {"": x, **present} if present else x
         best, scores, telling = self._choose(*seen)
-        if present and not telling:
+        if present and self.choices.value("presence only", not telling):
             self.learned(transform="presence")
             self.note("tells no more than whether it is 0, so only that is kept.")
             return present

@@ -85,7 +85,12 @@ class Outliers(SelectingStep):
 
     def _judge_columns(self, table: Table, columns: dict[str, Expr]) -> None:
         made, threshold = {}, self.threshold or _USUAL[self.method]
-        for name, (start, end, spread) in self._spreads(table, columns).items():
+        spreads = self._spreads(table, columns)
+        if self.action == "flag":
+            # A column that had a flag keeps it. Without a spread, it has no outliers.
+            flagged = table.choices().names(spreads, "flagged column")
+            spreads = {name: spreads.get(name, (-1e308, 1e308, 0.0)) for name in columns if name in flagged}
+        for name, (start, end, spread) in spreads.items():
             x = columns[name]
             low, high = max(start - threshold * spread, -1e308), min(end + threshold * spread, 1e308)
             table.learned(name, low=low, high=high)

@@ -58,11 +58,19 @@ def _axes(
     return values[:most] * top, vectors[:, :most]
 
 
-def _signed(axes: np.ndarray) -> np.ndarray:
-    """Turn each axis so that its largest weight is positive; of weights that tie, the first."""
+def _signed(table: Table, features: FeatureSet, axes: np.ndarray) -> np.ndarray:
+    """Turn each axis so that its largest weight is positive; of weights that tie, the first.
+
+    Under `like=` it is the weight of the feature that had the largest before, so that no component turns round.
+    """
     sizes = np.abs(axes)
     first = np.argmax(sizes >= sizes.max(axis=0) * (1 - 1e-9), axis=0)
-    return axes * np.sign(axes[first, np.arange(axes.shape[1])])
+    fresh = list(map(features.name, first))
+    if (leading := table.choices().quietly("leading features", fresh)) != fresh:
+        places = {features.name(at): at for at in range(len(features))}
+        for axis, name in enumerate(leading[: len(first)]):
+            first[axis] = places.get(name, first[axis])
+    return axes * np.where(axes[first, np.arange(axes.shape[1])] < 0, -1.0, 1.0)
 
 
 def _put(table: Table, names: Sequence[str], column: Column, wanted: object) -> Column:
@@ -120,7 +128,8 @@ class Pca(SelectingStep):
         shares = (deviations / np.hypot.reduce(deviation)) ** 2 * (1 - table.training.unit / features.rows)
         if isinstance(self.components, float) and self.components < 1:
             most = int(np.cumsum(shares).searchsorted(self.components - 1e-12)) + 1
-        deviations, axes = deviations[:most], _signed(axes[:, :most])
+        most = table.choices().value("components", min(most, len(deviations)))
+        deviations, axes = deviations[:most], _signed(table, features, axes[:, :most])
         weights, back = (axes / deviations, axes * deviations) if self.whiten else (axes, axes)
         centred = [features.expr(at) - mean for at, mean in enumerate(features.mean)]
         made = Column(self.prefix, ops.matmul(ops.stack(*centred), weights=weights))
@@ -182,8 +191,10 @@ class Svd(SelectingStep):
             self._exact(table, features) if len(features) <= _EXACT else self._sampled(table, features)
         )
         _require_directions(len(values))
+        most = table.choices().value("components", len(values))
+        values, axes = values[:most], _signed(table, features, axes[:, :most])
         whole, order = _as_one_block(features)
-        product = ops.matmul(whole, weights=_signed(axes)[order])
+        product = ops.matmul(whole, weights=axes[order])
         made = _put(table, names, Column(self.prefix, product), self.components)
         table.learned(made.name, singular_values=values.tolist(), features_used=len(features))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -36,10 +37,13 @@ class Part(NamedTuple):
 
     def name(self, at: int) -> str:
         """The name of one of its features."""
-        column, index = self.column, self.indices[at]
-        if not column.expr.width:
-            return column.name
-        return column.labels[index] if column.labels else f"{column.name}_{index}"
+        return _name(self.column, self.indices[at])
+
+
+def _name(column: Column, index: int) -> str:
+    if not column.expr.width:
+        return column.name
+    return column.labels[index] if column.labels else f"{column.name}_{index}"
 
 
 class FeatureSet:
@@ -131,22 +135,36 @@ class FeatureSet:
 
     def keep(self, kept: np.ndarray) -> None:
         """Drop from the table all but the features that are marked. A sparse block stays one."""
-        made: dict[str, list[Column]] = {column.name: [] for column in self._columns}
-        for part, span in self.spans():
-            column, own = part.column, np.flatnonzero(kept[span]).tolist()
-            if len(own) == (column.expr.width or 1):
-                del made[column.name]
-            elif len(own) and column.expr.sparse:
-                block = take_columns(column.expr, indices=part.indices[own])
-                made[column.name] = [Column(column.name, block, tuple(map(part.name, own)))]
+        places = self._chosen({part.column.name: part.indices[kept[span]].tolist() for part, span in self.spans()})
+        made: dict[str, list[Column]] = {}
+        for column in self._columns:
+            x, own = column.expr, places.get(column.name, [])
+            if len(own) == (x.width or 1):
+                continue
+            names = tuple(_name(column, index) for index in own)
+            if own and x.sparse:
+                made[column.name] = [Column(column.name, take_columns(x, indices=own), names)]
             else:
-                made[column.name] = [Column(part.name(at), self.expr(span.start + at)) for at in own]
+                made[column.name] = [Column(name, ops.pick(x, index=at)) for name, at in zip(names, own, strict=True)]
         self._table.replace(made, checked=False)
         total = sum(column.expr.width or 1 for column in self._columns)
-        if dropped := total - int(kept.sum()):
-            names = [self.name(feature) for feature in np.flatnonzero(~kept)[:8]]
-            shown = f": {listed(names)}{' and others' * (dropped > len(names))}" if names else ""
+        if dropped := total - sum(map(len, places.values())):
+            gone = (
+                _name(part.column, index)
+                for part in self.parts
+                for index in np.setdiff1d(part.indices, places[part.column.name])
+            )
+            first = list(islice(gone, 8))
+            shown = f": {listed(first)}{' and others' * (dropped > len(first))}" if first else ""
             self._table.note(f"Dropped {dropped:,} of {counted(total, 'feature')}{shown}.")
+
+    def _chosen(self, places: dict[str, list[int]]) -> dict[str, list[int]]:
+        """The places to keep in each column: these, or under `like=` those of the features that were kept before."""
+        fresh = [_name(column, index) for column in self._columns for index in places.get(column.name, ())]
+        names = self._table.choices().names(fresh, "feature")
+        if names == set(fresh):
+            return places
+        return {c.name: [at for at, name in enumerate(c.names) if name in names] for c in self._columns}
 
     def record(self, features: Sequence[int] | np.ndarray, **values: Sequence[Any] | np.ndarray) -> None:
         """Record values for `describe`, one for each of the first of these features."""

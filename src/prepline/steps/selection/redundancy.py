@@ -54,7 +54,8 @@ class DropConstant(SelectingStep):
         }
         table.learn(*others.values())
         features.keep(kept)
-        if constant := sorted(name for name, seen in others.items() if self._is_constant(seen)):
+        varying = (name for name, seen in others.items() if not self._is_constant(seen))
+        if constant := sorted(others.keys() - table.choices().names(varying, "column")):
             table.drop(constant)
             table.note(f"Dropped {listed(constant)}.")
 

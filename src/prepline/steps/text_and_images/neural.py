@@ -99,7 +99,10 @@ class EmbedCategory(_NeuralStep):
         # Under a time, the latest fifth is held out.
         split = None if folding.time is None else forward_splits(columns.pop(), gap, 4, folding.time)[-1]
         levels, shares = zip(*(self._shares(column, keys) for column in columns[: len(inputs)]), strict=True)
-        widths = [self.width or min(32, math.ceil(2 * (len(own) + 1) ** 0.25)) for own in levels]
+        widths = [
+            self.width or table.choices(name).value("width", min(32, math.ceil(2 * (len(own) + 1) ** 0.25)))
+            for name, own in zip(chosen, levels, strict=True)
+        ]
         targets = np.column_stack(columns[len(inputs) :])
         vectors, outcome = learn_embeddings(
             self.trainer(table, keys, split), shares, widths, targets, table.target.task
@@ -201,7 +204,7 @@ class Autoencoder(_NeuralStep):
         if not standard:
             raise PreplineError("its columns are constant in training, so there is no code. Leave it out.")
         keys, values = self.sample(table, [ops.stack(*standard)], _SAMPLE_VALUES // len(standard))
-        width = self.width or min(16, -(-len(standard) // 2))
+        width = self.width or table.choices().value("width", min(16, -(-len(standard) // 2)))
         (first, second), outcome = learn_dense(self.trainer(table, keys), values, self.hidden, width)
         self.record(table, self.prefix, outcome, inputs=len(standard), width=width)
         sums = ops.matmul(ops.stack(*standard, 1.0), weights=first)

@@ -167,11 +167,15 @@ class BagOfWords(_WordStep):
         if isinstance(seen, Occupancy):
             return Block(self._bag(seen.exprs[0].args[0], keys, seen.rows, seen.used), keys)
         kept = seen.commonest(self.max_terms, self.min_count, self.max_share).sort("term")
-        self.learned(terms=kept.height, left_out=seen.terms.height - kept.height)
-        if not kept.height:
+        keys = list(self.choices.levels(fresh := kept["term"].to_list(), "term"))
+        self.learned(terms=len(keys), left_out=seen.terms.height - kept.height)
+        if not keys:
             self.note("has no term to count, and is dropped.")
             return None
-        keys, used = kept["term"].to_list(), kept["rows"].to_numpy() if self.weighting == "tfidf" else None
+        used = kept["rows"].to_numpy() if self.weighting == "tfidf" else None
+        if used is not None and keys != fresh:
+            rows = dict(seen.terms.select("term", "rows").iter_rows())
+            used = np.array([rows.get(term, 0) for term in keys])
         return Block(self._bag(seen.exprs[0], keys, seen.rows, used), keys)
 
 
@@ -203,8 +207,8 @@ class TokenSequence(_WordStep):
         return TermCounts(self.split(x, 1), SINGLE_WORDS)
 
     def build(self, x: Expr, seen: TermCounts) -> Built:
-        keys = seen.commonest(self.max_words, self.min_count)["term"].to_list()
-        length = self.length or max(1, min(seen.longest, _LONGEST_DEFAULT))
+        keys = self.choices.levels(seen.commonest(self.max_words, self.min_count)["term"].to_list(), "word")
+        length = self.length or self.choices.value("length", max(1, min(int(seen.longest), _LONGEST_DEFAULT)))
         self.learned(ids=len(keys) + 2, length=length)
         if seen.longest > length:
             self.note(f"has up to {seen.longest:,} words, and is cut to {length:,}.")
