@@ -26,7 +26,9 @@ class Real(NamedTuple):
 
 
 TABLES = {
-    "adult": Real(lambda: pp.read_table(DATA / "adult/adult-train.csv", header=False), "column_13", "column_7"),
+    "adult": Real(
+        lambda: pp.read_table(DATA / "adult/adult-train.csv", header=False), "column_13", "column_7"
+    ),
     "flights": Real(lambda: pp.read_table(DATA / "nycflights13/flights.csv.zip"), "distance", "carrier"),
     "diamonds": Real(lambda: pp.read_table(DATA / "tabular/diamonds.parquet"), "carat", "cut"),
     "weather": Real(lambda: pp.read_table(DATA / "nycflights13/weather.parquet"), "wind_speed", "origin"),
@@ -70,7 +72,11 @@ def study(real: Real, table: pl.DataFrame, size: int, count: int) -> tuple[int, 
 
 def main(count: int = 40) -> None:
     print(f"Of {count} batches each:\n")
-    print("| Table | Rows | False alarms | Unit | A quarter missing | Stuck | New level |\n" + "| --- " * 7 + "|")
+    print(
+        "| Table | Rows | False alarms | Unit | A quarter missing | Stuck | New level |\n"
+        + "| --- " * 7
+        + "|"
+    )
     for name, real in TABLES.items():
         table = real.read()
         for size in SIZES:

@@ -46,13 +46,23 @@ def share_of_a_fit() -> None:
         array = rng.normal(size=(rows(height), width))
         fits[f"{len(array):,} x {width:,} numbers, NumPy"] = scale, array
         fits[f"{len(array):,} x {width:,} numbers, Polars"] = scale, pl.DataFrame(array, orient="row")
-    print("\n| Fit | Without a baseline | With | Added | Fit and save, without | With |" + "\n" + "| --- " * 6 + "|")
+    print(
+        "\n| Fit | Without a baseline | With | Added | Fit and save, without | With |"
+        + "\n"
+        + "| --- " * 6
+        + "|"
+    )
     for name, (recipe, table) in fits.items():
         jobs = {f"fit {kept}": partial(recipe.fit, table, baseline=kept) for kept in (False, None)}
         jobs |= {f"save {job}": lambda fit=fit: fit().save(io.BytesIO()) for job, fit in jobs.items()}
         bare, full, *saved = medians(jobs).values()
         added = f"{full / bare - 1:+.1%}{', over' * (full > 1.1 * bare)}"
-        print("|", " | ".join([name, duration(bare), duration(full), added, *map(duration, saved)]), "|", flush=True)
+        print(
+            "|",
+            " | ".join([name, duration(bare), duration(full), added, *map(duration, saved)]),
+            "|",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 from .automatic import auto as auto
 from .errors import PreplineError as PreplineError, PreplineWarning as PreplineWarning, Rejected as Rejected
 from .evaluation.ablation import Ablation as Ablation, ablate as ablate
+from .evaluation.changes import Diff as Diff, diff as diff
 from .evaluation.comparison import Comparison as Comparison, compare as compare
 from .evaluation.drift import Balance as Balance, balance as balance
 from .evaluation.integration import integrate as integrate
@@ -10,6 +11,8 @@ from .fitting.recipe import Recipe as Recipe
 from .preprocessor import Preprocessor as Preprocessor, load as load
 from .program import Expr as Expr
 from .report.page import profile as profile
+from .runtime.drift.monitor import Monitor as Monitor
+from .runtime.drift.result import Drift as Drift
 from .steps.base import Step as Step
 from .steps.categories.aggregation import Aggregate as Aggregate
 from .steps.categories.crosses import Cross as Cross

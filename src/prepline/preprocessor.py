@@ -5,15 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from prepline.algorithms.values import is_instance
-from prepline.atomic import atomic_path
 from prepline.errors import PreplineError
 from prepline.program import Program, archive, storage
+from prepline.program.baseline import EFFECT
 from prepline.program.events import event_tables, histories, with_histories
 from prepline.runtime.contract.values import float_dtype
 from prepline.runtime.row.function import RowRuntime
@@ -22,6 +21,8 @@ from prepline.runtime.row.function import RowRuntime
 if TYPE_CHECKING:
     from prepline.report.description import Description
     from prepline.runtime.batch.applier import Applier, OnReject
+    from prepline.runtime.drift.monitor import Monitor
+    from prepline.runtime.drift.result import Drift
 
 
 class Preprocessor:
@@ -242,16 +243,58 @@ class Preprocessor:
 
         return to_onnx(self.program)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a `.prep` file, atomically."""
+    def drift(self, table: Any, *, effect: float = EFFECT) -> Drift:
+        """Name the columns in which new rows differ from the training rows, and say how. Results add up with `+`.
+
+        Args:
+            table: Any table. Files, lazy frames and Spark tables are read a piece at a time.
+            effect: The least change in a share of the rows that counts, as Cohen's h.
+
+        Example:
+            >>> prep = pp.Recipe([pp.Standardize()]).fit({"km": np.arange(1, 500), "age": np.arange(1, 500)})
+            >>> prep.drift({"km": np.arange(1, 500) * 1000, "age": np.arange(1, 500)}).changes
+            {'km': ['rescaled']}
+        """
+        monitor = self.monitor(effect=effect)
+        monitor.add(table)
+        return monitor.result()
+
+    def monitor(self, *, effect: float = EFFECT) -> Monitor:
+        """Gathers rows one at a time, or table by table, for the result that `drift` gives. Threads may share it."""
+        from prepline.runtime.drift.monitor import Monitor
+
+        return Monitor(self.applier, self._program, effect)
+
+    def schema(self) -> dict[str, Any]:
+        """The JSON Schema of one input row.
+
+        Example:
+            >>> pp.Recipe([pp.Standardize()]).fit({"age": [20, 40]}).schema()["properties"]
+            {'age': {'type': ['number', 'null']}}
+        """
+        from prepline.program.schema import row_schema
+
+        return row_schema(self._program)
+
+    def save(self, path: archive.Place) -> None:
+        """Write a `.prep` file: to a path, atomically, or to a file that is open for writing bytes."""
         try:
             data = storage.to_bytes(self._program)
         except PreplineError as error:
             raise PreplineError(
-                f"Cannot save {path}: {error}. Keep fewer levels with PoolRare or Hash, or store fewer rows."
+                f"Cannot save {archive.shown(path)}: {error}. "
+                "Keep fewer levels with PoolRare or Hash, or store fewer rows."
             ) from error
-        with atomic_path(path) as scratch:
-            scratch.write_bytes(data)
+        archive.write(data, path)
+
+    def __eq__(self, other: object) -> bool:
+        """Two are equal if they save as the same bytes."""
+        if not isinstance(other, Preprocessor):
+            return NotImplemented
+        return other is self or storage.to_bytes(other._program) == storage.to_bytes(self._program)
+
+    def __hash__(self) -> int:
+        return hash(tuple(column.name for column in self._program.features))
 
     def __reduce__(self) -> tuple[Callable[..., Preprocessor], tuple[Any, ...]]:
         return _from_bytes, (storage.to_bytes(self._program), histories(self._program))
@@ -276,14 +319,14 @@ def _from_bytes(data: bytes, events: Mapping[str, object] = {}) -> Preprocessor:
     return Preprocessor(with_histories(storage.from_bytes(data), events))
 
 
-def load(path: str | os.PathLike[str]) -> Preprocessor:
-    """Read a `.prep` file. It is data: none of its text is run."""
+def load(path: archive.Place) -> Preprocessor:
+    """Read a `.prep` file, from a path or an open binary file. It is data: none of its text is run."""
     try:
-        file = Path(os.path.expanduser(path))
-        if file.stat().st_size > archive.MAX_BYTES:
-            raise PreplineError(f"it is too large: a .prep file holds at most {archive.MAX_BYTES >> 30} GiB")
-        return _from_bytes(file.read_bytes())
-    except OSError as error:
-        raise PreplineError(f"Cannot load {path}: {error.strerror}.") from error
+        return _from_bytes(archive.read(path))
     except PreplineError as error:
-        raise PreplineError(f"Cannot load {path}: {error}.") from error
+        raise PreplineError(f"Cannot load {archive.shown(path)}: {error}.") from error
+
+
+def opened(given: Preprocessor | archive.Place) -> Preprocessor:
+    """A preprocessor as it is, or the one in a file."""
+    return given if isinstance(given, Preprocessor) else load(given)

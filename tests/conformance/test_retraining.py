@@ -2,7 +2,6 @@
 
 import datetime as dt
 import io
-import warnings
 
 import numpy as np
 import polars as pl
@@ -29,7 +28,10 @@ def narrower(case):
     for name, pool in case.columns.items():
         left = [value for value in pool if value is not None and value != pool[0]] or pool[:1]
         left = [v.replace(hour=0, minute=0) if isinstance(v, dt.datetime) else v for v in left]
-        table[name] = [left[min(at) % len(left)] for at in np.random.default_rng(len(name) + len(pool)).integers(len(left), size=(case.rows, 2))]
+        table[name] = [
+            left[min(at) % len(left)]
+            for at in np.random.default_rng(len(name) + len(pool)).integers(len(left), size=(case.rows, 2))
+        ]
     return table
 
 
@@ -95,7 +97,9 @@ def test_the_schema_admits_the_training_rows(case):
     validator = Draft202012Validator({**schema, "required": []})
     for row in table.with_columns(pl.selectors.temporal().dt.to_string()).head(20).to_dicts():
         stored_as_text = [name for name in schema["properties"] if isinstance(row.get(name), str)]
-        numbers = [f.name for f in case.prep.program.contract if f.kind == "number" and f.name in stored_as_text]
+        numbers = [
+            f.name for f in case.prep.program.contract if f.kind == "number" and f.name in stored_as_text
+        ]
         validator.validate({name: value for name, value in row.items() if name not in numbers})
 
 

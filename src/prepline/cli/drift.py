@@ -35,7 +35,9 @@ def drift(
     monitor, done = loaded.monitor(effect=effect), 0
     rows = piece_rows(len(loaded.inputs))
     with progress(f"Reading {tables[0]}") as tell:
-        for piece in read_pieces(tables, with_layouts(reading, loaded), kinds=loaded.applier.kinds, rows=rows):
+        for piece in read_pieces(
+            tables, with_layouts(reading, loaded), kinds=loaded.applier.kinds, rows=rows
+        ):
             monitor.add(piece)
             tell(f"Counted {counted(done := done + piece.height, 'row')}")
     found = monitor.result()

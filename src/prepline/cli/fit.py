@@ -13,7 +13,7 @@ from prepline.cli.options import Ids, Loss, Model, Portable, PortableTo, Tables,
 from prepline.cli.outputs import check_outputs, staged
 from prepline.cli.reading import reads_tables
 from prepline.cli.roles import Gap, Groups, Time, Weight, given_roles, role_kinds
-from prepline.errors import counted
+from prepline.errors import PreplineError, counted
 
 
 @reads_tables
@@ -35,6 +35,12 @@ def fit(
     in_memory: Annotated[
         bool, typer.Option("--in-memory", help="Read a large table whole, and do not stream it.")
     ] = False,
+    like: Annotated[
+        str | None, typer.Option(help="An earlier .prep file of this recipe, whose features are to be kept.")
+    ] = None,
+    baseline: Annotated[
+        bool | None, typer.Option(help="Keep a baseline for drift. Default: up to 1,000 inputs.")
+    ] = None,
     reading: Any = None,
 ) -> None:
     """Fit a recipe on a table, and save the preprocessor."""
@@ -43,9 +49,15 @@ def fit(
     from prepline.fitting.fit import Fit
     from prepline.fitting.recipe import Recipe
     from prepline.fitting.sources.opening import open_table
-    from prepline.preprocessor import Preprocessor
+    from prepline.preprocessor import Preprocessor, load
 
     check_outputs([*tables, recipe], [output], [adjusted])
+    if like and not recipe:
+        raise PreplineError(
+            "--like needs the --recipe that it was fitted with. If prepline chose that recipe, "
+            "`prepline suggest` on the earlier table writes it again."
+        )
+    earlier = load(like).program if like else None
     chosen = Recipe.load(recipe) if recipe else Recipe()
     chosen = chosen.replace(
         target=target or chosen.target,
@@ -64,7 +76,12 @@ def fit(
                 portable=portable_to or portable,
                 **chosen.roles.given(),
             )
-        fitted = Fit(*chosen.bound(table, None), progress=lambda label: show(f"Fitting {label}"))
+        fitted = Fit(
+            *chosen.bound(table, None),
+            progress=lambda label: show(f"Fitting {label}"),
+            like=earlier,
+            baseline=baseline,
+        )
         if adjusted:
             written.enter_context(staged(_shown(Adjusted(fitted).table(), adjusted, show), adjusted))
         prep = Preprocessor(fitted.program)

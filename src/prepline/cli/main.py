@@ -10,7 +10,7 @@ from io import TextIOWrapper
 
 import typer
 
-from prepline.cli import apply, compare, describe, export, fit, report, split, suggest
+from prepline.cli import apply, compare, describe, drift, export, fit, report, split, suggest
 from prepline.cli.console import say
 from prepline.errors import PreplineError, PreplineWarning
 
@@ -26,6 +26,8 @@ for command in (
     apply.apply,
     suggest.suggest,
     describe.describe,
+    drift.drift,
+    drift.diff,
     report.report,
     export.export,
     split.split,
@@ -37,7 +39,7 @@ for command in (
 
 
 def main() -> None:
-    """Run a command. The exit status is 1 for bad input, 2 for bad usage, and 3 if rows were rejected."""
+    """Run a command. The exit status is 1 for bad input, 2 for bad usage, 3 if rows were rejected, and 4 for drift."""
     if isinstance(sys.stdout, TextIOWrapper):
         # Windows encodes redirected output in a code page, which lacks most characters.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -12,7 +12,7 @@ import polars as pl
 
 from prepline.algorithms.printing import figure
 from prepline.errors import counted, listed, quote
-from prepline.preprocessor import Preprocessor, load
+from prepline.preprocessor import opened
 from prepline.program import Expr, Program
 from prepline.program.fingerprint import Fingerprints
 from prepline.program.graph import fields, walk
@@ -72,7 +72,7 @@ def diff(old: Any, new: Any) -> Diff:
         >>> found.same_features, found.changes.row(0)
         (False, ('feature', None, 'plan_plus', 'added', None, None))
     """
-    a, b = ((prep if isinstance(prep, Preprocessor) else load(prep)).program for prep in (old, new))
+    a, b = (opened(prep).program for prep in (old, new))
     prints = Fingerprints()
     features = list(_features(a, b, prints))
     changes = [
@@ -118,13 +118,16 @@ def _contract(program: Program) -> dict[str, str | None]:
     for field in program.contract:
         zone, optional = f" in {field.zone}" if field.zone else "", " (optional)" * field.optional
         terms[field.name].add(f"{field.kind}{zone}{optional}")
-    return {name: " and ".join(sorted(own)) for name, own in terms.items()} | dict.fromkeys(program.ids, "id")
+    terms.update({name: {"id"} for name in program.ids})
+    return {name: " and ".join(sorted(own)) for name, own in terms.items()}
 
 
 def _levels(a: Program, b: Program) -> Iterator[_Change]:
     def looked_up(program: Program) -> dict[tuple[str, str], tuple[str, ...]]:
         return {
-            (program.label(node.step), ", ".join(sorted({f.name for f in fields([node])}))): node.attrs["keys"]
+            (program.label(node.step), ", ".join(sorted({f.name for f in fields([node])}))): node.attrs[
+                "keys"
+            ]
             for node in walk(program.roots)
             if "keys" in node.attrs
         }
@@ -161,7 +164,13 @@ def _shown(before: Any, after: Any) -> tuple[str, str]:
     def short(value: Any) -> str:
         if isinstance(value, list):
             return f"[{', '.join(map(short, value[:8]))}{', …' * (len(value) > 8)}]"
-        return figure(value) if isinstance(value, float) else str(value) if isinstance(value, int) else quote(value)
+        return (
+            figure(value)
+            if isinstance(value, float)
+            else str(value)
+            if isinstance(value, int)
+            else quote(value)
+        )
 
     return (short(before), short(after)) if short(before) != short(after) else (str(before), str(after))
 
@@ -175,7 +184,13 @@ def _checks(a: Program, b: Program, prints: Fingerprints) -> Iterator[_Change]:
     for key in {**old, **new}:
         if old.get(key) != new.get(key):
             step, column, reason = key
-            yield "check", step, column, "is rejected if it", *(reason if key in own else None for own in (old, new))  # type: ignore[misc]
+            yield (
+                "check",
+                step,
+                column,
+                "is rejected if it",
+                *(reason if key in own else None for own in (old, new)),
+            )  # type: ignore[misc]
 
 
 def _target(a: Program, b: Program, prints: Fingerprints) -> Iterator[_Change]:

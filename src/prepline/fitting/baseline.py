@@ -41,7 +41,9 @@ class Sampler:
 
     def __init__(self, rows: MemoryRows | PlannedRows, asked: bool) -> None:
         self._rows, self._asked = rows, asked
-        self._size = SAMPLE_ROWS if asked else min(SAMPLE_ROWS, max(_FEWEST, _CELLS // max(len(rows.names), 1)))
+        self._size = (
+            SAMPLE_ROWS if asked else min(SAMPLE_ROWS, max(_FEWEST, _CELLS // max(len(rows.names), 1)))
+        )
         if isinstance(rows, PlannedRows):
             self._gathered = rows.source.start_sample(self._size)
 
@@ -55,7 +57,11 @@ class Sampler:
             return program
         rows = self._rows
         names = [name for name in rows.names if name in read]
-        sample = self._gathered(names) if isinstance(rows, PlannedRows) else _set_aside(rows.frame, names, self._size)
+        sample = (
+            self._gathered(names)
+            if isinstance(rows, PlannedRows)
+            else _set_aside(rows.frame, names, self._size)
+        )
         return replace(program, measure=_Deferred(program, sample, self._size, rows.height))
 
 
@@ -94,5 +100,9 @@ def _set_aside(frame: Frame, names: Sequence[str], size: int) -> Any:
 
     columns = {name: taken(frame.column(name)) for name in names if name not in places}
     return Frame(
-        names, len(rows), lambda at: columns[names[at]] if array is None or names[at] in columns else array[:, places[names[at]]]
+        names,
+        len(rows),
+        lambda at: (
+            columns[names[at]] if array is None or names[at] in columns else array[:, places[names[at]]]
+        ),
     )

@@ -12,8 +12,10 @@ import numpy as np
 
 from prepline.algorithms.native import kernel
 from prepline.errors import PreplineError, PreplineWarning, counted, near_miss, quote
+from prepline.fitting.baseline import Sampler
 from prepline.fitting.events import OpenedEvents
 from prepline.fitting.inverse import inverse, recovered
+from prepline.fitting.likeness import require_same_step, same_inputs, with_choices
 from prepline.fitting.row_roles import checked_timeline, checked_weight
 from prepline.fitting.sources.memory import MemoryRows
 from prepline.fitting.sources.opening import file_facts, open_table
@@ -25,6 +27,7 @@ from prepline.program.graph import walk
 from prepline.program.program import CONTRACT, MAX_FEATURES, live_checks
 from prepline.steps.base import Step
 from prepline.steps.blocks import with_blocks
+from prepline.steps.choices import Choices
 from prepline.steps.folding import Folding, Timeline
 from prepline.steps.inputs import Inputs, as_applied
 from prepline.steps.layout import Layout
@@ -45,6 +48,8 @@ class Fit:
 
     Args:
         progress: Is told each step's label as it starts, and how far a pass over a stream has come.
+        like: An earlier fit of the recipe, whose features this one keeps.
+        baseline: Whether the program gets a baseline for drift. None gives one unless the table is very wide.
         events: The recipe's event tables, where another fit has opened them.
 
     Attributes:
@@ -59,19 +64,28 @@ class Fit:
         data: Any,
         progress: Callable[[str], object] = lambda _: None,
         events: OpenedEvents | None = None,
+        *,
+        like: Program | None = None,
+        baseline: bool | None = False,
     ) -> None:
+        self._choices = Choices(like)
         self.recipe, self._progress = recipe, progress
         self.stages, self._events = Stages(recipe), events or OpenedEvents(recipe)
         self._doing = "the inputs"
         self._file_facts: Mapping[str, Any] = {}
         self.rows = data if isinstance(data, PlannedRows) else self._open(data)
+        sampler = None if baseline is False else Sampler(self.rows, asked=bool(baseline))
         self._run(getattr(data, "native", data))
+        self.program: Program = with_choices(self.program, self._choices)
+        if sampler:
+            self.program = sampler.with_baseline(self.program)
 
     def _run(self, data: Any) -> None:
         recipe, reserved = self.recipe, self._reserved()
         names = [name for name in self.rows.names if name not in recipe.ids and name != recipe.weights]
+        names = same_inputs(names, recipe, self._choices)
         stored = {name: self.rows.stored(name) for name in names}
-        inputs = Inputs(stored, recipe.optional, self._survey)
+        inputs = Inputs(stored, recipe.optional, self._survey, self._choices)
         folding = Folding(self._survey, recipe.seed, recipe.ids, recipe.groups, recipe.time, self._timeline)
         self.training = training = Training(self.rows, inputs, recipe.seed, folding)
         training.events = self._events.logs
@@ -133,6 +147,7 @@ class Fit:
             return names
         floats = {name for name, storage in inputs.storage.items() if storage == "float"}
         floats -= {recipe.target, recipe.time, *recipe.groups, *recipe.optional}
+        floats -= set(self._choices.earlier(CONTRACT, "", "kinds") or ())
         sparse = self.rows.frame.is_sparse
         training.facts |= {"sparse": True} if sparse else {}
         training.summarizes_blocks = training.weight is None and (sparse or self.rows.height < kernel.LONG)
@@ -155,7 +170,12 @@ class Fit:
             self._progress(f"{self._doing}: {text}")
 
         return PlannedRows(
-            Planner(table, recipe.ids, lambda rows: Fit(recipe, rows, events=self._events), tell)
+            Planner(
+                table,
+                recipe.ids,
+                lambda rows: Fit(recipe, rows, like=self._choices.like, events=self._events),
+                tell,
+            )
         )
 
     def _reserved(self) -> dict[str, str]:
@@ -184,6 +204,8 @@ class Fit:
         label = self._doing = f"{step.name or type(step).__name__} ({place})"
         self._progress(label)
         self.training.records.append(StepRecord(label, why=step.why or ""))
+        require_same_step(self._choices.like, self.training.records)
+        self._choices.step = self.training.step
         try:
             yield
         except PreplineError as error:
@@ -223,7 +245,9 @@ class Fit:
         }
         training.add_check(Check(training.step, name, expr, ops.is_missing(expr), _NO_TARGET))
         training.on_target, training.targets = False, [expr]
-        return Target(name, expr, self.recipe.task, lambda summary: training.learn([summary]))
+        return Target(
+            name, expr, self.recipe.task, lambda summary: training.learn([summary]), self._choices.of(name)
+        )
 
     def _census(self) -> dict[str, Any]:
         """Count the training rows that were dropped, and warn of those that no step was asked to drop."""

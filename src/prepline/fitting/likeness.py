@@ -19,14 +19,20 @@ def same_inputs(names: list[str], recipe: Specification, choices: Choices) -> li
     """The table's columns in the earlier table's order, and without those that it lacked."""
     if choices.like is None:
         return names
-    earlier, present = choices.like.facts["columns"], set(names)
+    earlier = choices.earlier(CONTRACT, "", "columns") or choices.like.facts["columns"]
+    present = set(names)
     if absent := sorted({field.name for field in choices.like.contract} - present):
         raise PreplineError(f"like= reads {listed(absent)}, which the table lacks.")
     new = present.difference(earlier)
     roles = sorted(new.intersection([recipe.target, recipe.time, *recipe.groups]))
     if extra := sorted(new.difference(roles)):
-        choices.misfits.append((CONTRACT, f"The table has {counted(len(extra), 'new column')}, left out: {listed(extra)}."))
-    return [*(name for name in earlier if name in present), *roles]
+        choices.misfits.append(
+            (CONTRACT, f"The table has {counted(len(extra), 'new column')}, left out: {listed(extra)}.")
+        )
+    used = [*(name for name in earlier if name in present), *roles]
+    if used != names:  # A fit like this one could not tell them from the table's columns.
+        choices.of().replace("columns", used)
+    return used
 
 
 def require_same_step(like: Program | None, records: Sequence[StepRecord]) -> None:
@@ -34,7 +40,9 @@ def require_same_step(like: Program | None, records: Sequence[StepRecord]) -> No
     at = len(records) - 1
     if like is not None and (at >= len(like.steps) or like.steps[at].label != records[at].label):
         had = like.steps[at].label if at < len(like.steps) else "no further step"
-        raise PreplineError(f"{records[at].label}: like= had {had} here. Give the recipe that it was fitted with.")
+        raise PreplineError(
+            f"{records[at].label}: like= had {had} here. Give the recipe that it was fitted with."
+        )
 
 
 def with_choices(program: Program, choices: Choices) -> Program:
@@ -52,5 +60,7 @@ def with_choices(program: Program, choices: Choices) -> Program:
             program.steps[step].notes.append(text)
     if told := [f"{program.label(step)}: {text}" for step, text in choices.misfits]:
         more = f" And {len(told) - _SHOWN:,} more, which describe() lists." * (len(told) > _SHOWN)
-        warnings.warn(f"Kept the features of like=. {' '.join(told[:_SHOWN])}{more}", PreplineWarning, stacklevel=5)
+        warnings.warn(
+            f"Kept the features of like=. {' '.join(told[:_SHOWN])}{more}", PreplineWarning, stacklevel=5
+        )
     return replace(program, choices=choices.made)

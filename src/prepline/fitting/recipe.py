@@ -15,7 +15,7 @@ from prepline.fitting.fit import Fit
 from prepline.fitting.roles import column_name
 from prepline.fitting.sources.opening import open_frame, with_target
 from prepline.fitting.specification import Specification
-from prepline.preprocessor import Preprocessor
+from prepline.preprocessor import Preprocessor, opened
 from prepline.steps.base import Step
 from prepline.steps.history.events import completed
 
@@ -85,15 +85,31 @@ class Recipe(Specification):
             raise PreplineError(f"Recipe: {max(faults, key=faults.__getitem__)}.")
         object.__setattr__(self, "seed", int(self.seed))
 
-    def fit(self, table: Any, y: Any = None, *, events: Any = None) -> Preprocessor:
-        """Learn from training rows. The target may be given apart, as `y`, and `events` as for `with_events`."""
-        fit = Fit(*self.with_events(events).bound(table, y))
+    def fit(
+        self, table: Any, y: Any = None, *, events: Any = None, like: Any = None, baseline: bool | None = None
+    ) -> Preprocessor:
+        """Learn from training rows.
+
+        Args:
+            y: The target, if it is given apart.
+            events: As for `with_events`.
+            like: An earlier fit of this recipe, or its `.prep` file. The features keep their names, order and
+                meaning, and the parameters are learned anew. A warning lists the levels that no longer fit.
+            baseline: Whether to keep a baseline for `drift`. By default there is one for up to 1,000 inputs.
+        """
+        fit = self._fitted(table, y, events, like, baseline)
         return Preprocessor(fit.program, fit.stages.until)
 
-    def fit_adjust(self, table: Any, y: Any = None, *, events: Any = None) -> tuple[Preprocessor, Any]:
-        """The fitted preprocessor, and the table to train a model on: ids, features, target and weights."""
-        fit = Fit(*self.with_events(events).bound(table, y))
+    def fit_adjust(
+        self, table: Any, y: Any = None, *, events: Any = None, like: Any = None, baseline: bool | None = None
+    ) -> tuple[Preprocessor, Any]:
+        """What `fit` gives, and the table to train a model on: ids, features, target and weights."""
+        fit = self._fitted(table, y, events, like, baseline)
         return Preprocessor(fit.program, fit.stages.until), Adjusted(fit).table()
+
+    def _fitted(self, table: Any, y: Any, events: Any, like: Any, baseline: bool | None) -> Fit:
+        earlier = None if like is None else opened(like).program
+        return Fit(*self.with_events(events).bound(table, y), like=earlier, baseline=baseline)
 
     def with_events(self, events: Any) -> Self:
         """A copy that reads these event tables: by name, a `pp.Events`, or a bare table for one that it declares."""

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from itertools import pairwise
 from operator import add
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 # A category without a count of its own is counted in one of this many hash buckets, which hold no text.
 BUCKETS = 16
+# The least change in a share of the rows that counts by default, as Cohen's h.
+EFFECT = 0.2
 MAX_LEVELS, MAX_EDGES = 24, 11
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 # Of a list or of bytes, only the gaps are counted.
@@ -54,10 +56,9 @@ class Tally(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     def __add__(self, other: Tally) -> Tally:
         mine, theirs = msgspec.structs.astuple(self), msgspec.structs.astuple(other)
         ends = [end for end in (*mine[-2:], *theirs[-2:]) if end is not None]
-        return Tally(
-            tuple(map(add, self.counts, other.counts)),
-            *map(add, mine[1:-2], theirs[1:-2]),
-            *(min(ends, default=None), max(ends, default=None)),
+        parts: Any = tuple(map(add, self.counts, other.counts)), *map(add, mine[1:-2], theirs[1:-2])
+        return msgspec.structs.replace(
+            Tally(*parts), low=min(ends, default=None), high=max(ends, default=None)
         )
 
 
@@ -84,7 +85,9 @@ class ColumnBaseline(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unk
         tally = self.tally
         slots = len(self.levels) + BUCKETS if self.kind == "category" else 2 * len(self.edges) + 1
         ordered = all(low < high for low, high in pairwise((-math.inf, *self.edges, math.inf)))
-        parts = max(tally.unseen + self.rare, tally.nonzero) <= tally.present and tally.negative <= tally.nonzero
+        parts = (
+            max(tally.unseen + self.rare, tally.nonzero) <= tally.present and tally.negative <= tally.nonzero
+        )
         if len(tally.counts) != slots or not (ordered and parts and tally.rows):
             raise ValueError("the counts of a baseline do not fit its column")
 

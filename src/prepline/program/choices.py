@@ -1,4 +1,4 @@
-"""How a file holds the choices of a fit: levels by reference to the node that looks them up, and the rest as they are."""
+"""How a file holds the choices of a fit: levels by reference to the node that looks them up."""
 
 from __future__ import annotations
 

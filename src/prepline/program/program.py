@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from prepline.program.baseline import Baseline
 from prepline.program.expr import Expr
 from prepline.program.graph import fields, under
 from prepline.program.kinds import Field
@@ -102,6 +103,9 @@ class Program:
         target_inverse: The target's own units, from a prediction read as the target column.
         recover: Makes `inverse`, when that is first asked for.
         facts: Plain data about the fit, such as how many rows it saw.
+        measure: Makes `baseline`, when that is first asked for.
+        monitored: The outputs that the baseline describes besides the inputs, such as a prediction.
+        choices: What settled the features' names and meaning, for a later fit to keep. None in format 1.
     """
 
     features: tuple[Column, ...]
@@ -114,6 +118,9 @@ class Program:
     recover: Callable[[], tuple[Column, ...]] = tuple
     facts: Mapping[str, Any] = field(default_factory=dict)
     watches: tuple[Watch, ...] = ()
+    measure: Callable[[], Baseline] = tuple
+    monitored: tuple[Column, ...] = ()
+    choices: Mapping[str, Any] | None = None
 
     @cached_property
     def roots(self) -> list[Expr]:
@@ -125,6 +132,11 @@ class Program:
     def inverse(self) -> tuple[Column, ...]:
         """The inputs that can be recovered, from the features read as inputs."""
         return self.recover()
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        """What the training rows looked like; empty if the fit kept no record of that."""
+        return self.measure()
 
     @cached_property
     def contract(self) -> tuple[Field, ...]:

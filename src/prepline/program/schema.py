@@ -14,7 +14,11 @@ _SCALARS = ["string", "number", "boolean", "null"]
 _BY_KIND: dict[str, dict[str, Any]] = {
     "number": {"type": ["number", "null"]},
     "boolean": {"type": ["boolean", "null"]},
-    "date": {"type": ["string", "null"], "pattern": r"^\d{4}-\d{2}-\d{2}", "description": "An ISO date or time."},
+    "date": {
+        "type": ["string", "null"],
+        "pattern": r"^\d{4}-\d{2}-\d{2}",
+        "description": "An ISO date or time.",
+    },
     "category": {"type": _SCALARS},
     "list": {"type": ["array", "null"], "items": {"type": _SCALARS}},
     "bytes": {"type": ["string", "null"], "contentEncoding": "base64"},

@@ -12,6 +12,8 @@ import numpy as np
 
 from prepline.errors import PreplineError, quote
 from prepline.program import archive
+from prepline.program.baseline import Baseline
+from prepline.program.choices import SavedChoices
 from prepline.program.events import event_tables, require_columns_read
 from prepline.program.expr import PRIMITIVES, Expr, blob, constant, floats
 from prepline.program.graph import assign_step, walk
@@ -71,6 +73,9 @@ class _Document(_Version, forbid_unknown_fields=True):
     facts: dict[str, Any]
     # Each watch is its step, column, condition, reason and share of the training rows.
     watches: list[tuple[_Index, str, _Index, str, Annotated[float, msgspec.Meta(ge=0, le=1)]]] = []
+    baseline: Baseline = ()
+    monitored: _Columns = []
+    choices: SavedChoices | None = None
     # The program of each event table, as a file of its own.
     events: dict[str, _Array] = {}
 
@@ -101,7 +106,7 @@ def to_bytes(program: Program) -> bytes:
     """Serialize a program."""
     roots = [*program.roots, *(column.expr for column in program.inverse)]
     roots += [expr for expr in (program.truth, program.target_inverse) if expr is not None]
-    roots += [watch.when for watch in program.watches]
+    roots += [watch.when for watch in program.watches] + [column.expr for column in program.monitored]
     place = {node: index for index, node in enumerate(walk(roots))}
     _limit_joined_text(place)
     arrays = bytearray()
@@ -137,6 +142,9 @@ def to_bytes(program: Program) -> bytes:
         inverse=[(c.name, place[c.expr], c.labels) for c in program.inverse],
         facts=dict(program.facts),
         watches=[(w.step, w.column, place[w.when], w.reason, w.share) for w in program.watches],
+        baseline=program.baseline,
+        monitored=[(c.name, place[c.expr], c.labels) for c in program.monitored],
+        choices=None if program.choices is None else SavedChoices.of(program.choices, place),
         events={name: encode(to_bytes(table.program)) for name, table in event_tables(roots).items()},
     )
     return archive.pack(msgspec.json.encode(document, enc_hook=lambda value: value.tolist()), bytes(arrays))
@@ -213,10 +221,24 @@ def _program(document: _Document, arrays: _Arrays) -> Program:
         recover=partial(tuple, columns(document.inverse)),
         facts=document.facts,
         watches=watches,
+        measure=partial(tuple, document.baseline),
+        monitored=columns(document.monitored),
+        choices=None if document.choices is None else document.choices.restored(nodes),
     )
+    _require_described(program, nodes)
     if program.width > MAX_FEATURES:
         raise PreplineError(f"it has more than {MAX_FEATURES:,} features")
     return Lookups(program).completed()
+
+
+def _require_described(program: Program, nodes: list[Expr]) -> None:
+    """Each column of the baseline must be one input or output of the program."""
+    names = {column.name for column in program.monitored if not column.expr.width}
+    for node in nodes:
+        if node.op in ("input", "input_block"):
+            names.update(node.attrs["names"] if node.width else [node.attrs["field"].name])
+    if len(names.intersection(column.name for column in program.baseline)) < len(program.baseline):
+        raise ValueError("its baseline describes a column twice, or one that it does not have")
 
 
 def _tests_its_input(check: Check) -> bool:

@@ -123,7 +123,7 @@ def _joined(batches: Iterator[Any], size: int) -> Iterator[Any]:
 
 def apply_on_spark(program: Program, table: Any, on_reject: OnReject, *, prefer_sql: bool = True) -> Any:
     """An absent column is an error now; a rejected row fails the job that reaches it."""
-    saved, (narrow, names) = storage.to_bytes(program), _needed(program, table)
+    saved, (narrow, names) = storage.to_bytes(program), needed(program, table)
     step = partial(_features, on_reject=on_reject)
     result = step(_applier(saved), no_rows(narrow, names))
     if prefer_sql and (found := apply_as_sql(program, narrow, names, result, on_reject)) is not None:
@@ -133,13 +133,13 @@ def apply_on_spark(program: Program, table: Any, on_reject: OnReject, *, prefer_
 
 def screen_on_spark(program: Program, table: Any) -> tuple[Any, Any]:
     """The kept rows, and the reasons for the others. Rows have no numbers, so ids take the place of `row`."""
-    saved, (narrow, names) = storage.to_bytes(program), _needed(program, table)
+    saved, (narrow, names) = storage.to_bytes(program), needed(program, table)
     step = partial(_reasons, ids=program.ids)
     reasons = _on_executors(saved, narrow, names, step, step(_applier(saved), no_rows(narrow, names)))
     return apply_on_spark(program, table, "drop"), reasons
 
 
-def _needed(program: Program, table: Any) -> tuple[Any, list[str]]:
+def needed(program: Program, table: Any) -> tuple[Any, list[str]]:
     """The columns that the program reads or hands on, and their names."""
     wanted = {*(field.name for field in program.contract), *program.ids, program.target}
     names = [name for name in table.columns if name in wanted] or table.columns[:1]

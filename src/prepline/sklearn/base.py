@@ -114,7 +114,7 @@ class WithRecipe(BaseEstimator):  # type: ignore[misc]
         if given == "auto":
             recipe = self._automatic(table, recipe.target, recipe.roles)
         self.recipe_ = recipe.replace(task=recipe.task or self._task)
-        fit = Fit(self.recipe_, table)
+        fit = Fit(self.recipe_, table, baseline=None)
         self.preprocessor_ = Preprocessor(fit.program, fit.stages.until)
         return fit
 

@@ -83,15 +83,18 @@ class Chooser(NamedTuple):
 
     def cuts(self, fresh: np.ndarray, what: str = "edges") -> np.ndarray:
         """Rising numbers that each make a feature. They are learned anew, unless their number would change."""
-        key = _key(self.step, self.column, what)
-        first = key not in self.choices.made
+        first = _key(self.step, self.column, what) not in self.choices.made
         held = self.quietly(what, fresh.tolist())
         if len(held) == len(fresh):
-            self.choices.made[key] = fresh.tolist()
+            self.replace(what, fresh.tolist())
             return fresh
         if first:
             self._tell(f"keeps its earlier {len(held):,} {what}, since these rows give {len(fresh):,}")
         return np.array(held, np.float64)
+
+    def replace(self, what: str, value: T) -> None:
+        """Record a choice, whatever the earlier fit made of it."""
+        self.choices.made[_key(self.step, self.column, what)] = value
 
     def earlier(self, what: str) -> Any:
         """What the earlier fit chose, for a step that must know before it learns; None if there is none."""

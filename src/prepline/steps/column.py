@@ -12,6 +12,7 @@ from prepline.errors import PreplineError, quote
 from prepline.program import NUMBER, Column, Expr, Kind
 from prepline.steps.base import Columns, Step
 from prepline.steps.blocks import one_lane
+from prepline.steps.choices import Chooser
 from prepline.steps.selectors import Selector, numeric
 from prepline.steps.table import Table
 from prepline.summaries import Summary
@@ -107,6 +108,11 @@ class ColumnStep(SelectingStep, abstract=True):
         return vars(self)["_column"]
 
     @property
+    def choices(self) -> Chooser:
+        """Whatever the rows decide about the names or the meaning of features goes through this, for `like=`."""
+        return self.table.training.choices.of(self.column, vars(self)["_step"])
+
+    @property
     def _lanes(self) -> tuple[str, ...]:
         """The names of the columns in hand, if they are an input block."""
         column = self.table.layout.get(self.column)
@@ -134,7 +140,7 @@ class ColumnStep(SelectingStep, abstract=True):
         self.table.reject(self.column, when, reason)
 
     def fit(self, table: Table) -> None:
-        self.bound(_table=table, _column="")._fit_columns(table)
+        self.bound(_table=table, _column="", _step=table.training.step)._fit_columns(table)
 
     def _fit_columns(self, table: Table) -> None:
         inputs, state = self.chosen(table), vars(self)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from prepline.algorithms.values import EXACT, SPELLINGS
 from prepline.program import BOOLEAN, BYTES, CATEGORY, DATE, LIST, NUMBER, Expr, Field, Kind, Program, ops
 from prepline.program.graph import fields, rewrite, under
 from prepline.program.program import Watch
+from prepline.steps.choices import Choices
 from prepline.steps.levels import with_levels
 from prepline.summaries import Extent, Spellings, Summary
 
@@ -42,7 +44,9 @@ class Inputs:
         stored: Mapping[str, tuple[str, str | None, tuple[str, ...]]],
         optional: Collection[str],
         survey: Callable[[list[Summary]], object],
+        choices: Choices | None = None,
     ) -> None:
+        self.choices = choices or Choices()
         self.storage = {name: storage for name, (storage, _, _) in stored.items()}
         self._survey = survey
         self._spellings: dict[str, Spellings] = {}
@@ -86,6 +90,16 @@ class Inputs:
                         field, markers=(*field.markers, *(s for s in SPELLINGS if s not in seen.held))
                     )
                 nodes[name] = ops.read(field)
+        return self._as_before(nodes)
+
+    def _as_before(self, nodes: dict[str, Expr]) -> dict[str, Expr]:
+        """Under `like=`, each column is read as the kind that it had, however it is stored this time."""
+        fresh: dict[str, str] = {name: x.kind for name, x in nodes.items() if x.kind != NUMBER}
+        kinds: Any = self.choices.of().quietly("kinds", fresh)
+        for name in nodes if kinds is not fresh else ():
+            if (kind := kinds.get(name, NUMBER)) != nodes[name].kind:
+                markers = (*self._marked.get(name, ()), *(SPELLINGS if kind == CATEGORY else ()))
+                nodes[name] = ops.read(replace(self.declared[name], kind=kind, markers=markers))
         return nodes
 
     def reread(self, node: Expr, kind: Kind) -> Expr | None:

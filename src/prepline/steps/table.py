@@ -13,6 +13,7 @@ from prepline.program.domain import OVERFLOW, Failures
 from prepline.program.graph import assign_step, walk
 from prepline.program.program import Watch
 from prepline.steps.blocks import learn_blocks
+from prepline.steps.choices import Chooser
 from prepline.steps.formulas import functions
 from prepline.steps.formulas.formula import Formula
 from prepline.steps.formulas.syntax import parse
@@ -220,6 +221,10 @@ class Table:
         """Have applying warn where a condition holds in far more than this share of the rows."""
         assign_step([when], self.training.step)
         self.training.inputs.watches.append(Watch(self.training.step, column, when, reason, float(share)))
+
+    def choices(self, column: str = "") -> Chooser:
+        """Whatever the rows decide about the names or the meaning of features goes through this, for `like=`."""
+        return self.training.choices.of(column)
 
     def learned(self, column: str, /, **values: Any) -> None:
         """Record plain values about a column for `describe`."""

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Literal
 
-from prepline.errors import PreplineError, quote
+from prepline.errors import PreplineError, listed, quote
 from prepline.program import CATEGORY, NUMBER, Expr, ops
+from prepline.steps.choices import Chooser
 from prepline.summaries import Counts, Extent, Summary, Total
 
 Task = Literal["classification", "regression"]
@@ -22,7 +23,10 @@ class Target:
         category: Its value as a category.
     """
 
-    def __init__(self, name: str, expr: Expr, declared: Task | None, learn: Callable[..., object]) -> None:
+    def __init__(
+        self, name: str, expr: Expr, declared: Task | None, learn: Callable[..., object], choices: Chooser
+    ) -> None:
+        self._choices = choices
         self.name, self.expr, self._declared = name, expr, declared
         self._learn: Callable[[Summary], object] = learn
         self.category = ops.as_category(expr)
@@ -30,6 +34,9 @@ class Target:
     @cached_property
     def task(self) -> Literal["regression", "binary", "multiclass"]:
         """Numbers are classes only if there are just two, or the recipe says so."""
+        return self._choices.value("task", self._task())  # type: ignore[return-value]
+
+    def _task(self) -> str:
         if self._declared == "regression":
             return "regression"
         if self._declared is None and self.expr.kind == NUMBER:
@@ -55,7 +62,11 @@ class Target:
         """The target as numbers to average: itself or the positive class under "", else one for each class."""
         if self.task == "regression":
             return {"": self.expr}
-        levels = list(self.classes())
+        levels = self._choices.quietly("classes", found := list(self.classes()))
+        if new := sorted(set(found).difference(levels)):
+            raise PreplineError(
+                f"the target {quote(self.name)} has classes that like= lacks: {listed(new)}. Fit without like=."
+            )
         return (
             {"": self.category == levels[-1]}
             if self.task == "binary"

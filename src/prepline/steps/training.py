@@ -35,6 +35,7 @@ class Training:
         outputs: Gives the expressions that are still wanted, which keep their checks alive.
         targets: The target's expression, once its steps are done, which does the same.
         folding: The rows' groups and periods.
+        choices: What gives the features their names and meaning.
         weight: Each row's weight, if the rows have any; and `unit` is that of one observation.
         summarizes_blocks: Whether an input block is summarized at once, and not lane by lane.
         dates: The first dates that a step made of the time column, if any.
@@ -45,7 +46,7 @@ class Training:
 
     def __init__(self, rows: Rows, inputs: Inputs, seed: int, folding: Folding) -> None:
         self.rows, self.inputs, self.seed = rows, inputs, seed
-        self.folding = folding
+        self.folding, self.choices = folding, inputs.choices
         self.weight: Expr | None = None
         self.unit = 1.0
         self.dates: Expr | None = None

@@ -21,7 +21,7 @@ from prepline.runtime.batch.unseen import Unseen, encoders_lookups, warn_of_watc
 from prepline.runtime.contract.values import float_dtype, require_columns, typed_levels
 from prepline.tables.assembly import Run, assemble
 from prepline.tables.choice import RowChoice
-from prepline.tables.frame import as_frame, is_file
+from prepline.tables.frame import Frame, as_frame, is_file
 from prepline.threads import require_polars
 
 OnReject = Literal["raise", "null", "drop"]
@@ -66,6 +66,9 @@ class Applier:
                 typed_levels=typed_levels(self._program.contract),
             )
         frame = as_frame(table)
+        if not frame.names and not frame.height:
+            # An empty list of rows, or a frame that was made from one, has had no chance to name its columns.
+            frame = Frame(sorted(self._required), 0, lambda _: pl.Series(), frame.native)
         width = self._program.facts.get("array_width")
         if width and (isinstance(table, np.ndarray) or frame.is_sparse) and len(frame.names) != width:
             raise PreplineError(f"The array has {len(frame.names)} columns, and training had {width}.")

@@ -76,7 +76,9 @@ class Judge:
         if column.kind == "date":
             # Time passes, so later dates are no drift, and neither is a batch of one day.
             if self._moved(0, old.present, now.counts[0], now.present) > 0:
-                return Finding("out of range", f"{now.counts[0] / now.present:.1%} of dates are before training's")
+                return Finding(
+                    "out of range", f"{now.counts[0] / now.present:.1%} of dates are before training's"
+                )
             return None
         if stuck := self._stuck(column, now):
             return stuck
@@ -103,13 +105,19 @@ class Judge:
         old, now = column.tally, new.tally
         if self._moved(old.unseen + column.rare, old.present, now.unseen, now.present) > 0:
             examples = ", ".join(quote(level, 30) for level in list(new.unseen)[:3])
-            return Finding("new levels", f"{now.unseen / now.present:.1%} of values are new, such as {examples}")
-        effects = self._moved(np.array(old.counts), old.present, np.array(now.counts), now.present, _LEAST_SHIFT)
+            return Finding(
+                "new levels", f"{now.unseen / now.present:.1%} of values are new, such as {examples}"
+            )
+        effects = self._moved(
+            np.array(old.counts), old.present, np.array(now.counts), now.present, _LEAST_SHIFT
+        )
         if not effects.any():
             return None
         slot = int(np.abs(effects).argmax())
         level = listed(column.levels[slot : slot + 1]) or "a group of other values"
-        return Finding("shifted", f"{level} is {_shares(old.counts[slot], old.present, now.counts[slot], now.present)}")
+        return Finding(
+            "shifted", f"{level} is {_shares(old.counts[slot], old.present, now.counts[slot], now.present)}"
+        )
 
     def _resized(self, old: Tally, now: Tally) -> Finding | None:
         """A change in the size of the values other than 0, which shows even where nearly all are 0."""
@@ -141,7 +149,9 @@ class Judge:
         if effects.any():
             slot = int(np.argmax(np.abs(after / after[-1] - before / old.present) * (effects != 0)))
             shares = _shares(before[slot], old.present, after[slot], after[-1])
-            return Finding("shifted", f"{'up to' if slot % 2 else 'below'} {column.edges[slot // 2]:.6g} in {shares}")
+            return Finding(
+                "shifted", f"{'up to' if slot % 2 else 'below'} {column.edges[slot // 2]:.6g} in {shares}"
+            )
         # A new value is outside the range of n others with a chance of about 2 / n.
         if self._moved(min(2, old.present), old.present, outside, now.present) > 0:
             return Finding(

@@ -60,7 +60,9 @@ def measure(program: Program, wanted: Mapping[str, Probe], sample: Batch, height
         size = np.count_nonzero(np.isfinite(values), axis=1)[:, None]
         places = np.clip(first + np.rint(_DECILES * (size - 1)).astype(np.intp), 0, sample.height - 1)
         deciles = (np.take_along_axis(values, places, axis=1) + 0.0).tolist()  # Adding makes 0 of -0.
-        edges = [tuple(dict.fromkeys(own)) if some else () for own, some in zip(deciles, size.flat, strict=True)]
+        edges = [
+            tuple(dict.fromkeys(own)) if some else () for own, some in zip(deciles, size.flat, strict=True)
+        ]
         tallies = _number_tallies(values, edges)
         return [
             ColumnBaseline(name, wanted[name].kind, tally, own)
@@ -72,7 +74,9 @@ def measure(program: Program, wanted: Mapping[str, Probe], sample: Batch, height
         known = Counter({level: count for level, count in counts.items() if level and level in probe.known})
         levels = tuple(_commonest(known, MAX_LEVELS))
         # The sample overstates how many categories the whole table holds only once, which cannot be more than all.
-        once = min(sum(count == 1 for count in known.values()), -(-len(probe.known) * sample.height // height))
+        once = min(
+            sum(count == 1 for count in known.values()), -(-len(probe.known) * sample.height // height)
+        )
         tally = _category_counts(counts, levels, probe).tally
         return ColumnBaseline(name, CATEGORY, tally, levels=levels, rare=once * probe.encoded)
 
@@ -112,7 +116,9 @@ def baseline_probes(program: Program) -> dict[str, Probe]:
     found = probes(program)
     for column in program.baseline:
         if column.name not in found or (found[column.name].kind == CATEGORY) != (column.kind == CATEGORY):
-            raise PreplineError(f"The baseline of {quote(column.name)} does not fit the program. Fit it again.")
+            raise PreplineError(
+                f"The baseline of {quote(column.name)} does not fit the program. Fit it again."
+            )
     return {column.name: found[column.name] for column in program.baseline}
 
 
@@ -216,4 +222,9 @@ def _category_counts(counts: Counter[Any], levels: Sequence[str], probe: Probe) 
 
 def _commonest(counts: Counter[str], most: int) -> Counter[str]:
     """Ties break by text."""
-    return Counter({level: counts[level] for level in sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:most]})
+    return Counter(
+        {
+            level: counts[level]
+            for level in sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:most]
+        }
+    )

@@ -7,7 +7,6 @@ import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import polars as pl
@@ -37,7 +36,7 @@ class Monitor:
                 "This preprocessor has no baseline to compare new rows with. A file of format 1 has none, and "
                 "neither has a fit with baseline=False or with over 1,000 inputs. Fit it again with baseline=True."
             )
-        if not isinstance(effect, Real) or not 0 <= effect <= 3:
+        if not isinstance(effect, int | float) or not 0 <= effect <= 3:
             raise PreplineError(f"effect must be a number from 0 to 3, not {quote(effect)}.")
         self._applier, self._program, self._probes = applier, program, baseline_probes(program)
         self._names = list(dict.fromkeys(field.name for field in program.contract))
@@ -82,13 +81,17 @@ class Monitor:
     def _count_waiting(self) -> None:
         rows, self._waiting = self._waiting, []
         if rows:
-            self._total += self._counted(dict(zip(self._names, map(list, zip(*rows, strict=True)), strict=True)))
+            self._total += self._counted(
+                dict(zip(self._names, map(list, zip(*rows, strict=True)), strict=True))
+            )
 
     def _counted(self, table: Any) -> Drift:
         batch = self._applier.batch(table)
         if not batch.height:
             return self._empty
-        return Drift(self._empty.baseline, tuple(count(self._program, self._probes, batch)), self._empty.effect)
+        return Drift(
+            self._empty.baseline, tuple(count(self._program, self._probes, batch)), self._empty.effect
+        )
 
     def _pieces(self, table: Any) -> Iterable[Any]:
         if isinstance(table, pl.LazyFrame):

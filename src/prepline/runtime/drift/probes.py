@@ -43,7 +43,9 @@ def probes(program: Program) -> dict[str, Probe]:
             plain.setdefault(node.attrs["field"].name, _as_it_is(node))
         elif node in sources and (probe := _understood(program, node, sources[node])):
             understood.setdefault(sources[node].attrs["field"].name, probe)
-    found = {name: plain[name] for name in program.facts.get("columns", ()) if name in plain} | plain | understood
+    found = (
+        {name: plain[name] for name in program.facts.get("columns", ()) if name in plain} | plain | understood
+    )
     return found | {column.name: _output(column.expr) for column in program.monitored}
 
 

@@ -15,7 +15,9 @@ from prepline.runtime.drift.judging import Finding, Judge, measures
 from prepline.runtime.drift.measuring import Counted
 
 _FIGURES = ["effect", "stability", "scale", "missing_before", "missing", "unreadable", "unseen", "outside"]
-_SCHEMA = dict.fromkeys(["column", "kind", "change", "detail"], pl.String) | dict.fromkeys(_FIGURES, pl.Float64)
+_SCHEMA = dict.fromkeys(["column", "kind", "change", "detail"], pl.String) | dict.fromkeys(
+    _FIGURES, pl.Float64
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -112,7 +112,9 @@ class Cross(Step):
             codes |= {name: factor.code for name, factor in factors.items()}
             made = self._hashed(table, title, [codes[name] for name in names], self.buckets)
         else:
-            factors.update(zip(texts, category_factors(table, list(texts.values()), list(texts)), strict=True))
+            factors.update(
+                zip(texts, category_factors(table, list(texts.values()), list(texts)), strict=True)
+            )
             made = self._listed(table, title, [factors[name] for name in names])
         table.replace({}, added=made, checked=False)
 

@@ -45,7 +45,9 @@ class CategoryStep(ColumnStep, abstract=True):
         given = getattr(self, option)
         if isinstance(given, Mapping) and (stray := sorted(given.keys() - columns)):
             mend = near_miss(stray[0], columns) or " Name it among the step's columns, or leave it out."
-            raise PreplineError(f"{option} names column {quote(stray[0])}, which the step does not encode.{mend}")
+            raise PreplineError(
+                f"{option} names column {quote(stray[0])}, which the step does not encode.{mend}"
+            )
 
     def declared(self, option: str) -> list[str] | None:
         """The levels that an option lists for the column in hand, if it lists any."""

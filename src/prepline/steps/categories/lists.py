@@ -110,7 +110,9 @@ class ListStats(_ListStep):
         return None if self.stats else ItemCounts(x)
 
     def build(self, x: Expr, seen: ItemCounts) -> Built:
-        stats: Any = self.stats or (get_args(ListStatistic) if self.choices.value("numbers", _are_numbers(seen.counts)) else OF_TEXT)
+        stats: Any = self.stats or (
+            get_args(ListStatistic) if self.choices.value("numbers", _are_numbers(seen.counts)) else OF_TEXT
+        )
         names = [stats] if isinstance(stats, str) else stats
         return {stat: primitives.list_statistic(x, stat=stat) for stat in names}
 
@@ -146,6 +148,8 @@ class Unpack(_ListStep):
         items = [primitives.list_item(x, index=at) for at in range(size)]
         self.table.learn(*(held := [Counts(item) for item in items]))
         return {
-            str(at): primitives.item_number(item) if self.choices.value(f"numbers at {at}", _are_numbers(own.counts)) else item
+            str(at): primitives.item_number(item)
+            if self.choices.value(f"numbers at {at}", _are_numbers(own.counts))
+            else item
             for at, (item, own) in enumerate(zip(items, held, strict=True))
         }

@@ -100,7 +100,7 @@ class DateParts(_OnCalendar):
 
     def build(self, x: Expr, seen: Any) -> Built:
         calendar = self.calendar(x)
-        parts = self.parts or ["year", "month", "day", "weekday", *["hour"] * self.has_times(seen)]
+        parts: Any = self.parts or ["year", "month", "day", "weekday", *["hour"] * self.has_times(seen)]
         return {part: getattr(calendar, part) for part in _several(parts)}
 
 

@@ -51,7 +51,9 @@ class DropMissingColumns(_GapStep):
     def fit(self, table: Table) -> None:
         shares = {name: seen.total and seen.total / seen.rows for name, seen in self.gaps(table).items()}
         most = 0.0 if isinstance(self.how, str) else self.how
-        enough = [name for name, share in shares.items() if (share < 1 if self.how == "all" else share <= most)]
+        enough = [
+            name for name, share in shares.items() if (share < 1 if self.how == "all" else share <= most)
+        ]
         kept = table.choices().names(enough, "column")
         dropped = [name for name in shares if name not in kept]
         for name in dropped:
@@ -88,7 +90,10 @@ class MissingIndicator(_GapStep):
             table.note(f"{quote(name)} gets no indicator, since {quote(other)} says the same.")
         marked = sorted(table.choices().names(flags.keys() - repeats.keys(), "indicator").intersection(gaps))
         table.replace(
-            {name: [Column(name, table[name]), Column(f"{name}_missing", ops.is_missing(table[name]))] for name in marked}
+            {
+                name: [Column(name, table[name]), Column(f"{name}_missing", ops.is_missing(table[name]))]
+                for name in marked
+            }
         )
 
 

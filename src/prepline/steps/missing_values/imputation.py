@@ -133,7 +133,9 @@ class Impute(ColumnStep):
         if groups:
             filler = ops.fill(self._by_group(x, groups[0].values), filler)
         self.learned(missing=overall.missing)
-        wanted = self.indicator == "always" or (self.indicator and self.choices.value("indicator", bool(overall.missing)))
+        wanted = self.indicator == "always" or (
+            self.indicator and self.choices.value("indicator", bool(overall.missing))
+        )
         return {"": ops.fill(x, filler), "missing": ops.is_missing(x)} if wanted else ops.fill(x, filler)
 
     def _filler(self, x: Expr, seen: Any) -> Expr:

@@ -93,7 +93,9 @@ class BestNormal(ColumnStep):
         present = {"present": x != 0} if self.choices.quietly("zeros", bool(normality.has_none)) else {}
         if not normality.candidates:
             self.note("has no values to transform.")
-            return present if present and self.choices.value("presence only", True) else {"": x, **present} if present else x
+            if not present:
+                return x
+            return present if self.choices.value("presence only", True) else {"": x, **present}
         best, scores, telling = self._choose(*seen)
         if present and self.choices.value("presence only", not telling):
             self.learned(transform="presence")

@@ -135,7 +135,9 @@ class FeatureSet:
 
     def keep(self, kept: np.ndarray) -> None:
         """Drop from the table all but the features that are marked. A sparse block stays one."""
-        places = self._chosen({part.column.name: part.indices[kept[span]].tolist() for part, span in self.spans()})
+        places = self._chosen(
+            {part.column.name: part.indices[kept[span]].tolist() for part, span in self.spans()}
+        )
         made: dict[str, list[Column]] = {}
         for column in self._columns:
             x, own = column.expr, places.get(column.name, [])
@@ -145,7 +147,9 @@ class FeatureSet:
             if own and x.sparse:
                 made[column.name] = [Column(column.name, take_columns(x, indices=own), names)]
             else:
-                made[column.name] = [Column(name, ops.pick(x, index=at)) for name, at in zip(names, own, strict=True)]
+                made[column.name] = [
+                    Column(name, ops.pick(x, index=at)) for name, at in zip(names, own, strict=True)
+                ]
         self._table.replace(made, checked=False)
         total = sum(column.expr.width or 1 for column in self._columns)
         if dropped := total - sum(map(len, places.values())):
