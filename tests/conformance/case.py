@@ -53,6 +53,8 @@ class Case:
     novel: dict = field(default_factory=dict)
     tolerance: float = 1e-9
     rows: int = 120
+    time: str | None = None
+    events: dict | None = None
 
     @property
     def name(self):
@@ -60,7 +62,11 @@ class Case:
 
     @property
     def recipe(self):
-        return pp.Recipe(self.steps, target=self.target)
+        return pp.Recipe(self.steps, target=self.target, time=self.time, events=self.events)
+
+    @property
+    def event_tables(self):
+        return {name: events.table for name, events in (self.events or {}).items()}
 
     def training(self):
         """Columns of Python values."""

@@ -103,10 +103,19 @@ def test_an_export_is_faithful_or_refused(number, engine):  # noqa: F811
     case = CASES[number]
     if not refused(number, engine.name):
         try:
-            assert_faithful(engine, case.prep, new_rows(number), case.tolerance, unusual(case))
+            assert_faithful(
+                engine, case.prep, new_rows(number), case.tolerance, unusual(case), case.event_tables
+            )
         except NumericValueOutOfRange:
             # PostgreSQL fails the query where a sum overflows, which only absurd values may bring about.
-            assert_faithful(engine, case.prep, ordinary(new_rows(number)), case.tolerance, unusual(case))
+            assert_faithful(
+                engine,
+                case.prep,
+                ordinary(new_rows(number)),
+                case.tolerance,
+                unusual(case),
+                case.event_tables,
+            )
 
 
 @pytest.mark.parametrize("engine", ["spark"], indirect=True)
@@ -123,7 +132,9 @@ def test_every_step_and_primitive_is_faithful_on_spark(engine, subtests):  # noq
         left -= covers[number]
         with subtests.test(CASES[number].name):
             case = CASES[number]
-            assert_faithful(engine, case.prep, new_rows(number), case.tolerance, unusual(case))
+            assert_faithful(
+                engine, case.prep, new_rows(number), case.tolerance, unusual(case), case.event_tables
+            )
 
 
 @each_case

@@ -198,5 +198,5 @@ def test_fitting_is_repeatable_and_ignores_column_order(case):
 @each_case
 def test_the_recipe_survives_its_file(case, tmp_path):
     case.recipe.save(tmp_path / "recipe.toml")
-    assert pp.Recipe.load(tmp_path / "recipe.toml") == case.recipe
+    assert pp.Recipe.load(tmp_path / "recipe.toml").with_events(case.event_tables) == case.recipe
     assert str(case.prep.describe())

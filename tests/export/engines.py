@@ -40,10 +40,10 @@ def quoted(name):
 class Database:
     """Gives, for each row of a frame, its features and its reason."""
 
-    def run(self, program, frame):
+    def run(self, program, frame, events={}):
         with warnings.catch_warnings(action="ignore", category=pp.PreplineWarning):
             query = to_sql(dataclasses.replace(program, ids=(ROW,)), "new rows", self.name)
-        rows = sorted(self.select(query, frame.with_columns(pl.int_range(pl.len()).alias(ROW))))
+        rows = sorted(self.select(query, frame.with_columns(pl.int_range(pl.len()).alias(ROW)), events))
         assert [row[0] for row in rows] == list(range(frame.height))
         return [list(row[1:-1]) for row in rows], [row[-1] for row in rows]
 
@@ -54,19 +54,23 @@ class DuckDB(Database):
     def __init__(self):
         self.connection = duckdb.connect(config={"threads": 1})
 
-    def select(self, query, frame):
-        self.connection.register("new rows", frame.to_arrow())
+    def select(self, query, frame, events={}):
+        for name, table in {"new rows": frame, **events}.items():
+            self.connection.register(name, table.to_arrow())
         return self.connection.execute(query).fetchall()
 
 
 class SQLite(Database):
     name = "sqlite"
 
-    def select(self, query, frame):
+    def select(self, query, frame, events={}):
         connection = sqlite3.connect(":memory:")
-        connection.execute(f'CREATE TABLE "new rows" ({", ".join(map(quoted, frame.columns))})')
-        rows = frame.with_columns(pl.selectors.temporal().cast(pl.String)).rows()
-        connection.executemany(f'INSERT INTO "new rows" VALUES ({", ".join("?" * frame.width)})', rows)
+        for name, table in {"new rows": frame, **events}.items():
+            connection.execute(f"CREATE TABLE {quoted(name)} ({', '.join(map(quoted, table.columns))})")
+            rows = table.with_columns(pl.selectors.temporal().cast(pl.String)).rows()
+            connection.executemany(
+                f"INSERT INTO {quoted(name)} VALUES ({', '.join('?' * table.width)})", rows
+            )
         try:
             return connection.execute(query).fetchall()
         finally:
@@ -79,7 +83,13 @@ class Postgres(Database):
     def __init__(self, connection):
         self.connection = connection
 
-    def select(self, query, frame):
+    def select(self, query, frame, events={}):
+        with self.connection.transaction(force_rollback=True), self.connection.cursor() as cursor:
+            for name, table in {"new rows": frame, **events}.items():
+                self.create(cursor, quoted(name), table)
+            return cursor.execute(query).fetchall()
+
+    def create(self, cursor, table, frame):
         types = {
             "Float64": "float8",
             "Float32": "float4",
@@ -92,12 +102,10 @@ class Postgres(Database):
             f"{quoted(name)} {types[kind.base_type().__name__]}{'tz' if getattr(kind, 'time_zone', None) else ''}"
             for name, kind in frame.schema.items()
         ]
-        with self.connection.transaction(force_rollback=True), self.connection.cursor() as cursor:
-            cursor.execute(f'CREATE TEMPORARY TABLE "new rows" ({", ".join(columns)})')
-            with cursor.copy('COPY "new rows" FROM STDIN') as copy:
-                for row in frame.rows():
-                    copy.write_row(row)
-            return cursor.execute(query).fetchall()
+        cursor.execute(f"CREATE TEMPORARY TABLE {table} ({', '.join(columns)})")
+        with cursor.copy(f"COPY {table} FROM STDIN") as copy:
+            for row in frame.rows():
+                copy.write_row(row)
 
 
 class Spark(Database):
@@ -110,16 +118,17 @@ class Spark(Database):
         self.session.conf.set("spark.sql.codegen.wholeStage", "false")
         self.session.conf.set("spark.sql.codegen.factoryMode", "NO_CODEGEN")
 
-    def select(self, query, frame):
-        table = frame.to_arrow(compat_level=pl.CompatLevel.oldest())
-        self.session.createDataFrame(table).createOrReplaceTempView("`new rows`")
+    def select(self, query, frame, events={}):
+        for name, table in {"new rows": frame, **events}.items():
+            arrow = table.to_arrow(compat_level=pl.CompatLevel.oldest())
+            self.session.createDataFrame(arrow).createOrReplaceTempView(f"`{name}`")
         return [tuple(row) for row in self.session.sql(query).collect()]
 
 
 class Onnx:
     name = "onnx"
 
-    def run(self, program, frame):
+    def run(self, program, frame, events={}):
         model = to_onnx(program)
         onnx.checker.check_model(model, full_check=True)
         about = {entry.key: json.loads(entry.value) for entry in model.metadata_props}
@@ -183,12 +192,12 @@ def engine(request):
     return {"duckdb": DuckDB, "sqlite": SQLite, "onnx": Onnx}[request.param]()
 
 
-def assert_faithful(engine, prep, frame, tolerance=1e-9, may_decline=lambda row: False):
+def assert_faithful(engine, prep, frame, tolerance=1e-9, may_decline=lambda row: False, events={}):
     """The engine gives Python's features for each row of the frame, and rejects the same rows for the same reason.
 
     A row that `may_decline` may instead be rejected as one that only Python can handle.
     """
-    found, reasons = engine.run(prep.program, frame)
+    found, reasons = engine.run(prep.program, frame, events)
     declined = [str(reason).endswith(ONLY_PYTHON) for reason in reasons]
     if engine.name == "onnx":  # A model gives no reasons.
         declined = [

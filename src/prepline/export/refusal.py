@@ -23,7 +23,7 @@ _DEEDS = {
     "neighbor_distance": "search for neighbours",
     "path_length": "walk an isolation forest",
     "embed_text": "run a text model",
-    "event_key": "read event tables",
+    **dict.fromkeys(["event_key", "event_rows", "event_fault", "is_stale"], "read event tables"),
     "image_features": "read images",
 }
 

@@ -13,7 +13,7 @@ from prepline.export.lowering import Lowered, Rewrite, lower, rewritten
 from prepline.export.names import distinct
 from prepline.export.refusal import require_rules
 from prepline.export.rewrites import SHARED
-from prepline.export.sql import blocks, dates, inputs, numbers, rules, source, spelling, texts
+from prepline.export.sql import blocks, dates, history, inputs, numbers, rules, source, spelling, texts
 from prepline.export.sql.dialect import Dialect
 from prepline.export.sql.dialects import DIALECTS
 from prepline.export.sql.query import Query, Value
@@ -40,6 +40,7 @@ def compile_query(program: Program, table: str | None, name: str, subquery: str 
         SHARED
         | blocks.REWRITES
         | texts.REWRITES
+        | history.REWRITES
         | {"input": levels.matching(program, trims=True, typed=True)}
     )
     if "remainder" not in dialect.rules:
@@ -50,7 +51,11 @@ def compile_query(program: Program, table: str | None, name: str, subquery: str 
     require_rules(
         program,
         walk(lowered.roots),
-        lambda node: node.op in ("stack", "indicators") or rules.has_rule(dialect, node),
+        lambda node: (
+            node.op in ("stack", "indicators")
+            or history.has_rule(dialect, node)
+            or rules.has_rule(dialect, node)
+        ),
         dialect.title,
     )
     query.require_room(len(program.ids) + program.width + 1, "columns")
@@ -58,7 +63,8 @@ def compile_query(program: Program, table: str | None, name: str, subquery: str 
     flat = Lowered([part for expr in features for part in (expr.args if expr.width else [expr])], checks)
     source.require_names(dialect, program)
     ids = [query.name(Value(inputs.column(query, name), depth=1)) for name in program.ids]
-    values = _values(query, flat.roots)
+    events = history.EventQueries(query, lambda own, table: compile_query(own, table, name, None, fold))
+    values = _values(query, events, flat.roots)
     reason = _reason(query, [(query.truth(values[when]), message) for when, message in checks])
     outputs = [query.number(values[expr]) for expr in flat.features]
     if checks:
@@ -67,13 +73,17 @@ def compile_query(program: Program, table: str | None, name: str, subquery: str 
     return source.finished(dialect, query.text(list(zip(names, [*ids, *outputs, reason], strict=True))))
 
 
-def _values(query: Query, roots: Sequence[Expr]) -> dict[Expr, Value]:
+def _values(query: Query, events: history.EventQueries, roots: Sequence[Expr]) -> dict[Expr, Value]:
     nodes = walk(roots)
     uses = Counter([*roots, *(arg for node in nodes for arg in node.args)])
     values: dict[Expr, Value] = {}
     for node in nodes:
-        value = rules.translate(query, node, [values[arg] for arg in node.args])
-        values[node] = query.name(value) if uses[node] > 1 else value
+        args = [values[arg] for arg in node.args]
+        if history.has_rule(query.dialect, node):
+            values[node] = events.translate(node, args)
+        else:
+            value = rules.translate(query, node, args)
+            values[node] = query.name(value) if uses[node] > 1 else value
     return values
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,6 +45,16 @@ class _Table:
     columns: list[tuple[bool, Sequence[Any]]] = field(default_factory=list)
 
 
+@dataclass
+class _Derived:
+    """A table that one layer makes from the distinct values of some keys, and joins on them."""
+
+    name: str
+    keys: Sequence[Value]
+    layer: int
+    text: Callable[[str], str]
+
+
 class Query:
     """A query on one table, as it is being written."""
 
@@ -56,6 +66,8 @@ class Query:
         self._named: dict[Value, Value] = {}
         self._tables: dict[tuple[Value, tuple[Any, ...]], _Table] = {}
         self._joins: Counter[int] = Counter()
+        self._defined: list[str] = []
+        self._derived: list[_Derived] = []
 
     def constant(self, value: float | str | None, textual: bool = False) -> Value:
         """A double or a text."""
@@ -102,10 +114,7 @@ class Query:
         """Look a key up in a joined table. Lookups of the same keys share one table."""
         key = self.name(key)
         if (key, keys) not in self._tables:
-            layer = max(key.layer, 1)
-            while self._joins[layer] == _MAX_JOINS:
-                layer += 1
-            self._joins[layer] += 1
+            layer = self._joining_layer(key.layer)
             name = f"{self._stem}_lookup_{len(self._tables) + 1}"
             self._tables[key, keys] = _Table(name, key, layer, [(isinstance(keys[0], str), keys)])
         table = self._tables[key, keys]
@@ -113,6 +122,34 @@ class Query:
         found = f"WHEN {table.name}.c0 IS NOT NULL THEN {table.name}.c{len(table.columns) - 1}"
         sql = f"CASE {found} WHEN {key.sql} IS NOT NULL THEN {default.sql} END"
         return self.name(Value(sql, table.layer, key.reads, 1))
+
+    def define(self, kind: str, text: str) -> str:
+        """The name of a new common table expression, which comes before all the layers."""
+        name = f"{self._stem}_{kind}_{len(self._defined) + 1}"
+        self._defined.append(f"{name} AS (\n{text}\n)")
+        return name
+
+    def join_derived(self, keys: Sequence[Value], text: Callable[[str], str]) -> tuple[str, Value]:
+        """Join a table that has a row for some of the distinct keys, in its columns k0, k1 and so on.
+
+        Args:
+            text: Makes the table's query from that of the distinct keys, once all else has been written.
+
+        Returns:
+            The table's name, and a value that has the layer and the needs of its columns.
+        """
+        keys = [self.name(key if key.depth or key.reads else Value(key.sql, depth=1)) for key in keys]
+        name = f"{self._stem}_history_{len(self._derived) + 1}"
+        layer = self._joining_layer(max(key.layer for key in keys))
+        self._derived.append(_Derived(name, keys, layer, text))
+        return name, Value(f"{name}.k1", layer, frozenset().union(*(key.reads for key in keys)), 1)
+
+    def _joining_layer(self, earliest: int) -> int:
+        layer = max(earliest, 1)
+        while self._joins[layer] == _MAX_JOINS:
+            layer += 1
+        self._joins[layer] += 1
+        return layer
 
     def text(self, outputs: Sequence[tuple[str, Value]]) -> str:
         """The whole query, which selects these values under these names."""
@@ -122,7 +159,7 @@ class Query:
             own = self._layers[layer] = {c: v for c, v in self._layers[layer].items() if c in needed_until}
             for value in [*own.values(), *(table.key for table in self._joined(layer))]:
                 needed_until |= {column: layer for column in value.reads if column not in needed_until}
-        parts = [self._constants(table) for table in self._tables.values()]
+        parts = [*self._defined, *map(self._constants, self._tables.values())]
         source, held = self._source, list[str]()
         for layer in range(last):
             made = [f"{value.sql} AS {column}" for column, value in self._layers[layer].items()]
@@ -134,6 +171,13 @@ class Query:
                 carried = ["t.*"]
             held += self._layers[layer]
             self.require_room(len(held), "intermediate values")
+            joins = []
+            for table in (table for table in self._derived if table.layer == layer):
+                keys = {f"k{at}": key.sql for at, key in enumerate(table.keys)}
+                named = ", ".join(f"{key} AS {name}" for name, key in keys.items())
+                parts.append(f"{table.name} AS (\n{table.text(f'SELECT DISTINCT {named} FROM {source}')}\n)")
+                alike = " AND ".join(f"{table.name}.{name} = {key}" for name, key in keys.items())
+                joins.append(f"LEFT JOIN {table.name} ON {alike}")
             lines = [
                 "  SELECT\n    " + ",\n    ".join([*carried, *made] or ["1 AS v0"]),
                 f"FROM {source} AS t",
@@ -141,6 +185,7 @@ class Query:
                     f"LEFT JOIN {table.name} ON {table.name}.c0 = {table.key.sql}"
                     for table in self._joined(layer)
                 ),
+                *joins,
                 self.dialect.barrier,
             ]
             source = f"{self._stem}_{layer + 1}"

@@ -10,6 +10,7 @@ from typing import Any
 from prepline.algorithms.notation.durations import FORMS, as_duration
 from prepline.errors import PreplineError, listed, near_miss, quote
 from prepline.steps.base import Step
+from prepline.tables.frame import is_file
 
 # These treat each event by itself. A step that learns a statistic would carry later events into earlier rows.
 _ROW_BY_ROW = (
@@ -92,7 +93,12 @@ class Events:
         return f"Events({', '.join([*['<table>'] * (self.table is not None), *shown])})"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Events) and other.table is self.table and repr(other) == repr(self)
+        if not isinstance(other, Events) or repr(other) != repr(self):
+            return False
+        ours, theirs = self.table, other.table
+        if ours is theirs or type(ours) is not type(theirs):
+            return ours is theirs
+        return bool(ours.equals(theirs) if hasattr(ours, "equals") else is_file(ours) and ours == theirs)
 
     def __hash__(self) -> int:
         return hash(repr(self))
