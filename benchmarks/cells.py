@@ -157,10 +157,14 @@ class Cells:
         prep, source, out = (str(self.folder / name) for name in ("a.prep", "in.parquet", "out.parquet"))
         self.prep.save(prep)
         inputs.x.write_parquet(source, compression="snappy")
+        command = ["apply", prep, source, "-o", out]
+        for name, events in self.contest.events().items():
+            events.table.write_parquet(path := self.folder / f"{name}.parquet")
+            command += ["--events", f"{name}={path}"]
 
         def ours() -> None:
             with contextlib.redirect_stderr(io.StringIO()) as said:
-                status = _COMMAND(["apply", prep, source, "-o", out], standalone_mode=False)
+                status = _COMMAND(command, standalone_mode=False)
             assert self.contest.drops or not status, said.getvalue()
 
         def theirs(peer: Peer) -> Job:

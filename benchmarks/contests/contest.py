@@ -28,6 +28,8 @@ class Contest:
         sparse: The matrix is sparse.
         drops: Applying drops the rejected rows, which the scikit-learn adapter cannot do.
         training_only: The step acts on training rows alone, so fit and adjust is all there is to time.
+        time: The column that says when each row is.
+        events: Makes the event tables that the step reads.
     """
 
     step: pp.Step
@@ -41,10 +43,13 @@ class Contest:
     sparse: bool = False
     drops: bool = False
     training_only: bool = False
+    time: str | None = None
+    events: Callable[[], dict[str, pp.Events]] = dict
 
     @property
     def name(self) -> str:
         return f"{type(self.step).__name__} {self.variant}".strip()
 
     def recipe(self, table: pl.DataFrame) -> pp.Recipe:
-        return pp.Recipe([self.step], target=TARGET if TARGET in table.columns else None)
+        target = TARGET if TARGET in table.columns else None
+        return pp.Recipe([self.step], target=target, time=self.time, events=self.events())

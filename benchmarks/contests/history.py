@@ -10,6 +10,7 @@ import polars as pl
 
 import prepline as pp
 from benchmarks.contests.contest import Contest
+from benchmarks.contests.forms import POLARS
 from benchmarks.contests.peers import Peer, learner
 
 _KEYS, _EVENTS, _SPAN = 5000, 100_000, 100.0
@@ -40,8 +41,6 @@ def _by_hand(column: pl.Expr, feature: Callable[[pl.DataFrame, pl.DataFrame], pl
     def learn(x: pl.DataFrame, y: pl.Series | None) -> Callable[[pl.DataFrame], pl.DataFrame]:
         log = _log().sort("t").with_columns(x=column.over("key"))
         return lambda rows: rows.with_columns(feature(rows, log))
-
-    from benchmarks.contests.forms import POLARS
 
     return [learner("Polars", learn, POLARS)]
 

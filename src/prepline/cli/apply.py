@@ -13,6 +13,7 @@ import typer
 
 from prepline.cli import rejections
 from prepline.cli.console import progress, say
+from prepline.cli.events import EventFiles, event_inputs, load_bound
 from prepline.cli.outputs import check_outputs, shown, staged
 from prepline.cli.reading import reads_tables, with_layouts
 from prepline.errors import counted, listed, quote
@@ -40,6 +41,7 @@ def apply(
     rejected: Annotated[
         str | None, typer.Option(help="Where the reasons go. Default: NAME.rejected.csv, beside the output.")
     ] = None,
+    events: EventFiles = None,
     reading: Any = None,
 ) -> None:
     """Turn new rows into features.
@@ -49,7 +51,6 @@ def apply(
     import numpy as np
     import polars as pl
 
-    from prepline.preprocessor import load
     from prepline.runtime.batch.unseen import Unseen
     from prepline.tables.files import read_pieces
     from prepline.tables.files.write import output_format
@@ -58,8 +59,8 @@ def apply(
     if rejected is None and output != "-":
         rejected = rejections.default_path(output)
     output_format(output, to)
-    check_outputs([prep, *tables], [output], [rejected])
-    loaded = load(prep)
+    check_outputs([prep, *tables, *event_inputs(events)], [output], [rejected])
+    loaded = load_bound(prep, events)
     applier, unseen = loaded.applier, Unseen(loaded.program)
     reading = with_layouts(reading, loaded)
     parts: list[Path] = []  # Every row may be rejected, so the reasons wait on disk.

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from prepline.cli.console import progress
+from prepline.cli.events import EventFiles, event_inputs, event_paths
 from prepline.cli.options import AsJson, Html, Seed, Tables, Target
 from prepline.cli.outputs import check_outputs
 from prepline.cli.reading import read_pair, reads_tables
@@ -44,6 +45,7 @@ def compare(
     time: Time = None,
     gap: Gap = None,
     weight: Weight = None,
+    events: EventFiles = None,
     scoring: Scoring = None,
     test: Annotated[
         Literal["paired", "student", "rank-sum"], typer.Option(help="The last two are unpaired.")
@@ -62,7 +64,7 @@ def compare(
     tables, recipes = [table, *more], recipes[len(more) :]
     if len(set(recipes)) < max(len(recipes), 2):
         raise typer.BadParameter("Give two or more different recipes, as in: raw.toml auto")
-    check_outputs([*tables, *(holdout or ()), *recipes], [html])
+    check_outputs([*tables, *(holdout or ()), *recipes, *event_inputs(events)], [html])
     stems = [Path(path).stem for path in recipes]
     names = stems if len(set(stems)) == len(stems) else recipes
     entrants = {n: p if p == "auto" else Recipe.load(p) for n, p in zip(names, recipes, strict=True)}
@@ -73,7 +75,7 @@ def compare(
         train, held = _read(tables, holdout, reading)
         result = comparison.compare(
             entrants, train, models, target=target, task=task, holdout=held, folds=folds, repeats=repeats,
-            scoring=scoring, test=test, seed=seed, progress=doing, **roles,
+            scoring=scoring, test=test, seed=seed, progress=doing, events=event_paths(events), **roles,
         )  # fmt: skip
     show(result, repr(result), as_json, html)
 
@@ -91,6 +93,7 @@ def ablate(
     time: Time = None,
     gap: Gap = None,
     weight: Weight = None,
+    events: EventFiles = None,
     scoring: Scoring = None,
     seed: Seed = 0,
     as_json: AsJson = False,
@@ -101,14 +104,15 @@ def ablate(
     from prepline.evaluation import ablation
     from prepline.fitting.recipe import Recipe
 
-    check_outputs([*tables, *(holdout or ()), recipe], [html])
+    check_outputs([*tables, *(holdout or ()), recipe, *event_inputs(events)], [html])
     loaded = Recipe.load(recipe)
     roles = given_roles(groups, time, gap, weight, loaded)
     with progress(f"Reading {tables[0]}") as doing:
         train, held = _read(tables, holdout, reading)
         result = ablation.ablate(
             loaded.replace(target=target or loaded.target), train, models or "lasso", holdout=held,
-            folds=folds, repeats=repeats, scoring=scoring, seed=seed, progress=doing, **roles,
+            folds=folds, repeats=repeats, scoring=scoring, seed=seed, progress=doing,
+            events=event_paths(events), **roles,
         )  # fmt: skip
     show(result, repr(result), as_json, html)
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from prepline.cli.console import progress, say
+from prepline.cli.events import EventFiles, event_inputs, load_bound
 from prepline.cli.options import Tables
 from prepline.cli.outputs import check_outputs
 from prepline.cli.reading import reads_tables, with_layouts
@@ -22,19 +23,19 @@ def report(
     output: Annotated[str, typer.Option("--output", "-o", help="The page to write.")] = "report.html",
     target: Annotated[str | None, typer.Option(help="The column to predict, if no .prep file says.")] = None,
     dictionary: Annotated[str | None, typer.Option(help="Also save the data dictionary, as CSV.")] = None,
+    events: EventFiles = None,
     reading: Any = None,
 ) -> None:
     """Write one self-contained page on a table, and on what a preprocessor does to it."""
-    from prepline.preprocessor import load
     from prepline.report.page import write_report
     from prepline.tables.files import read_table
 
-    check_outputs([*tables, prep], [output], [dictionary])
+    check_outputs([*tables, prep, *event_inputs(events)], [output], [dictionary])
     if dictionary and not prep:
         raise PreplineError(
             "A data dictionary lists a preprocessor's features. Give a preprocessor with --prep."
         )
-    loaded = load(prep) if prep else None
+    loaded = load_bound(prep, events) if prep else None
     reading = with_layouts(reading, loaded) if loaded else reading
     with progress(f"Reading {tables[0]}") as doing:
         frame = read_table(tables, reading, kinds=loaded.applier.kinds if loaded else None, type_all=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -51,6 +51,7 @@ def ablate(
     time: str | None = None,
     gap: str | float | dt.timedelta | None = None,
     weights: str | None = None,
+    events: Mapping[str, Any] | None = None,
     scoring: Any = None,
     seed: int = 0,
     progress: Callable[[str], object] | None = None,
@@ -82,7 +83,7 @@ def ablate(
         trial = Trial(
             {_WHOLE: recipe, **without}, table, model,
             holdout=holdout, folds=folds, repeats=repeats, cv=cv, scoring=scoring, seed=seed,
-            roles={"groups": groups, "time": time, "gap": gap, "weights": weights},
+            roles={"groups": groups, "time": time, "gap": gap, "weights": weights}, events=events,
         )  # fmt: skip
         scores = Scores(trial, optional=without, progress=progress)
     except PreplineError as error:

@@ -136,6 +136,7 @@ def compare(
     time: str | None = None,
     gap: str | float | dt.timedelta | None = None,
     weights: str | None = None,
+    events: Mapping[str, Any] | None = None,
     scoring: Any = None,
     test: Test = "paired",
     seed: int = 0,
@@ -162,6 +163,7 @@ def compare(
         time: The column by which each fold trains on earlier rows and is scored on later ones.
         gap: How long after its time a row's target is known, such as "30d".
         weights: The column of weights, for the recipes, the models and the scores.
+        events: The event tables, as for `Recipe.fit`. Every fold has all of them, and a row sees only its past.
         scoring: A scikit-learn scorer or its name, or a list or mapping of those, in place of the metrics.
         test: "paired", or the unpaired "student" or "rank-sum", whose p-values are not reliable.
         seed: For the folds, and for models that have no seed of their own.
@@ -180,7 +182,7 @@ def compare(
         trial = Trial(
             named, table, models, target=target, task=task, holdout=holdout, folds=folds, repeats=repeats,
             cv=cv, scoring=scoring, seed=seed,
-            roles={"groups": groups, "time": time, "gap": gap, "weights": weights},
+            roles={"groups": groups, "time": time, "gap": gap, "weights": weights}, events=events,
         )  # fmt: skip
         scores = Scores(trial, test, progress=progress)
     except PreplineError as error:

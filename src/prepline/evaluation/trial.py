@@ -20,6 +20,7 @@ from prepline.fitting.folds import row_weights, with_groups
 from prepline.fitting.recipe import Recipe
 from prepline.fitting.roles import Roles
 from prepline.steps.base import Step
+from prepline.steps.history.events import Events, completed
 from prepline.steps.target import MAX_CLASSES, Task
 from prepline.tables.frame import Frame, as_frame, take_rows
 from prepline.tables.measurements import labels
@@ -35,6 +36,7 @@ class Trial:
         classes: The target's classes; None for regression.
         class_values: Those classes as the table holds them.
         roles: Those that were given, or else that the recipes have. Every recipe gets them.
+        events: The event tables that were given, or that a recipe has.
         scorers: scikit-learn's scorers by name, which take the place of the built-in metrics.
     """
 
@@ -56,6 +58,7 @@ class Trial:
         roles: Mapping[str, Any],
         scoring: Any,
         seed: int,
+        events: Mapping[str, Any] | None = None,
     ) -> None:
         if not hasattr(seed, "__index__") or seed < 0:
             raise PreplineError(f"seed must be a whole number from 0 up, not {quote(seed)}.")
@@ -65,6 +68,9 @@ class Trial:
                     f'{quote(name)} must be a Recipe, "auto", or a function that gives a Recipe for a table.'
                 )
         self.entrants, self.seed, self.table = entrants, seed, as_frame(table)
+        recipes = [entrant for entrant in entrants.values() if isinstance(entrant, Recipe)]
+        declared = {name: own for recipe in recipes for name, own in (recipe.events or {}).items()}
+        self._given_events, self.events = events or {}, completed(declared, events or {})
         self.scorers = {} if scoring is None else named_scorers(scoring)
         if not self.table.height:
             raise PreplineError("the table has no rows.")
@@ -170,5 +176,9 @@ class Trial:
             raise PreplineError(
                 f"{quote(name)} predicts {quote(recipe.target)}, not {quote(self.target)}. Give all one target."
             )
+        own = recipe.events or {}
+        recipe = recipe.with_events(
+            {n: t for n, t in self._given_events.items() if n in own or isinstance(t, Events)}
+        )
         roles = replace(self.roles, ids=()).given()
         return recipe.replace(target=self.target, task=self.task or recipe.task, **roles)
