@@ -30,6 +30,7 @@ from prepline.program.kinds import FLOATS
 from prepline.runtime.contract.values import reader
 
 ROW = "row number"
+NO_EVENTS = {}
 DATABASES = ["duckdb", "sqlite", "postgres", "spark"]
 
 
@@ -40,7 +41,7 @@ def quoted(name):
 class Database:
     """Gives, for each row of a frame, its features and its reason."""
 
-    def run(self, program, frame, events={}):
+    def run(self, program, frame, events=NO_EVENTS):
         with warnings.catch_warnings(action="ignore", category=pp.PreplineWarning):
             query = to_sql(dataclasses.replace(program, ids=(ROW,)), "new rows", self.name)
         rows = sorted(self.select(query, frame.with_columns(pl.int_range(pl.len()).alias(ROW)), events))
@@ -54,7 +55,7 @@ class DuckDB(Database):
     def __init__(self):
         self.connection = duckdb.connect(config={"threads": 1})
 
-    def select(self, query, frame, events={}):
+    def select(self, query, frame, events=NO_EVENTS):
         for name, table in {"new rows": frame, **events}.items():
             self.connection.register(name, table.to_arrow())
         return self.connection.execute(query).fetchall()
@@ -63,7 +64,7 @@ class DuckDB(Database):
 class SQLite(Database):
     name = "sqlite"
 
-    def select(self, query, frame, events={}):
+    def select(self, query, frame, events=NO_EVENTS):
         connection = sqlite3.connect(":memory:")
         for name, table in {"new rows": frame, **events}.items():
             connection.execute(f"CREATE TABLE {quoted(name)} ({', '.join(map(quoted, table.columns))})")
@@ -83,7 +84,7 @@ class Postgres(Database):
     def __init__(self, connection):
         self.connection = connection
 
-    def select(self, query, frame, events={}):
+    def select(self, query, frame, events=NO_EVENTS):
         with self.connection.transaction(force_rollback=True), self.connection.cursor() as cursor:
             for name, table in {"new rows": frame, **events}.items():
                 self.create(cursor, quoted(name), table)
@@ -118,7 +119,7 @@ class Spark(Database):
         self.session.conf.set("spark.sql.codegen.wholeStage", "false")
         self.session.conf.set("spark.sql.codegen.factoryMode", "NO_CODEGEN")
 
-    def select(self, query, frame, events={}):
+    def select(self, query, frame, events=NO_EVENTS):
         for name, table in {"new rows": frame, **events}.items():
             arrow = table.to_arrow(compat_level=pl.CompatLevel.oldest())
             self.session.createDataFrame(arrow).createOrReplaceTempView(f"`{name}`")
@@ -128,7 +129,7 @@ class Spark(Database):
 class Onnx:
     name = "onnx"
 
-    def run(self, program, frame, events={}):
+    def run(self, program, frame, events=NO_EVENTS):
         model = to_onnx(program)
         onnx.checker.check_model(model, full_check=True)
         about = {entry.key: json.loads(entry.value) for entry in model.metadata_props}
@@ -192,7 +193,7 @@ def engine(request):
     return {"duckdb": DuckDB, "sqlite": SQLite, "onnx": Onnx}[request.param]()
 
 
-def assert_faithful(engine, prep, frame, tolerance=1e-9, may_decline=lambda row: False, events={}):
+def assert_faithful(engine, prep, frame, tolerance=1e-9, may_decline=lambda row: False, events=NO_EVENTS):
     """The engine gives Python's features for each row of the frame, and rejects the same rows for the same reason.
 
     A row that `may_decline` may instead be rejected as one that only Python can handle.
