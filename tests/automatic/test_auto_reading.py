@@ -102,6 +102,11 @@ def test_strays_that_can_be_read_are():
     assert cleaned([*map(str, WHOLE), "007"])["c"].to_list() == [*WHOLE, 7]
 
 
+def test_a_unit_or_a_plus_that_many_rows_have_is_read():
+    assert cleaned([f"{n} kg" if n < 40 else str(n) for n in WHOLE])["c"].to_list() == WHOLE
+    assert cleaned([f"{n * 100:,}+" for n in WHOLE])["c"].to_list() == [n * 100 for n in WHOLE]
+
+
 def test_a_word_among_a_few_whole_numbers_is_a_stray():
     with pytest.warns(pp.PreplineWarning, match='"three"'):
         found = cleaned([*(str(n % 5) for n in WHOLE), "three"])["c"].to_list()
@@ -173,7 +178,15 @@ TAGS = [rng.choice(["red", "dark green", "blue", "old", "new"], n % 4, replace=F
 
 @pytest.mark.parametrize(
     "write",
-    [list, repr, json.dumps, lambda tags: repr(tuple(tags)), lambda tags: "{" + ",".join(tags) + "}"]
+    [
+        list,
+        set,
+        repr,
+        json.dumps,
+        lambda tags: str(np.array(tags)),
+        lambda tags: repr(tuple(tags)),
+        lambda tags: "{" + ",".join(tags) + "}",
+    ]
     + [mark.join for mark in (", ", "|", "; ", " / ", "\n", " + ")],
 )
 def test_lists_are_seen_however_they_are_written(write):
@@ -182,6 +195,12 @@ def test_lists_are_seen_however_they_are_written(write):
         [2, 1, 1, 0],
         [1, 0, 0, 1],
     ]
+
+
+def test_an_item_with_an_apostrophe_is_one_item():
+    column = [repr([tag.replace("old", "men's") for tag in tags]) for tags in TAGS]
+    found = features(column, [repr(["men's", "red"]), repr(["red", "men's"])]).filter(regex="men|red")
+    assert found.to_numpy().tolist() == [[1, 1], [1, 1]]
 
 
 def test_empty_brackets_hold_no_items():

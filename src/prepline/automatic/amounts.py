@@ -82,12 +82,22 @@ def as_numbers(cells: Cells) -> list[Step]:
         steps.append(ConvertUnits(name, to=units[0], why=f"{why} Their units differ.", **options))
     if units[0] not in (DURATION, TWO_PARTS, TIME_OF_DAY):
         steps.append(ParseNumber(name, unit=units[0], why=why, **options))
+    if len(units) == 2 and not units[0] and len(units[1]) > 1 and seen.units[units[1]] > FEW * seen.units[""]:
+        steps.append(ParseNumber(name, unit=units[1], why=f"{why} Many leave the unit out.", **options))
     words = [text for text in cells.some if split(text) is None]
     if len(cells.some) - len(words) >= 10:
         # A word or two may stand in many rows, as "Varies" does among sizes.
         return cells.best_reader(steps, 0.3 if 0 < len(words) <= 3 and len(units) <= 3 else FEW)
     is_scale = bool(words) and (len(cells.some) - len(words) < 3 or scale_order(list(cells.counts)))
     return [] if is_scale else cells.best_reader(steps, FEW / 2)
+
+
+def as_lower_bounds(cells: Cells) -> list[Step]:
+    """The steps for counts such as "1,200+", where there are too many of them to be a scale."""
+    if len(cells.counts) <= 30 or sum(text.endswith("+") for text in cells.some) < FEW * len(cells.some):
+        return []
+    why = "A count with a plus is taken at its lower bound."
+    return cells.after(Extract(cells.name, pattern=r"^(.*?)\+?$", unreadable="missing", why=why), as_numbers)
 
 
 def as_plain_numbers(cells: Cells) -> list[Step]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 
 import polars as pl
 
@@ -11,6 +12,7 @@ from prepline.automatic.draft import View
 from prepline.errors import PreplineError, PreplineWarning, listed, quote
 from prepline.fitting.recipe import Recipe
 from prepline.steps.base import Step
+from prepline.steps.cleaning.patterns import Extract
 
 _SURVEYED = 600
 # Up to this share of the rows may be written otherwise than the rest, and are then taken as missing.
@@ -42,6 +44,15 @@ class Cells:
             return None
         read = set(view.positions.tolist())
         return [text for at, text in enumerate(texts) if at not in read]
+
+    def after(self, step: Extract, reader: Callable[[Cells], list[Step]]) -> list[Step]:
+        """A step that takes one part of each text, and the steps that a reader finds for the parts, if any."""
+        parts = View(Recipe([step]), pl.DataFrame({self.name: list(self.counts)}))[self.name]
+        counts = Counter[str]()
+        for (text, count), part in zip(self.counts.items(), parts, strict=True):
+            counts[part or text] += count
+        steps = reader(Cells(self.name, counts))
+        return steps and [step, *steps]
 
     def best_reader(self, steps: Sequence[Step], most: float = FEW) -> list[Step]:
         """The step that reads the most rows, unless it leaves more than this share, which it makes missing."""

@@ -54,14 +54,10 @@ def as_dates(cells: Cells) -> list[Step]:
 
 def as_local_times(cells: Cells) -> list[Step]:
     """The steps for times whose zone letters name no one offset, as IST does. They are read as the clock showed."""
-    if not any(re.match(_LETTERS, text) for text in list(cells.some)[:20] if len(text) < 80):
+    if sum(len(text) < 80 and bool(re.match(_LETTERS, text)) for text in cells.some) < len(cells.some) / 2:
         return []
-    counts = Counter[str]()
-    for text, count in cells.counts.items():
-        counts[found[1] if len(text) < 80 and (found := re.match(_LETTERS, text)) else text] += count
     why = "The zone letters do not settle an offset, so the times are read as local ones."
-    steps = as_dates(Cells(cells.name, counts))
-    return steps and [Extract(cells.name, pattern=_LETTERS, unreadable="missing", why=why), *steps]
+    return cells.after(Extract(cells.name, pattern=_LETTERS, unreadable="missing", why=why), as_dates)
 
 
 def _place_of_day(text: str) -> int:

@@ -13,6 +13,7 @@ import polars as pl
 from prepline.algorithms.values import PLAIN_NUMBER
 from prepline.automatic.cells import FEW, Cells
 from prepline.automatic.draft import Draft, View
+from prepline.automatic.scales import scale_order
 from prepline.errors import PreplineWarning, quote
 from prepline.program import LIST
 from prepline.program.primitives.patterns import MAX_PARTS
@@ -21,14 +22,15 @@ from prepline.steps.categories.lists import MAX_POSITIONS, Unpack
 from prepline.steps.cleaning.casting import Cast
 from prepline.steps.cleaning.patterns import Extract
 
-# What lies between a pair of brackets, without the quotes at its ends.
-_INSIDE = r"""(?s)^\s*[A-Za-z]*\s?[\[({]\s*['"]?(.*?)['"]?,?\s*[\])}]\s*$"""
+# What lies between a pair of brackets. The gaps are for the quotes at its ends.
+_INSIDE = r"(?s)^\s*[A-Za-z]*[\[({{]\s*{0}(.*?){0},?\s*[\])}}]\s*$"
+_BRACKETED = re.compile(r"(?s)\s*(?:\[.*\]|\{[^:]*\}|[A-Za-z]*\(.*\))\s*")
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _OPEN, _BETWEEN, _CLOSE = r"^\s*(?:[A-Za-z]*\s?[\[({])?\s*", r"[\s,;|]+", r"\s*[\])}]?\s*$"
 _VECTOR = re.compile(f"{_OPEN}({_NUMBER}(?:{_BETWEEN}{_NUMBER})+){_CLOSE}")
 # A run of signs that is no part of a word, with the quotes around it.
-_MARK = re.compile(r"""['"]\s*,\s*['"]|[^\w\s.'"’()\[\]-]+|\n""")
-BRACKETS = "Lists inside brackets."
+_MARK = re.compile(r"""['"]\s*,\s*['"]|' '|[^\w\s.'"’()\[\]-]+|\n""")
+BRACKETS = "Lists inside brackets. A cell without them holds no items."
 _NUMBERS = "A vector or a pair of coordinates: each place is a number."
 
 
@@ -40,6 +42,8 @@ def as_vectors(cells: Cells) -> list[Step]:
     vectors = [re.split(_BETWEEN, text) for text in found]
     if not (size := _vector_size(vectors, min(100, len(cells.some)))):
         return []
+    if scale_order(list(cells.counts)):
+        return []  # Intervals, such as [0, 10).
     if found[0] in cells.some and not any("." in text for text in found):
         return []  # Bare groups of digits are as likely a telephone number, or a list of ids.
     name = cells.name
@@ -56,12 +60,14 @@ def as_vectors(cells: Cells) -> list[Step]:
 
 def as_bare_lists(cells: Cells) -> list[Step]:
     """The step that takes the brackets off lists that were written as Python, JSON or SQL writes them."""
-    bracketed = [text for text in cells.some if re.match(r"(?s)\s*(?:\[.*\]|\{[^:]*\}|\(.*\))\s*$", text)]
-    if len(bracketed) < (1 - FEW) * len(cells.some) or not any("," in text for text in bracketed):
+    bracketed = [text for text in cells.some if _BRACKETED.fullmatch(text)]
+    several = any("," in text or "' '" in text for text in bracketed)
+    if len(bracketed) < (1 - FEW) * len(cells.some) or not several or scale_order(list(cells.counts)):
         return []
-    if all(re.fullmatch(rf"\W*{_NUMBER}, ?{_NUMBER}[\])]", text) for text in bracketed):
-        return []  # Intervals, such as [0, 10).
-    return [Extract(cells.name, pattern=_INSIDE, unreadable="missing", why=BRACKETS)]
+    # Python changes the quotes of an item with an apostrophe. Then no one separator holds them, so they stay on.
+    mixed = any(re.search(r"""', "|", '""", text) for text in cells.counts)
+    pattern = _INSIDE.format("" if mixed else """['"]?""")
+    return [Extract(cells.name, pattern=pattern, unreadable="missing", why=BRACKETS)]
 
 
 def unpack_vectors(draft: Draft, view: View) -> bool:
@@ -107,7 +113,9 @@ def separator(texts: list[str], bracketed: bool) -> str | None:
     seen = Counter(mark for text in texts for mark in set(_MARK.findall(text[:1000])))
     marks = sorted(seen, key=lambda mark: (-seen[mark], mark))[:4]
     if bracketed:
-        return next((mark for mark in marks if "," in mark), ",")
+        # Items that kept their quotes are split at the bare comma.
+        quoted = all(text[0] in "'\"" for text in texts)
+        return "," if quoted else next((mark for mark in marks if "," in mark or mark == "' '"), ",")
     for mark in sorted(marks, key=lambda mark: mark == ","):  # An item may hold a comma of its own.
         cells = [[item.strip() for item in text.split(mark)] for text in texts]
         items = Counter(item for cell in cells for item in cell)

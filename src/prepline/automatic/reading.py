@@ -63,7 +63,10 @@ def read_text(
     if not steps and not amounts.are_codes(cells, bool(blanks)):
         if blanks and amounts.is_plain(cells):
             return _marks(name, blanks)
-        steps, held = amounts.as_numbers(cells) or amounts.as_calendar_spans(cells), "numbers"
+        held = "numbers"
+        steps = (
+            amounts.as_lower_bounds(cells) or amounts.as_numbers(cells) or amounts.as_calendar_spans(cells)
+        )
         if steps and not engines.run(steps, sample):
             steps = amounts.as_plain_numbers(cells) or steps
     if not steps and not is_target:
