@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prepline.errors import PreplineError
-from prepline.evaluation.estimators import fit_params, goes_sparse, names_for, trained, with_names
+from prepline.evaluation.estimators import columns_for, fit_params, goes_sparse, trained, with_names
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.fit import Fit
 from prepline.fitting.folds import make_folds, row_weights, with_groups
@@ -120,7 +120,7 @@ def _predicted(
     """One fold's preprocessor, and its model's probabilities for the held-out rows that pass, with those rows."""
     fit = Fit(recipe, table.take(train))
     prep, adjusted, sparse = Preprocessor(fit.program), Adjusted(fit), goes_sparse(fit.program, model)
-    names = names_for(model, prep.features) if named else None
+    names = columns_for(model, fit.program, named)
     own_params = fit_params(table, recipe.roles, train[adjusted.positions], params)
     own = trained(model, with_names(adjusted.matrix(sparse=sparse), names), adjusted.target(), own_params)
     if not np.array_equal(own.classes_, model.classes_):

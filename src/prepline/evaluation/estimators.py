@@ -14,6 +14,8 @@ from prepline.errors import PreplineError
 from prepline.fitting.folds import group_codes, make_folds, row_weights, with_groups
 from prepline.fitting.roles import Roles
 from prepline.program import Program
+from prepline.program.primitives.categories import levels_of
+from prepline.tables.assembly import from_codes, pandas_categories
 from prepline.tables.frame import Frame
 
 # Wider than this, features with sparse blocks go to a model as a sparse matrix if it takes one.
@@ -21,12 +23,16 @@ _WIDE = 2000
 _TUNING_FOLDS = 3
 # The characters that each library refuses in a feature's name. LightGBM reads a space as an underscore.
 _REFUSED = {"lightgbm": r'[\[\]{}":,\s]', "xgboost": r"[\[\]<]"}
+# The name of each feature as a model is given it, with its levels if it goes as a category.
+Columns = dict[str, tuple[str, ...] | None]
 
 
 def goes_sparse(program: Program, model: Any) -> bool:
     """Whether this model should be given the program's features as a sparse matrix."""
     from sklearn.utils import get_tags
 
+    if _splits_categories(model) and native_levels(program):
+        return False
     wide = program.width > _WIDE and (
         "sparse" in program.facts or any(c.expr.sparse for c in program.features)
     )
@@ -35,8 +41,7 @@ def goes_sparse(program: Program, model: Any) -> bool:
 
 def names_for(model: Any, features: Sequence[str]) -> list[str]:
     """The features' names, with an underscore for each character that the model's library refuses."""
-    parts = [model, *model.get_params().values()]
-    libraries = {cls.__module__.partition(".")[0] for part in parts for cls in type(part).__mro__}
+    libraries = _libraries(model, *model.get_params().values())
     refused = "|".join(pattern for library, pattern in _REFUSED.items() if library in libraries)
     names, taken = list(features), set(features)
     for place, name in enumerate(features if refused else ()):
@@ -48,15 +53,70 @@ def names_for(model: Any, features: Sequence[str]) -> list[str]:
     return names
 
 
-def with_names(matrix: Any, names: Sequence[str] | None) -> Any:
-    """A dense matrix as a table with these column names. More models take pandas than Polars."""
-    if names is None or not isinstance(matrix, np.ndarray):
+def columns_for(model: Any, program: Program, named: bool = True) -> Columns | None:
+    """The table that a model should be given; None for a bare matrix, if it need not be `named`."""
+    levels = native_levels(program) if _splits_categories(model) else {}
+    if not (named or levels):
+        return None
+    names = names_for(model, program.names)
+    return {new: levels.get(old) for old, new in zip(program.names, names, strict=True)}
+
+
+def native_levels(program: Program) -> dict[str, tuple[str, ...]]:
+    """The levels of each feature that is a native category."""
+    return {column.name: levels for column in program.features if (levels := levels_of(column.expr))}
+
+
+def _libraries(*parts: Any) -> set[str]:
+    return {cls.__module__.partition(".")[0] for part in parts for cls in type(part).__mro__}
+
+
+def _is_search(model: Any) -> bool:
+    return hasattr(model, "refit") and hasattr(model, "estimator")
+
+
+def _splits_categories(model: Any) -> bool:
+    """Whether a model, or the one that it tunes, takes categorical columns. Any other gets their codes."""
+    if _is_search(model):
+        return _splits_categories(model.estimator)
+    return hasattr(model, "categorical_features") or bool(
+        _libraries(model) & {"lightgbm", "xgboost", "catboost"}
+    )
+
+
+def _expect_categories(model: Any, features: Any) -> None:
+    """Tell a model of a table's categorical columns, if its library does not go by their type alone."""
+    if _is_search(model):
+        return _expect_categories(model.estimator, features)
+    libraries = _libraries(model) & {"xgboost", "catboost"}
+    types = (
+        zip(features.columns, features.dtypes, strict=True)
+        if libraries and hasattr(features, "dtypes")
+        else ()
+    )
+    if names := tuple(name for name, kind in types if isinstance(kind, pl.Enum) or str(kind) == "category"):
+        model.set_params(
+            **({"enable_categorical": True} if "xgboost" in libraries else {"cat_features": names})
+        )
+
+
+def with_names(matrix: Any, columns: Columns | None) -> Any:
+    """A dense matrix as a table with these columns. More models take pandas than Polars."""
+    if columns is None or not isinstance(matrix, np.ndarray):
         return matrix
+    categories = [
+        from_codes(pl.Series(matrix[:, at]), levels).alias(name)
+        for at, (name, levels) in enumerate(columns.items())
+        if levels
+    ]
     if find_spec("pandas") is None:
-        return pl.DataFrame(matrix, list(names), orient="row")
+        return pl.DataFrame(matrix, list(columns), orient="row").with_columns(categories)
     import pandas
 
-    return pandas.DataFrame(matrix, columns=names, copy=False)
+    table = pandas.DataFrame(matrix, columns=list(columns), copy=False)
+    for series in categories:
+        table[series.name] = pandas_categories(pandas, series)
+    return table
 
 
 def fit_params(table: Frame, roles: Roles, rows: np.ndarray, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -142,8 +202,9 @@ def trained(model: Any, features: Any, target: np.ndarray, params: Mapping[str, 
                 f"{type(last).__name__} takes no sample_weight. Leave the weights out, or use another model."
             )
         params |= dict.fromkeys([name] if routed and keys else keys, value)
+    _expect_categories(model := clone(model), features)
     with config_context(enable_metadata_routing=routed):
-        return clone(model).fit(features, in_seconds(target), **params)
+        return model.fit(features, in_seconds(target), **params)
 
 
 def _requests(model: Any, name: str) -> bool:
@@ -167,7 +228,7 @@ def _keys(model: Any, name: str) -> list[str]:
         return [key for own in keys for key in own] if keys[-1] or name == "groups" else []
     if has_fit_parameter(model, name):
         return [name]
-    if not (hasattr(model, "refit") and hasattr(model, "estimator")):
+    if not _is_search(model):
         return []
     # A search gives groups to its splitter, and all else to the model that it tunes.
     return [name] * _requests(model, name) if name == "groups" else _keys(model.estimator, name)

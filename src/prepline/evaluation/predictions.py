@@ -9,10 +9,10 @@ import numpy as np
 from prepline.errors import PreplineError
 from prepline.evaluation.calibration import calibrate, corrected
 from prepline.evaluation.estimators import (
+    columns_for,
     fit_params,
     goes_sparse,
     in_seconds,
-    names_for,
     trained,
     tuned_on_folds,
     with_names,
@@ -65,7 +65,7 @@ class FoldFit:
         if sparse not in self._matrices:
             held = prep.applier.matrix(self._batch, "float64", sparse, "drop")[0]
             self._matrices[sparse] = self._adjusted.matrix(sparse=sparse), held
-        names = names_for(model, prep.features)
+        names = columns_for(model, prep.program)
         # A model may work in place, and the next one needs the matrices as they were.
         train, test = (with_names(matrix.copy(), names) for matrix in self._matrices[sparse])
         if built_in:

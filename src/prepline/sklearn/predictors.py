@@ -18,10 +18,10 @@ from prepline.automatic import auto
 from prepline.automatic.target import Loss
 from prepline.evaluation.calibration import calibrate, corrected
 from prepline.evaluation.estimators import (
+    columns_for,
     fit_params,
     goes_sparse,
     in_seconds,
-    names_for,
     trained,
     tuned_on_folds,
     tuned_on_weights,
@@ -126,7 +126,7 @@ class _WithModel(WithRecipe):
         target = adjusted.target()
         if self._task == "classification":
             check_classification_targets(target)
-        self._model_names = None if self._names is None else names_for(model, self.preprocessor_.features)
+        self._model_names = columns_for(model, fit.program, named=self._names is not None)
         features = with_names(adjusted.matrix(sparse=self.sparse_), self._model_names)
         own = fit_params(_frame(fit), self.recipe_.roles, adjusted.positions, params)
         if self.model is None:

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from prepline.automatic import auto
 from prepline.automatic.draft import View
 from prepline.errors import PreplineError, counted
+from prepline.evaluation.estimators import native_levels, with_names
 from prepline.fitting.adjusted import Adjusted
 from prepline.fitting.recipe import Recipe
 from prepline.fitting.roles import Roles
@@ -75,12 +76,20 @@ class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
                 f"This recipe {'transforms the target' if adjusted.same_rows else change}, which a transformer "
                 "cannot pass on. Use RecipeClassifier or RecipeRegressor."
             )
-        return adjusted.matrix(sparse=self.sparse or issparse(X))
+        return self._with_categories(adjusted.matrix(sparse=self.sparse or issparse(X)), X)
 
     def transform(self, X: Any) -> Any:
         """The features. A rejected row raises `Rejected`."""
         check_is_fitted(self, "preprocessor_")
-        return self.preprocessor_.apply_matrix(self._table(X, reset=False), sparse=self.sparse or issparse(X))
+        table, sparse = self._table(X, reset=False), self.sparse or issparse(X)
+        return self._with_categories(self.preprocessor_.apply_matrix(table, sparse=sparse), X)
+
+    def _with_categories(self, matrix: Any, X: Any) -> Any:
+        """A table in place of a dense matrix if there are native categories, which a matrix would give as numbers."""
+        if not (levels := native_levels(self.preprocessor_.program)):
+            return matrix
+        table = with_names(matrix, {name: levels.get(name) for name in self.preprocessor_.features})
+        return table.set_axis(X.index) if hasattr(X, "iloc") and hasattr(table, "iloc") else table
 
     def inverse_transform(self, X: Any) -> Any:
         """The inputs that can be recovered. An array gives an array, if the inputs had no names."""

@@ -9,6 +9,7 @@ from prepline.errors import PreplineError, near_miss, quote
 from prepline.program import Column, Expr, ops
 from prepline.program.graph import assign_step
 from prepline.program.lanes import Lanes
+from prepline.program.primitives.categories import levels_of
 from prepline.program.program import split_columns
 from prepline.steps.selectors import Selector
 
@@ -130,13 +131,13 @@ class Layout:
             if any(picked := picks(block)) and not (blocks and all(picked)):
                 self._open(block)
         if not by_name:
-            kinds = {c.expr.kind for c in self._columns.values()}
+            kinds = set(map(_kind, self._columns.values()))
             kinds = {kind for kind in kinds if columns.picks((), kind)}
-            return [name for name, column in self._columns.items() if column.expr.kind in kinds]
+            return [name for name, column in self._columns.items() if _kind(column) in kinds]
         return [
             name
             for name, column in self._columns.items()
-            if columns.picks((self._first(column), self._family.get(name, name)), column.expr.kind)
+            if columns.picks((self._first(column), self._family.get(name, name)), _kind(column))
         ]
 
     def _first(self, column: Column) -> str:
@@ -258,6 +259,11 @@ class _Names:
     def _in_block(self, name: str) -> bool:
         stem, number = _split(name)
         return number < self._numbered.get(stem, 0)
+
+
+def _kind(column: Column) -> str:
+    """The kind by which selectors know a column. A native category is finished, so that none picks it by kind."""
+    return "native" if levels_of(column.expr) else column.expr.kind
 
 
 def _split(name: str) -> tuple[str, float]:

@@ -27,6 +27,7 @@ class Run(NamedTuple):
         nullable: Whether the array may hold NaN.
         flags: Whether it holds only 0, 1 and missing.
         present: For each row of the array, a bit for each value that is not NaN; None if they are not known.
+        declared: The categories of training's type, if the series is such a column that no step changed.
     """
 
     names: tuple[str, ...]
@@ -34,6 +35,7 @@ class Run(NamedTuple):
     nullable: bool = False
     flags: bool = False
     present: np.ndarray | None = None
+    declared: tuple[str, ...] = ()
 
     def take(self, choice: RowChoice) -> Run:
         """Only these rows."""
@@ -49,6 +51,21 @@ class Run(NamedTuple):
         data = self.data.astype(np.float64, copy=False)
         data[:, rows] = np.nan
         return self._replace(data=data, nullable=True, present=None)
+
+
+def from_codes(codes: pl.Series, levels: Sequence[str]) -> pl.Series:
+    """An Enum of these levels, from their places."""
+    return pl.Series(levels, dtype=pl.Enum(levels)).gather(
+        codes.cast(pl.Int64, strict=False), null_on_oob=True
+    )
+
+
+def pandas_categories(pandas: Any, series: pl.Series) -> Any:
+    """An Enum as an unordered pandas column with the same levels."""
+    codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    assert isinstance(series.dtype, pl.Enum)
+    levels = series.dtype.categories.to_list()
+    return pandas.Series(pandas.Categorical.from_codes(codes, levels), name=series.name)
 
 
 def assemble(
@@ -122,7 +139,11 @@ def _polars_run(run: Run) -> list[pl.Series]:
 
 def _pandas_run(pandas: Any, run: Run) -> Any:
     if isinstance(run.data, pl.Series):
-        return to_pandas(run.data.alias(run.names[0]))
+        series = run.data.alias(run.names[0])
+        if run.declared and series.dtype == pl.String:
+            levels = dict.fromkeys([*run.declared, *series.unique().drop_nulls().sort()])
+            series = series.cast(pl.Enum(list(levels)))
+        return pandas_categories(pandas, series) if series.dtype == pl.Enum else to_pandas(series)
     return pandas.DataFrame(run.data.T, columns=_labels(pandas, run.names).view(), copy=False)
 
 

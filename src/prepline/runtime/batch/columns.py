@@ -14,11 +14,12 @@ from prepline.algorithms.native import kernel
 from prepline.program import BOOLEAN, DATE, NUMBER, Column, Expr
 from prepline.program.graph import zone_of
 from prepline.program.kinds import FLOATS
+from prepline.program.primitives.categories import levels_of
 from prepline.runtime.batch.chunk import Target
 from prepline.runtime.batch.inputs import Batch
 from prepline.runtime.batch.memory import allocate
 from prepline.runtime.batch.plan import BLOCK, Plan
-from prepline.tables.assembly import Run
+from prepline.tables.assembly import Run, from_codes
 from prepline.tables.frame import is_instance
 from prepline.threads import run_all
 
@@ -119,7 +120,11 @@ class _Layout:
         runs = []
         for source, nullable, are_flags, names, exprs, lanes in self._parts:
             if source == _MADE:
-                runs += [Run((name,), series) for name, series in zip(names, made[lanes], strict=True)]
+                declared = [x.attrs["field"].order if x.op == "input" else () for x in exprs]
+                runs += [
+                    Run((name,), series, declared=levels)
+                    for name, series, levels in zip(names, made[lanes], declared, strict=True)
+                ]
             elif source == _SHARED:
                 given = [batch.frame.column(x.attrs["field"].name) for x in exprs]
                 runs += [Run((name,), series) for name, series in zip(names, given, strict=True)]
@@ -131,7 +136,7 @@ class _Layout:
 
 def _form(expr: Expr, shared: frozenset[Expr]) -> tuple[int, bool, bool]:
     """Where a feature comes from, whether it may be missing, and whether it is an indicator."""
-    if expr.kind not in FLOATS or expr.kind == DATE:
+    if expr.kind not in FLOATS or expr.kind == DATE or levels_of(expr):
         return _MADE, True, False
     if expr.kind == BOOLEAN:
         return _NUMBERS if expr.nullable else _FLAGS, expr.nullable, True
@@ -139,7 +144,9 @@ def _form(expr: Expr, shared: frozenset[Expr]) -> tuple[int, bool, bool]:
 
 
 def _series(expr: Expr, value: Any) -> pl.Series:
-    if expr.kind != DATE:
+    if expr.kind not in FLOATS:
         return as_series(value.levels, expr.kind)[value.codes]
     counts = pl.Series(value.expand() if isinstance(value, Coded) else value).cast(pl.Int64, strict=False)
+    if levels := levels_of(expr):
+        return from_codes(counts, levels)
     return counts.cast(pl.Datetime("us", zone_of(expr)))
