@@ -10,8 +10,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import polars as pl
-from skl2onnx import to_onnx
-from sklearn.linear_model import Ridge
+from sklearn.ensemble import RandomForestRegressor
 
 import prepline as pp
 
@@ -25,21 +24,13 @@ steps = [
     pp.Standardize(),
     pp.OneHot(min_count=10),
 ]
-prep, adjusted = pp.Recipe(steps, target="SalePrice", ids=["Id"]).fit_adjust(train)
+recipe = pp.Recipe(steps, target="SalePrice", ids=["Id"], target_steps=[pp.Log()])
+prep, adjusted = recipe.fit_adjust(train)
 features = adjusted.select(prep.features).to_numpy().astype(np.float64)
-model = Ridge(alpha=10).fit(features, adjusted["SalePrice"])
+model = RandomForestRegressor(20, min_samples_leaf=5, random_state=0).fit(features, adjusted["SalePrice"])
 
-# Two models can be merged only if they declare the same versions, so the second takes those of the first.
-front = prep.to_onnx()
-versions = {opset.domain: opset.version for opset in front.opset_import}
-back = to_onnx(model, features[:1], target_opset=versions)
-back.ir_version = front.ir_version
-del back.opset_import[:]
-back.opset_import.extend(front.opset_import)
-joined = onnx.compose.merge_models(
-    front, back, io_map=[("features", "X")], outputs=["model/variable", "rejected"], prefix2="model/"
-)
-onnx.save(joined, "ames.onnx")
+# The model predicts the log of the price, and the file undoes that.
+onnx.save(prep.with_model(model).to_onnx(), "ames.onnx")
 
 # From here on, a service needs only the file and ONNX Runtime.
 session = onnxruntime.InferenceSession("ames.onnx")
@@ -49,9 +40,9 @@ columns = {
     else new[given.name].cast(pl.Float64).to_numpy()
     for given in session.get_inputs()
 }
-prices, rejected = session.run(["model/variable", "rejected"], columns)
+prices, rejected = session.run(["prediction", "rejected"], columns)
 
-expected = model.predict(prep.apply_matrix(new, on_reject="drop"))
-np.testing.assert_allclose(prices[~rejected, 0], expected, rtol=1e-9)
+expected = prep.invert_target(model.predict(prep.apply_matrix(new, on_reject="drop")))
+np.testing.assert_allclose(prices[~rejected], expected, rtol=1e-9)
 print(f"ames.onnx takes {len(columns)} columns and rejects {rejected.sum()} of {len(rejected):,} houses.")
-print(f"Its prices agree with Python's to within ${np.abs(prices[~rejected, 0] - expected).max():.1g}.")
+print(f"Its prices agree with Python's to within ${np.abs(prices[~rejected] - expected).max():.1g}.")

@@ -8,7 +8,7 @@ from .evaluation.drift import Balance as Balance, balance as balance
 from .evaluation.integration import integrate as integrate
 from .evaluation.splitting import split as split
 from .fitting.recipe import Recipe as Recipe
-from .preprocessor import Preprocessor as Preprocessor, load as load
+from .preprocessor import Preprocessor as Preprocessor, Scorer as Scorer, load as load
 from .program import Expr as Expr
 from .report.page import profile as profile
 from .runtime.drift.monitor import Monitor as Monitor

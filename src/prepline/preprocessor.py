@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from prepline.algorithms.values import is_instance
-from prepline.errors import PreplineError
+from prepline.errors import PreplineError, PreplineWarning, Rejected
 from prepline.program import Program, archive, storage
 from prepline.program.baseline import EFFECT
 from prepline.program.events import event_tables, histories, with_histories
+from prepline.program.predictions import ADJUSTED_TARGET, inverse_program, predicts
 from prepline.runtime.contract.values import float_dtype
+from prepline.runtime.predictions import IfRejected, Predictions
 from prepline.runtime.row.function import RowRuntime
 
 # Whatever needs Polars is imported where it is used, so that loading and `apply_row` do without it.
@@ -95,7 +98,8 @@ class Preprocessor:
         if is_instance(table, "pyspark.sql", "DataFrame"):
             from prepline.runtime.spark import apply_on_spark
 
-            return apply_on_spark(self.program, table, on_reject)
+            # A model's query would hold its fallback, and its trees are too long for the JVM to compile.
+            return apply_on_spark(self.program, table, on_reject, prefer_sql=not predicts(self._program))
         features, failed = self.applier.table(batch := self.applier.batch(table), on_reject)
         self.applier.warn_of_unseen(batch, failed)
         return features
@@ -235,13 +239,55 @@ class Preprocessor:
         """
         from prepline.export.sql import to_sql
 
+        self._point_to_target_inverse()
         return to_sql(self.program, table, dialect, query=query, fold=fold)
 
     def to_onnx(self) -> Any:
         """An ONNX model from the named inputs to a feature matrix and a rejected flag."""
         from prepline.export.onnx import to_onnx
 
+        self._point_to_target_inverse()
         return to_onnx(self.program)
+
+    def _point_to_target_inverse(self) -> None:
+        if self._program.target_inverse is not None:
+            warnings.warn(ADJUSTED_TARGET, PreplineWarning, stacklevel=3)
+
+    def target_inverse(self) -> Preprocessor:
+        """`invert_target` as a preprocessor to export or save. It reads and gives one column, `prediction`."""
+        return Preprocessor(inverse_program(self._program))
+
+    def with_model(
+        self,
+        model: Any,
+        *,
+        fallback: Any = None,
+        classes: Sequence[Any] | None = None,
+        correct: bool = True,
+        sparse: bool = False,
+        rows: Any = None,
+    ) -> Scorer:
+        """Join a copy of a model that was trained on these features. A copy that predicts differently is refused.
+
+        Args:
+            model: A linear model, GLM, forest or gradient boosting of scikit-learn, or a LightGBM or XGBoost model.
+            fallback: The prediction for a rejected row, which otherwise raises `Rejected`.
+            classes: A label for each of the model's classes, if it was trained on codes for them.
+            correct: Undo the shift that balancing the classes gave to the probabilities.
+            sparse: Whether it was trained on a sparse matrix, in which XGBoost takes zeros as missing.
+            rows: A table whose predictions become the baseline for `drift`.
+
+        Example:
+            >>> from sklearn.linear_model import LinearRegression
+            >>> recipe = pp.Recipe([pp.Standardize()], target="price", target_steps=[pp.Log()])
+            >>> prep, adjusted = recipe.fit_adjust({"rooms": [1, 2, 3], "price": [10, 100, 1000]})
+            >>> model = LinearRegression().fit(adjusted.select(prep.features), adjusted["price"])
+            >>> round(prep.with_model(model).predict_row({"rooms": 4}))
+            10000
+        """
+        from prepline.predictors.attachment import attach
+
+        return Scorer(attach(self.program, model, fallback, classes, correct, sparse, rows))
 
     def drift(self, table: Any, *, effect: float = EFFECT) -> Drift:
         """Name the columns in which new rows differ from the training rows, and say how. Results add up with `+`.
@@ -296,8 +342,12 @@ class Preprocessor:
     def __hash__(self) -> int:
         return hash(tuple(column.name for column in self._program.features))
 
-    def __reduce__(self) -> tuple[Callable[..., Preprocessor], tuple[Any, ...]]:
-        return _from_bytes, (storage.to_bytes(self._program), histories(self._program))
+    # Not `__reduce__`, which skops, the default format of MLflow, does not follow.
+    def __getstate__(self) -> tuple[bytes, Mapping[str, object]]:
+        return storage.to_bytes(self._program), histories(self._program)
+
+    def __setstate__(self, state: tuple[bytes, Mapping[str, object]]) -> None:
+        vars(self).update(vars(_from_bytes(*state)))
 
     def __repr__(self) -> str:
         return f"<Preprocessor: {len(self.inputs):,} inputs, {self._program.width:,} features>"
@@ -315,8 +365,83 @@ class Preprocessor:
         return Applier(self._program)
 
 
+class Scorer(Preprocessor):
+    """A preprocessor that ends in a model. Its features are `prediction`, and a probability for each class."""
+
+    def predict(self, table: Any, *, on_reject: IfRejected | None = None) -> Any:
+        """An array of predictions, in the target's own units or labels.
+
+        Args:
+            table: As for `apply`. A Spark table or a lazy frame gives the same kind, with ids and all the outputs.
+            on_reject: "raise", "null", "drop" or "fallback". The default is the fallback if there is one.
+        """
+        how, fill = self.predictions.choice(on_reject)
+        if _is_lazy(table):
+            return self.predictions.finished(self.apply(table, on_reject=how), fill)
+        return self.predictions.labels(self._prediction.apply_matrix(table, on_reject=how)[:, 0], fill)
+
+    def predict_proba(self, table: Any, *, on_reject: IfRejected | None = None) -> Any:
+        """A matrix with a column of probabilities for each of `classes`. The arguments are those of `predict`."""
+        own, (how, fill) = self._probabilities, self.predictions.choice(on_reject)
+        if _is_lazy(table):
+            return self.predict(table, on_reject=on_reject)
+        found = own.apply_matrix(table, on_reject=how)
+        if fill:
+            found[np.isnan(found[:, 0])] = self.predictions.spare_probabilities()
+        return found
+
+    def predict_row(self, row: Mapping[str, Any]) -> Any:
+        """The prediction for one row. A rejected row gets the fallback, or raises `Rejected` if there is none."""
+        try:
+            return self.predictions.label(self._prediction.apply_row(row).item())
+        except Rejected:
+            if self.fallback is None:
+                raise
+            return self.fallback
+
+    def predict_proba_row(self, row: Mapping[str, Any]) -> np.ndarray:
+        """The probability of each of `classes` for one row. A rejected row is treated as in `predict_row`."""
+        try:
+            return self._probabilities.apply_row(row)
+        except Rejected:
+            if self.fallback is None:
+                raise
+            return self.predictions.spare_probabilities()
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels, in the order of the probabilities. A regression has none."""
+        return list(self.predictions.model.classes)
+
+    @property
+    def fallback(self) -> Any:
+        """The prediction for a rejected row, or None."""
+        return self.predictions.model.fallback
+
+    def __repr__(self) -> str:
+        return f"<Scorer: {len(self.inputs):,} inputs, {self.predictions.model.name}>"
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        """What turns the program's outputs into labels and fallbacks."""
+        return Predictions(self._program)
+
+    @cached_property
+    def _prediction(self) -> Preprocessor:
+        return Preprocessor(self.predictions.prediction_program())
+
+    @cached_property
+    def _probabilities(self) -> Preprocessor:
+        return Preprocessor(self.predictions.probability_program())
+
+
+def _is_lazy(table: Any) -> bool:
+    return is_instance(table, "polars", "LazyFrame") or is_instance(table, "pyspark.sql", "DataFrame")
+
+
 def _from_bytes(data: bytes, events: Mapping[str, object] = {}) -> Preprocessor:
-    return Preprocessor(with_histories(storage.from_bytes(data), events))
+    program = with_histories(storage.from_bytes(data), events)
+    return Scorer(program) if predicts(program) else Preprocessor(program)
 
 
 def load(path: archive.Place) -> Preprocessor:

@@ -1,4 +1,4 @@
-"""`prepline apply`."""
+"""`prepline apply` and `prepline predict`."""
 
 from __future__ import annotations
 
@@ -22,25 +22,30 @@ if TYPE_CHECKING:
     import polars as pl
 
 REJECTED_STATUS = 3
+_Prep = Annotated[str, typer.Argument(help="A .prep file.")]
+_Tables = Annotated[
+    list[str] | None,
+    typer.Argument(help="The new rows, as files, folders or globs. Default: standard input."),
+]
+_Output = Annotated[
+    str, typer.Option("--output", "-o", help='The file to write, or "-" for standard output.')
+]
+_Format = Annotated[
+    Literal["csv", "tsv", "parquet", "arrow", "json", "jsonl"] | None,
+    typer.Option(help="The output's format, if its name does not say."),
+]
+_Rejected = Annotated[
+    str | None, typer.Option(help="Where the reasons go. Default: NAME.rejected.csv, beside the output.")
+]
 
 
 @reads_tables
 def apply(
-    prep: Annotated[str, typer.Argument(help="A .prep file.")],
-    tables: Annotated[
-        list[str] | None,
-        typer.Argument(help="The new rows, as files, folders or globs. Default: standard input."),
-    ] = None,
-    output: Annotated[
-        str, typer.Option("--output", "-o", help='The features, or "-" for standard output.')
-    ] = "-",
-    to: Annotated[
-        Literal["csv", "tsv", "parquet", "arrow", "json", "jsonl"] | None,
-        typer.Option(help="The output's format, if its name does not say."),
-    ] = None,
-    rejected: Annotated[
-        str | None, typer.Option(help="Where the reasons go. Default: NAME.rejected.csv, beside the output.")
-    ] = None,
+    prep: _Prep,
+    tables: _Tables = None,
+    output: _Output = "-",
+    to: _Format = None,
+    rejected: _Rejected = None,
     events: EventFiles = None,
     reading: Any = None,
 ) -> None:
@@ -48,10 +53,41 @@ def apply(
 
     A rejected row stays in place with empty features, its reason goes to a file, and the exit status is 3.
     """
+    _run(prep, tables, output, to, rejected, events, reading, predicting=False)
+
+
+@reads_tables
+def predict(
+    prep: _Prep,
+    tables: _Tables = None,
+    output: _Output = "-",
+    to: _Format = None,
+    rejected: _Rejected = None,
+    events: EventFiles = None,
+    reading: Any = None,
+) -> None:
+    """Turn new rows into predictions, with a .prep file that holds a model.
+
+    A rejected row gets the fallback or stays empty, its reason goes to a file, and the exit status is 3.
+    """
+    _run(prep, tables, output, to, rejected, events, reading, predicting=True)
+
+
+def _run(
+    prep: str,
+    tables: list[str] | None,
+    output: str,
+    to: Any,
+    rejected: str | None,
+    events: EventFiles,
+    reading: Any,
+    predicting: bool,
+) -> None:
     import numpy as np
     import polars as pl
 
     from prepline.runtime.batch.unseen import Unseen
+    from prepline.runtime.predictions import Predictions
     from prepline.tables.files import read_pieces
     from prepline.tables.files.write import output_format
 
@@ -61,6 +97,7 @@ def apply(
     output_format(output, to)
     check_outputs([prep, *tables, *event_inputs(events)], [output], [rejected])
     loaded = load_bound(prep, events)
+    predictions = Predictions(loaded.program) if predicting else None
     applier, unseen = loaded.applier, Unseen(loaded.program)
     reading = with_layouts(reading, loaded)
     parts: list[Path] = []  # Every row may be rejected, so the reasons wait on disk.
@@ -82,7 +119,7 @@ def apply(
             unseen.add(batch, ~failed)
             done += piece.height
             show(f"Applied to {counted(done, 'row')}")
-            yield features
+            yield predictions.finished(features, fill=True) if predictions else features
 
     with TemporaryDirectory(prefix="prepline-") as scratch, ExitStack() as written:
         with progress(f"Reading {tables[0]}") as show:
@@ -92,7 +129,8 @@ def apply(
             label = pl.lit(rejections.output_label(rejected, output))
             reasons = (pl.read_parquet(part, glob=False).with_columns(output=label) for part in parts)
             written.enter_context(staged(reasons, rejected))
-    say(f"Wrote {counted(done, 'row')} of {counted(loaded.program.width, 'feature')} to {shown(output)}.")
+    made = "predictions" if predicting else counted(loaded.program.width, "feature")
+    say(f"Wrote {counted(done, 'row')} of {made} to {shown(output)}.")
     if news := unseen.message():
         say(news)
     if earliest is None:
@@ -104,7 +142,14 @@ def apply(
     row, step, column, value, reason = earliest
     first = f"{step}: column {quote(column)} {reason} ({'missing' if value is None else quote(value)} in row {row})"
     where = f"The reasons are in {rejected}" if rejected else "Save the reasons with --rejected FILE"
-    say(f"{counted(refused, 'row')} rejected, with empty features. {where}. First: {first}.")
+    left = (
+        "empty features"
+        if not predictions
+        else "no prediction"
+        if predictions.model.fallback is None
+        else "the fallback"
+    )
+    say(f"{counted(refused, 'row')} rejected, with {left}. {where}. First: {first}.")
     raise typer.Exit(REJECTED_STATUS)
 
 

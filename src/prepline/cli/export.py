@@ -30,6 +30,12 @@ def export(
         str | None,
         typer.Option(help="For SQL: duckdb (the default), sqlite, postgres, spark, bigquery or snowflake."),
     ] = None,
+    target_inverse: Annotated[
+        bool,
+        typer.Option(
+            "--target-inverse", help="Write what turns a model's predictions into the target's own units."
+        ),
+    ] = False,
 ) -> None:
     """Write a preprocessor as one SQL query or one ONNX model."""
     from prepline.preprocessor import load
@@ -41,10 +47,11 @@ def export(
     if to == "onnx" and output == "-" and sys.stdout.isatty():
         raise typer.BadParameter("An ONNX model is binary, so name a file for it.", param_hint="--output")
     check_outputs([prep], [output])
+    loaded = load(prep).target_inverse() if target_inverse else load(prep)
     if to == "onnx":
-        content = load(prep).to_onnx().SerializeToString()
+        content = loaded.to_onnx().SerializeToString()
     else:
-        content = (load(prep).to_sql(table, dialect or "duckdb", query=query, fold=fold) + "\n").encode()
+        content = (loaded.to_sql(table, dialect or "duckdb", query=query, fold=fold) + "\n").encode()
     if output == "-":
         typer.echo(content, nl=False)
         return

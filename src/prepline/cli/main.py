@@ -24,6 +24,7 @@ app = typer.Typer(
 for command in (
     fit.fit,
     apply.apply,
+    apply.predict,
     suggest.suggest,
     describe.describe,
     drift.drift,

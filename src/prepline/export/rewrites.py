@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from itertools import accumulate
 
-from prepline.export import arithmetic, lookups
+from prepline.export import arithmetic, forest, lookups
 from prepline.export.lowering import Rewrite
 from prepline.program import Expr, ops
 
@@ -19,6 +19,7 @@ def _take_columns(node: Expr) -> Expr:
 SHARED: dict[str, Rewrite] = {
     **lookups.REWRITES,
     **arithmetic.REWRITES,
+    "forest": forest.by_output,
     "take_columns": _take_columns,
     "category_code": lambda node: node.args[0],
     "to_date": lambda node: node.args[0],

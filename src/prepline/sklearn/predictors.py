@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from prepline.automatic import auto
 from prepline.automatic.target import Loss
+from prepline.errors import PreplineError
 from prepline.evaluation.calibration import calibrate, corrected
 from prepline.evaluation.estimators import (
     columns_for,
@@ -33,7 +34,9 @@ from prepline.fitting.folds import row_weights
 from prepline.fitting.recipe import Recipe
 from prepline.fitting.roles import Roles
 from prepline.fitting.sources.memory import MemoryRows
-from prepline.preprocessor import Preprocessor
+from prepline.predictors.attachment import attach
+from prepline.preprocessor import Preprocessor, Scorer
+from prepline.program.archive import Place
 from prepline.runtime.batch.applier import Applier
 from prepline.sklearn.base import WithRecipe
 from prepline.tables.frame import Frame, as_frame, take_rows
@@ -133,6 +136,21 @@ class _WithModel(WithRecipe):
             model = tuned_on_folds(model, _frame(fit).take(adjusted.positions), self.recipe_.roles)
             model = tuned_on_weights(model, features, target, own.get("sample_weight"))
         self.model_ = trained(model, features, target, own)
+
+    def to_scorer(self, rows: Any = None) -> Scorer:
+        """The recipe and the model as one preprocessor that predicts the same. See `Preprocessor.with_model`."""
+        check_is_fitted(self, "model_")
+        if hasattr(self.fallback_, "predict"):
+            raise PreplineError(
+                "A .prep file cannot hold an estimator as its fallback. Give a value, or none."
+            )
+        correct = getattr(self, "correct", False) and (getattr(self, "calibration_", None) or True)
+        program = self.preprocessor_.program
+        return Scorer(attach(program, self.model_, self.fallback_, None, correct, self.sparse_, rows))
+
+    def save(self, path: Place, rows: Any = None) -> None:
+        """Write `to_scorer` as a `.prep` file, which predicts without the model's library."""
+        self.to_scorer(rows).save(path)
 
     def _inputs(self, X: Any) -> Any:
         """The table without its target and weights, which a fallback must not see."""

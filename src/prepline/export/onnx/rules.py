@@ -12,6 +12,7 @@ from onnx import TensorProto, numpy_helper
 
 from prepline.algorithms.levels import SPACES
 from prepline.export.lookups import WHOLE_LIMIT, numbers_among
+from prepline.export.onnx.forest import trees
 from prepline.export.onnx.graph import Graph
 from prepline.program import BOOLEAN, CATEGORY, Expr, Field
 from prepline.program.primitives.blocks import shrunk
@@ -234,5 +235,6 @@ RULES: dict[str, Rule] = {
     "stack": lambda g, _, *columns: g("Concat", *map(g.column, columns), axis=1),
     "pick": lambda g, node, block: g("Gather", block, g.constant(node.attrs["index"], np.int64), axis=1),
     "matmul": _matmul,
+    "trees": lambda g, node, *args: trees(g, node, args, _place),
     "block_is_invalid": _block_is_invalid,
 }

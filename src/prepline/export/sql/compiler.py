@@ -19,6 +19,7 @@ from prepline.export.sql.dialects import DIALECTS
 from prepline.export.sql.query import Query, Value
 from prepline.program import Expr, Program
 from prepline.program.graph import walk
+from prepline.program.predictions import fallbacks
 
 REASON = "rejected"
 _BY_PATTERNS: dict[str, Rewrite] = {
@@ -68,7 +69,14 @@ def compile_query(program: Program, table: str | None, name: str, subquery: str 
     reason = _reason(query, [(query.truth(values[when]), message) for when, message in checks])
     outputs = [query.number(values[expr]) for expr in flat.features]
     if checks:
-        outputs = [query.write("CASE WHEN {0} IS NULL THEN {1} END", reason, value) for value in outputs]
+        outputs = [
+            query.write("CASE WHEN {0} IS NULL THEN {1} END", reason, value)
+            if spare is None
+            else query.write(
+                "CASE WHEN {0} IS NULL THEN {1} ELSE {2} END", reason, value, query.constant(spare)
+            )
+            for value, spare in zip(outputs, fallbacks(program), strict=True)
+        ]
     names = _names(dialect, [*program.ids, *program.names, REASON])
     return source.finished(dialect, query.text(list(zip(names, [*ids, *outputs, reason], strict=True))))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from prepline.export.sql import inputs, products
+from prepline.export.sql import forest, inputs, products
 from prepline.export.sql.dialect import Dialect
 from prepline.export.sql.query import Query, Value
 from prepline.program import BOOLEAN, BYTES, CATEGORY, LIST, Expr
@@ -105,6 +105,7 @@ _RULES: dict[str, Callable[..., Value]] = {
     "bucket": _bucket,
     "interpolate": _interpolate,
     "hash": _hash,
+    "trees": forest.trees,
     "concat": _concat,
     "item_number": lambda query, _, text: query.write(inputs.text_number(query.dialect), text),
     "item_numbers": lambda query, _, items: query.write(
