@@ -99,6 +99,28 @@ def test_a_workbook_gives_what_its_cells_show(path, from_1904):
     ]
 
 
+def test_an_opendocument_sheet(path):
+    spaces = " ".join(
+        f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ["office", "table"]
+    )
+    cell = '<table:table-cell office:value-type="{}" office:{}="{}"/>'
+    rows = [
+        cell.format("string", "string-value", "x") + cell.format("string", "string-value", "day"),
+        cell.format("float", "value", 1.5) + cell.format("date", "date-value", "2024-01-31"),
+    ]
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(path, "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="a">{table}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    assert pp.read_table(path).to_dicts() == [{"x": 1.5, "day": dt.date(2024, 1, 31)}]
+
+
 def test_real_numbers_beside_texts_with_a_decimal_comma(path):
     with xlsxwriter.Workbook(path) as book:
         book.add_worksheet().write_column(0, 0, ["x", 1.234, "2,5", "1.250"])

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import prepline as pp
-from prepline.tables.files import read_pieces, syntax
+from prepline.tables.files import opened, read_pieces, syntax
 
 
 @pytest.mark.parametrize(
@@ -85,14 +85,27 @@ def test_a_broken_line_is_found_in_any_block(line, message, trained, monkeypatch
         pp.read_table(io.BytesIO(text.encode()), kinds={"a": "number", "b": "number"}, trained=trained)
 
 
-def test_a_clean_file_is_parsed_once_for_a_trained_contract(tmp_path, monkeypatch):
-    (tmp_path / "t.csv").write_text("a,b\n" + "1.5,x\n" * 50_000)
+@pytest.mark.parametrize(("kind", "value"), [("category", "7"), ("any", 7)])
+def test_a_clean_file_is_parsed_once_for_a_trained_contract(kind, value, tmp_path, monkeypatch):
+    (tmp_path / "t.csv").write_text("a,b\n" + "1.5,7\n" * 50_000)
     parsed, parse = [], pl.read_csv
     monkeypatch.setattr(syntax, "BLOCK_BYTES", 50_000)
     monkeypatch.setattr(pl, "read_csv", lambda data, **how: parsed.append(len(data)) or parse(data, **how))
-    pieces = list(read_pieces(tmp_path / "t.csv", kinds={"a": "number", "b": "category"}, trained={}))
-    assert len(pieces) > 1 and pl.concat(pieces).rows() == [(1.5, "x")] * 50_000
+    if kind == "category":
+        monkeypatch.setattr(opened, "_HELD_BYTES", 0)  # Without a column to type, size does not matter.
+    pieces = list(read_pieces(tmp_path / "t.csv", kinds={"a": "number", "b": kind}, trained={}))
+    assert len(pieces) > 1 and pl.concat(pieces).rows() == [(1.5, value)] * 50_000
     assert sum(parsed) < 1.05 * (tmp_path / "t.csv").stat().st_size
+
+
+def test_the_first_accent_may_come_late(monkeypatch):
+    monkeypatch.setattr(syntax, "BLOCK_BYTES", 500_000)
+    filler, last = ("1," + "x" * 1000 + "\n").encode() * 1500, "2,Genève\n".encode("cp1252")
+    with pytest.warns(pp.PreplineWarning, match="cp1252") as caught:
+        table = pp.read_table(io.BytesIO(b"n,city\n" + filler + last))
+    assert (table.height, table.row(-1), len(caught)) == (1501, (2, "Genève"), 1)
+    with pytest.raises(pp.PreplineError, match="mixes UTF-8"):
+        pp.read_table(io.BytesIO("n,city\n1,Köln\n".encode() + filler + last))
 
 
 def test_reading_leaves_the_csv_module_as_it_was():

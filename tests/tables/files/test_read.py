@@ -74,8 +74,9 @@ def test_a_file_as_people_save_it_gives_the_clean_table(form, kinds):
         ("T\na,b,c\n,m,kg\nx,1,2\n", "--skip-rows 1", {"skip_rows": 1, "header": 2}, ("x", 1, 2)),
         ("a,b\nx,1\ny,2\n\nMade on 12 May,\n", "--skip-footer 1", {"skip_footer": 1}, ("y", 2)),
         ("a,b\nx,1\ny,2\nTotal,3\n(2 rows)\n", "--skip-footer 2", {"skip_footer": 2}, ("y", 2)),
+        ("x,2000\ny,35000\nx,41000\n", "--no-header", {"header": False}, ("x", 41000)),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_doubt_names_the_option_that_settles_it(text, flag, options, last):
     with pytest.raises(PreplineError, match=re.escape(flag)):
@@ -114,6 +115,11 @@ def test_ordinary_tables_raise_no_alarm(text):
 )
 def test_types(cells, values):
     assert read("k,x\n" + "".join(f"1,{cell}\n" for cell in cells))["x"].to_list() == values
+
+
+def test_a_title_above_two_header_rows_is_no_part_of_the_names():
+    table = read("Report\n\n,Cost,\nname,air,rail\nx,1,2\n", header=2)
+    assert table.columns == ["name", "Cost air", "Cost rail"]
 
 
 def test_a_last_row_with_missing_numbers_is_data():

@@ -148,3 +148,8 @@ def test_several_files_are_typed_together(file):
     assert pp.read_table(files).rows() == [("1.10", 1.25), ("007", 2)]
     with pytest.raises(pp.PreplineError, match='differ in their columns: "code"'):
         pp.read_table([*files, file("x\n1\n", "c.csv")])
+
+
+def test_text_keeps_its_spelling_across_files_of_different_separators(file):
+    files = [file("code,x\n1.10,1\n", "a.csv"), file("code;x\nA7;2\n", "b.csv")]
+    assert pp.read_table(files).rows() == [("1.10", 1), ("A7", 2)]

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from prepline.errors import PreplineError, counted, listed
-from prepline.tables.files.body import Batch, Body, TextTable
+from prepline.tables.files.body import FAULT, TextTable, data_rows, filled, named
+from prepline.tables.files.decoding import TextFile
 from prepline.tables.files.formulas import unguard
 from prepline.tables.files.header import Row, find_header
 from prepline.tables.files.names import column_names
@@ -26,53 +26,35 @@ _SNIFFED = 4096
 _SPARE = 1000
 
 
-def read_delimited(path: Path, options: ReadOptions, known: Collection[str], drop_empty: bool) -> TextTable:
-    """The cells of a delimited file in UTF-8."""
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        stated = re.match(r'"?sep=([ -~\t])"?[\r\n]', file.readline())
-        skip = options.skip_rows or int(bool(stated))
-        file.seek(0)
-        sample = "".join(islice(file, skip, skip + 5 * HEAD_ROWS))
+def read_delimited(file: TextFile, options: ReadOptions, known: Collection[str]) -> TextTable:
+    """The cells of a delimited file."""
+    stated = re.match(r'"?sep=([ -~\t])"?[\r\n]', next(file.lines(), b"").decode())
+    skip = options.skip_rows or int(bool(stated))
+    sample = b"".join(islice(file.lines(), skip, skip + 5 * HEAD_ROWS)).decode()
     separator = options.separator or (stated[1] if stated else _detect(sample, options.format == "tsv"))
-    # Quoted text is emptied, so that a space inside it is not taken for padding.
-    later = re.findall(
-        r"{0}( ?)(?=[^\r\n{0}])".format(re.escape(separator)), re.sub(r'"[^"]*"', '""', sample)
-    )
-    syntax = Syntax(separator, options.quoting, separator != " " and 2 * later.count(" ") > len(later))
-
     if separator == NO_SEPARATOR and sample.partition("\n")[0].strip('"\r') not in known:
         _refuse_aligned([re.findall(r'"[^"]*"|\S+', line) for line in sample.splitlines() if line.strip()])
-    head = _head(syntax, path, skip, len(sample.encode()))
+    syntax = Syntax(separator, options.quoting, separator != " " and _is_spaced(sample, separator))
+
+    head = _head(syntax.blocks(file, skip, len(sample.encode())))
     header = find_header(head, options, known)
     _refuse_row_names(header.names, header.lines, [row for row in head if row.line > header.lines])
     given = unguard(pl.Series(header.names, dtype=pl.String)).to_list()
-    names = column_names(given, options.rename_duplicates, known)
+    names, unnamed = column_names(given, options.rename_duplicates, known)
     # Unnamed columns at the end need not be there in every row.
-    least = (
-        0 if options.pad_rows else max((at for at, name in enumerate(given, 1) if name), default=len(given))
-    )
+    last_named = max((at for at, name in enumerate(given, 1) if name), default=len(given))
 
-    def raw(floats: Sequence[int]) -> Iterator[Batch]:
-        for block in syntax.blocks(path, header.lines):
-            frame = syntax.parse_even(block, len(names), floats)
-            if frame is not None and (batch := Batch.of(frame)).filled.all():
-                yield batch
-                continue
-            frame = syntax.parse(block, len(names))
-            cells = {at: frame.to_series(at).drop_nulls() for at in floats}
-            floats = [at for at in floats if not cells[at].cast(pl.Float64, strict=False).has_nulls()]
-            yield _checked(syntax, block, frame, least)
+    def rows(only: Collection[str] | None, floats: Collection[str]) -> Iterator[pl.DataFrame]:
+        blocks = syntax.blocks(file, header.lines)
+        if only is not None and not options.skip_footer:
+            # The rows are checked in the pass that reads them whole.
+            places = [at for at, name in enumerate(names) if name in only]
+            return (named(block.parse(len(names), only=places), names) for block in blocks)
+        places = [at for at, name in enumerate(names) if name in floats]
+        batches = _batches(blocks, len(names), 0 if options.pad_rows else last_named, places)
+        return data_rows(batches, names, header.cells, options.skip_footer)
 
-    def some(places: Sequence[int]) -> Iterator[pl.DataFrame]:
-        return (syntax.parse(block, len(names), only=places) for block in syntax.blocks(path, header.lines))
-
-    body = Body(raw, names, header.cells, options.skip_footer, drop_empty, some)
-    return TextTable(
-        [body],
-        dict.fromkeys(names, pl.String),
-        {name for name, was in zip(names, given, strict=True) if not was},
-        separator,
-    )
+    return TextTable(rows, dict.fromkeys(names, pl.String), unnamed, separator)
 
 
 def _detect(sample: str, is_tsv: bool) -> str:
@@ -90,11 +72,17 @@ def _detect(sample: str, is_tsv: bool) -> str:
     return (found and found.delimiter) or NO_SEPARATOR
 
 
-def _head(syntax: Syntax, path: Path, skip: int, size: int) -> list[Row]:
+def _is_spaced(sample: str, separator: str) -> bool:
+    """Whether most cells after a separator start with a space, other than one inside quotes."""
+    starts = re.findall(r"{0}([^\r\n{0}])".format(re.escape(separator)), re.sub(r'"[^"]*"', '""', sample))
+    return 2 * starts.count(" ") > len(starts)
+
+
+def _head(blocks: Iterable[Block]) -> list[Row]:
     """The first rows that are not empty."""
-    for block in syntax.blocks(path, skip, size):
-        starts, ends, counts = syntax.records(block)
-        cells = syntax.parse(block, int(counts.max())).fill_null("").iter_rows()
+    for block in blocks:
+        starts, ends, counts = block.records()
+        cells = block.parse(int(counts.max())).fill_null("").iter_rows()
         places = zip(block.line_at(starts).tolist(), block.line_at(ends).tolist(), cells, counts, strict=True)
         rows = (Row(line, end, list(row[:count])) for line, end, row, count in places if "".join(row).strip())
         if head := list(islice(rows, HEAD_ROWS)):
@@ -122,30 +110,40 @@ def _refuse_row_names(names: list[str], lines: int, rows: list[Row]) -> None:
         )
 
 
-def _checked(syntax: Syntax, block: Block, frame: pl.DataFrame, least: int) -> Batch:
-    """A block's rows without blank lines. Polars pads and cuts a row unasked, so the cells are counted."""
-    width, (starts, ends, counts) = frame.width, syntax.records(block)
+def _batches(
+    blocks: Iterable[Block], width: int, least: int, floats: Sequence[int]
+) -> Iterator[pl.DataFrame]:
+    for block in blocks:
+        frame = block.parse_even(width, floats)
+        if frame is None or not filled(frame).all():
+            frame = _checked(block, width, least)
+            # A column that is not all floats here would most likely fail in the next block too.
+            cells = {at: frame.to_series(at).drop_nulls() for at in floats}
+            floats = [at for at in floats if not cells[at].cast(pl.Float64, strict=False).has_nulls()]
+        yield frame
+
+
+def _checked(block: Block, width: int, least: int) -> pl.DataFrame:
+    """A block's rows with their faults, and without blank lines. Polars pads and cuts a row unasked."""
+    frame, (starts, ends, counts) = block.parse(width), block.records()
     if len(counts) != frame.height:
         raise PreplineError(f"its quotes cannot be followed below line {block.above}. Save it again as CSV.")
-    batch = Batch.of(frame)
-    # An empty record whose first cell is quoted was written on purpose, so it stays even at the end.
-    for at in np.flatnonzero(~batch.filled & (np.frombuffer(block.data, np.uint8)[starts] == ord('"'))):
-        batch.filled[at] = (
-            block.data[starts[at] : ends[at]].rstrip(b"\r" + syntax.separator.encode()) == b'""'
-        )
-    blank = (counts == 1) & (width > 1)
-    blank[blank] = (frame.to_series(0).filter(blank).cast(pl.String).str.strip_chars() == "").fill_null(True)
-    ragged = ((counts < least) & batch.filled & ~blank) | (counts > width + _SPARE)
+    separator, has_cells = block.syntax.separator, filled(frame).to_numpy()
+    blank = (counts == 1) & (width > 1) & (frame["0"].fill_null("").str.strip_chars() == "").to_numpy()
+    ragged = ((counts < least) & has_cells & ~blank) | (counts > width + _SPARE)
     if counts.max() > width:
-        wide = syntax.parse(block, most := min(int(counts.max()), width + _SPARE), only=range(width, most))
-        ragged |= Batch.of(wide.select(pl.all().str.strip_chars().replace("", None))).filled
-    faults = batch.faults
-    if (places := np.flatnonzero(ragged)).size:
-        # Only the first one is shown, unless it lies in the footer, and then so do all after it.
-        at = places[0]
-        text = block.data[starts[at] : ends[at]].decode().strip()
-        faults[places] = _ragged(int(block.line_at(starts[at])), text, syntax.separator, counts[at], width)
-    return Batch(frame, batch.filled | ragged, faults).take(~blank)
+        wide = block.parse(most := min(int(counts.max()), width + _SPARE), only=range(width, most))
+        ragged |= filled(wide.select(pl.all().str.strip_chars().replace("", None))).to_numpy()
+    faults = pl.repeat(None, frame.height, dtype=pl.String, eager=True).alias(FAULT)
+    # An empty record whose first cell is quoted was written on purpose, so it stays even at the end.
+    quoted = np.flatnonzero(~has_cells & (np.frombuffer(block.data, np.uint8)[starts] == ord('"')))
+    rest = f"\r{separator}".encode()
+    faults.scatter([int(at) for at in quoted if block.data[starts[at] : ends[at]].rstrip(rest) == b'""'], "")
+    # Only the first one is shown, unless it lies in the footer, and then so do all after it.
+    for at in np.flatnonzero(ragged)[:1]:
+        line, text = int(block.line_at(starts[at])), block.data[starts[at] : ends[at]].decode().strip()
+        faults.scatter(np.flatnonzero(ragged), _ragged(line, text, separator, counts[at], width))
+    return frame.with_columns(faults).filter(~blank)
 
 
 def _ragged(line: int, text: str, separator: str, count: int, width: int) -> str:

@@ -20,7 +20,7 @@ from python_calamine import (
 
 from prepline.algorithms.values import EXACT, level_text
 from prepline.errors import PreplineError, listed, near_miss, quote
-from prepline.tables.files.body import Batch, Body, TextTable
+from prepline.tables.files.body import TextTable, data_rows
 from prepline.tables.files.header import Row, find_header
 from prepline.tables.files.names import column_names
 from prepline.tables.files.options import ReadOptions, option
@@ -30,7 +30,7 @@ from prepline.tables.files.strays import HEAD_ROWS
 _UNCOMPUTED = re.compile(rb'<c r="\w+"(?: s="\d+")?><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
 
-def read_excel(path: Path, options: ReadOptions, kinds: Mapping[str, str], drop_empty: bool) -> TextTable:
+def read_excel(path: Path, options: ReadOptions, kinds: Mapping[str, str]) -> TextTable:
     """The cells of the stated sheet, or of the only visible one that holds a table."""
     try:
         with path.open("rb") as file:
@@ -38,46 +38,33 @@ def read_excel(path: Path, options: ReadOptions, kinds: Mapping[str, str], drop_
         name = _choose_sheet(book, options.sheet)
         try:
             sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+            merged = sheet.merged_cell_ranges
         except MergedCellsNotSupported:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        grid: list[list[Any]] = [row[(sheet.start or (0, 0))[1] :] for row in sheet.to_python(False)]
+            sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+        grid: list[list[Any]] = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise PreplineError(f"it is not a readable workbook ({error}). Save it again as .xlsx.") from None
 
-    skip, left = options.skip_rows or 0, (sheet.start or (0, 0))[1]
+    skip = options.skip_rows or 0
     used = [at for at, column in enumerate(zip(*grid, strict=True)) if column.count("") < len(column)]
-    columns = slice(used[0], used[-1] + 1) if used else slice(0)
+    places = range(used[0], used[-1] + 1) if used else range(0)
     head = enumerate(grid[skip : skip + 5 * HEAD_ROWS], skip + 1)
-    rows = [Row(line, line, [_text(cell) or "" for cell in row[columns]]) for line, row in head]
+    rows = [Row(line, line, [_text(row[at]) or "" for at in places]) for line, row in head]
     header = find_header(rows, options, kinds)
     # A cell that is merged downwards stands for each of its rows.
-    for (top, at), (bottom, _) in sheet.merged_cell_ranges or ():
-        if header.lines <= top < len(grid) and 0 <= at - left < len(grid[0]):
-            for row in grid[top : bottom + 1]:
-                row[at - left] = grid[top][at - left]
+    for (top, at), (bottom, _) in merged:
+        for row in grid[top : bottom + 1] if top >= header.lines and at in places else ():
+            row[at] = grid[top][at]
 
-    names = column_names(header.names, options.rename_duplicates, kinds)
-    cells = dict(
-        zip(
-            names,
-            ([row[at] for row in grid[header.lines :]] for at in range(len(grid[0]))[columns]),
-            strict=True,
-        )
-    )
-    texts = [
-        [_text(respelled(cell, name, kinds, options)) for cell in column] for name, column in cells.items()
-    ]
+    names, unnamed = column_names(header.names, options.rename_duplicates, kinds)
+    cells = {name: [row[at] for row in grid[header.lines :]] for name, at in zip(names, places, strict=True)}
+    texts = ([_text(respelled(cell, name, kinds, options)) for cell in cells[name]] for name in names)
     frame = pl.DataFrame([pl.Series(str(at), column, pl.String) for at, column in enumerate(texts)])
+    typed = {name for name in names if set(map(type, cells[name])) - {str}}
     if any(given and not column.count() for given, column in zip(header.names, frame, strict=True)):
         _refuse_uncomputed(path)
-    body = Body(lambda _: [Batch.of(frame)], names, header.cells, options.skip_footer, drop_empty)
-    unnamed = {name for name, given in zip(names, header.names, strict=True) if not given}
-    return TextTable(
-        [body],
-        dict.fromkeys(names, pl.String),
-        unnamed,
-        typed={name for name in names if set(map(type, cells[name])) - {str}},
-    )
+    data = list(data_rows([frame], names, header.cells, options.skip_footer))
+    return TextTable(lambda *_: data, dict.fromkeys(names, pl.String), unnamed, typed=typed)
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> str:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 from prepline.errors import PreplineError, counted, listed
 from prepline.tables.files.names import fold, join_header
 from prepline.tables.files.options import ReadOptions, option
-from prepline.tables.files.strays import DATE, NO_VALUE, columns_of, count_strays, holds_values, is_value
+from prepline.tables.files.strays import DATE, Fit, column_of, count_strays, fits, is_value, rows_to_compare
 
 _YEAR = re.compile(r"(1[89]|2[01])\d\d")
 
@@ -23,9 +23,16 @@ class Row(NamedTuple):
     end: int
     cells: list[str]
 
+    @property
+    def filled(self) -> list[str]:
+        """The cells that are not empty."""
+        return list(filter(None, self.cells))
 
-@dataclass(frozen=True)
-class Header:
+    def __str__(self) -> str:
+        return f"line {self.line} ({listed(self.filled, 4)})"
+
+
+class Header(NamedTuple):
     """The names, with "" for an unnamed column; the header's last row; the lines above the data."""
 
     names: list[str]
@@ -35,16 +42,14 @@ class Header:
 
 def find_header(head: Sequence[Row], options: ReadOptions, known: Collection[str]) -> Header:
     """Settle the header from the first rows, which start below `skip_rows`."""
-    rows = [Row(row.line, row.end, [cell.strip() for cell in row.cells]) for row in head]
-    rows = [row for row in rows if any(row.cells)]
+    rows = [row._replace(cells=list(map(str.strip, row.cells))) for row in head if "".join(row.cells).strip()]
     if not rows:
         raise PreplineError("it holds no rows" + (" below those skipped." if options.skip_rows else "."))
     expected = {fold(name) for name in [*known, *(options.names or [])]} - {""}
     count, skipping = options.header, ""
-    if options.skip_rows is None and (count or (count is None and options.names is None)):
-        titles = _titles(rows, expected) if count in (None, 1) else _set_apart(rows)
-        rows = rows[titles:]
-        skipping = f"{option('skip_rows', rows[0].line - 1)} and " if titles else ""
+    has_header = count or (count is None and options.names is None)
+    if has_header and options.skip_rows is None and (titles := _titles(rows, expected, count or 1)):
+        rows, skipping = rows[titles:], f"{option('skip_rows', rows[titles].line - 1)} and "
     if count is None:
         count = _header_rows(rows, expected, options, skipping)
     if count > len(rows):
@@ -79,119 +84,92 @@ def _padded(rows: Sequence[Row], width: int) -> list[list[str]]:
     return [(row.cells + [""] * width)[:width] for row in rows]
 
 
-def _columns(rows: Sequence[Row], width: int) -> list[list[str]]:
-    return columns_of([row.cells for row in rows], width)
-
-
-def _filled(row: Row) -> int:
-    return sum(map(bool, row.cells))
-
-
 def _matches(row: Row, expected: set[str]) -> int:
     return len(expected.intersection(map(fold, row.cells)))
 
 
-def _names_values(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a row is all text, above at least one column of values."""
-    pairs = zip(row.cells, _columns(below, len(row.cells)), strict=True)
-    return not any(map(is_value, row.cells)) and any(
-        cell.lower() not in NO_VALUE and holds_values(column) for cell, column in pairs
-    )
+def _compared(rows: Sequence[Row]) -> list[list[str]]:
+    """The cells of the first row, and of enough others to judge it by."""
+    return _padded(rows[: rows_to_compare(len(rows[0].cells))], len(rows[0].cells))
 
 
-def _set_apart(rows: list[Row]) -> int:
-    """How many rows of one cell stand at the top, above an empty line."""
-    count = next((at for at, row in enumerate(rows) if _filled(row) > 1), 0)
-    return count if count and rows[count].line > rows[count - 1].end + 1 else 0
+def _starts_with_names(rows: Sequence[Row]) -> bool:
+    """Whether the first row is all text, above at least one column of values."""
+    first, *below = _compared(rows)
+    return not any(map(is_value, first)) and Fit.MISPLACED in fits(first, below)
 
 
-def _titles(rows: list[Row], expected: set[str]) -> int:
-    """How many rows stand above the header."""
-    matches = [_matches(row, expected) for row in rows[:30]]
-    best = matches.index(max(matches))
-    if matches[best] >= max(2, len(expected) // 2 + 1) and not any(matches[:best]):
-        return best
-    fullest = max(map(_filled, rows))
-    at = next(at for at, row in enumerate(rows) if _filled(row) > 2 or _filled(row) == fullest)
-    # A data frame's export leaves its index unnamed.
-    if at == 0 or (not rows[0].cells[0] and _filled(rows[0]) == fullest - 1 and rows[1].cells[0]):
-        return 0
-    row = rows[at]
-    whole = _filled(row) >= fullest - (not row.cells[0])
-    set_apart = row.line > rows[at - 1].end + 1
+def _titles(rows: list[Row], expected: set[str], header_rows: int) -> int:
+    """How many rows stand above the header. A title has one or two cells, and fewer than the table."""
+    # A data frame's export leaves its index unnamed, so an empty first cell counts.
+    widths = [len(row.filled) + (not row.cells[0]) for row in rows]
+    fullest = max(widths)
+    at, row = next((at, row) for at, row in enumerate(rows) if len(row.filled) > 2 or widths[at] == fullest)
+    below_gap = (n for n in range(1, at + 1) if widths[n] > 1 and rows[n].line > rows[n - 1].end + 1)
+    set_apart = max(below_gap, default=0)
+    if header_rows > 1:
+        return set_apart
+    known = next((n for n, other in enumerate(rows[:30]) if _matches(other, expected)), 0)
+    if _matches(rows[known], expected) > max(1, len(expected) // 2):
+        return known
     # A spreadsheet pads a title with empty cells to the table's width.
-    padded = (
-        _filled(rows[0]) == 1 and len(rows[0].cells) >= len(row.cells) and not any(map(is_value, row.cells))
-    )
-    if whole and (_matches(row, expected) or set_apart or padded or _names_values(row, rows[at + 1 :])):
+    alone = len(rows[0].filled) == 1
+    padded = alone and len(rows[0].cells) >= len(row.cells) and not any(map(is_value, row.cells))
+    if widths[at] == fullest and (padded or _matches(row, expected) or _starts_with_names(rows[at:])):
         return at
-    if _set_apart(rows):
-        return _set_apart(rows)
-    if _filled(rows[0]) == 1:
+    if at and alone and not set_apart:
         raise PreplineError(
-            f"line {rows[0].line} has one cell and line {row.line} has {_filled(row)}. If the table starts "
+            f"line {rows[0].line} has one cell and line {row.line} has {widths[at]}. If the table starts "
             f"on line {row.line}, pass {option('skip_rows', row.line - 1)}. If it is one column whose text "
             f"holds separators, name one that it lacks, as in {option('separator', '|')}."
         )
-    return 0
+    return set_apart
 
 
 def _header_rows(rows: list[Row], expected: set[str], options: ReadOptions, skipping: str) -> int:
     """0 or 1, where the file leaves no doubt. Advice starts with `skipping`, the option that passes the titles."""
-    first = rows[0]
-    shown = f"line {first.line} ({listed(filter(None, first.cells), 4)})"
+    all_known = _matches(rows[0], expected) == len(rows[0].filled)
     if options.names is not None:
-        if _matches(first, expected) == _filled(first):
-            return 1
-        if _names_values(first, rows[1:]):
+        if not all_known and _starts_with_names(rows):
             raise PreplineError(
-                f"{shown} looks like a header. Pass {option('header', 1)} to replace it with your names, "
+                f"{rows[0]} looks like a header. Pass {option('header', 1)} to replace it with your names, "
                 f"or {option('header', False)} if it is data."
             )
-        return 0
-    if more := _further_headers(rows):
-        raise PreplineError(
-            f"line {rows[1].line} ({listed(filter(None, rows[1].cells), 4)}) looks like a second header row. "
-            f"Pass {skipping}{option('header', 1 + more)} to join {1 + more} rows into names, "
-            f"or {option('header', 1)} if it is data."
-        )
-    if not any(fold(cell) in expected and not is_value(cell) for cell in first.cells) and _is_data(
-        first, rows[1:], expected
-    ):
+        return int(all_known)
+    first, *below = _compared(rows)
+    if below and below[0] != first and not any(map(is_value, first)):
+        # A name that spans several columns leaves gaps, which the next row fills.
+        gaps = sum(bool(cell) and not name for name, cell in zip(first[1:], below[0][1:], strict=True))
+        if more := count_strays(below) or int(gaps >= 2 and not any(map(is_value, below[0]))):
+            raise PreplineError(
+                f"{rows[1]} looks like a second header row. Pass {skipping}{option('header', 1 + more)} "
+                f"to join {1 + more} rows into names, or {option('header', 1)} if it is data."
+            )
+    is_known = all_known or any(fold(cell) in expected and not is_value(cell) for cell in first)
+    if not is_known and _is_data(first, below):
         naming = "in their order in training" if options.layouts else "column_1, column_2 and so on"
         raise PreplineError(
-            f"{shown} looks like data, not column names. Pass {skipping}{option('header', False)} to name the columns "
-            f"{naming}, or {option('names', ['a', 'b', '…'])} to name all "
-            f"{len(first.cells)} yourself, or {option('header', 1)} if these are names."
+            f"{rows[0]} looks like data, not column names. Pass {skipping}{option('header', False)} to name the "
+            f"columns {naming}, or {option('names', ['a', 'b', '…'])} to name all {len(first)} yourself, "
+            f"or {option('header', 1)} if these are names."
         )
     return 1
 
 
-def _further_headers(rows: list[Row]) -> int:
-    """How many rows below the first are no data either."""
-    first, *below = _padded(rows, len(rows[0].cells))
-    if not below or below[0] == first or any(map(is_value, first)):
-        return 0
-    # A name that spans several columns leaves gaps, which the next row fills.
-    gaps = sum(bool(cell) and not name for name, cell in zip(first[1:], below[0][1:], strict=True))
-    return count_strays(below) or int(gaps >= 2 and not any(map(is_value, below[0])))
-
-
-def _is_data(first: Row, below: list[Row], expected: set[str]) -> bool:
-    if _matches(first, expected) == _filled(first):
-        return False
-    pairs = list(zip(first.cells, _columns(below, len(first.cells)), strict=True))
-    if any(holds_values(col) and cell.lower() not in NO_VALUE and not is_value(cell) for cell, col in pairs):
-        return False
-    values = [(cell, column) for cell, column in pairs if is_value(cell)]
-    if not values:
-        recurring = sum(cell in column for cell, column in pairs)
-        return recurring >= max(2, len(pairs) / 2) and all(row.cells != first.cells for row in below)
-    # Years, dates and positions are common names, but not above more of their own sort.
-    labels = [cell for cell, _ in values]
-    if len(labels) > 1 and labels == [str(at) for at in range(len(labels))]:
-        return False
+def _is_data(first: list[str], below: list[list[str]]) -> bool:
+    """Whether a row has no text among values, and has values of its own or texts that recur."""
+    found = Counter(fits(first, [row for row in below if row != first]))
+    values = {at: cell for at, cell in enumerate(first) if is_value(cell)}
+    if found[Fit.MISPLACED] or not values:
+        return not found[Fit.MISPLACED] and found[Fit.RECURS] >= max(2, len(first) / 2)
+    # Positions, years and dates are common names, but not beside a text that recurs or above more of their sort.
+    labels = list(values.values())
+    if len(labels) > 1 and labels == list(map(str, range(len(labels)))):
+        return found[Fit.RECURS] > 0
     for sort in (_YEAR, DATE):
         if all(map(sort.fullmatch, labels)) and all(a != b for a, b in pairwise(labels)):
-            return all(column and all(map(sort.fullmatch, column)) for _, column in values)
+            columns = (column_of(below, at) for at in values)
+            return found[Fit.RECURS] > 0 or all(
+                column and all(map(sort.fullmatch, column)) for column in columns
+            )
     return True

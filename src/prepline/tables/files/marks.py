@@ -69,7 +69,7 @@ class Evidence:
 def gather(table: TextTable, names: Collection[str], choices: bool = False) -> dict[str, Evidence]:
     """What these columns show. With `choices`, "2,3" proves nothing, since it may list two ticked boxes."""
     found = {name: Evidence() for name in names}
-    for batch in table.batches(names) if names else ():
+    for batch in table.rows(names, frozenset()) if names else ():
         for name, seen in found.items():
             text = batch.get_column(name).alias("")
             text = trim(text.filter(text.str.contains("[.,]")))

@@ -29,11 +29,12 @@ def join_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> list[s
     return names
 
 
-def column_names(header: Sequence[str], rename: bool, known: Collection[str]) -> list[str]:
-    """The names that a table gets from its header: unique, and spelled as the expected ones are."""
-    names = _make_unique(header, rename)
-    renaming = match_names(names, known)
-    return [renaming.get(name, name) for name in names]
+def column_names(header: Sequence[str], rename: bool, known: Collection[str]) -> tuple[list[str], set[str]]:
+    """A table's names, unique and spelled as the expected ones are; and those that the header left out."""
+    unique = _make_unique(header, rename)
+    renaming = match_names(unique, known)
+    names = [renaming.get(name, name) for name in unique]
+    return names, {name for name, given in zip(names, header, strict=True) if not given}
 
 
 def _make_unique(names: Sequence[str], rename: bool) -> list[str]:

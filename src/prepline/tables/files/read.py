@@ -95,7 +95,9 @@ def read_verbatim(source: Source, options: ReadOptions | None = None) -> Verbati
         table, texts = _whole(opened), [part.table for _, part in opened.parts if isinstance(part, Typed)]
         if len(texts) < len(opened.parts):
             return Verbatim(table, table, Dialect())
-        written = pl.concat([batch for text in texts for batch in text.batches()], how="diagonal_relaxed")
+        written = pl.concat(
+            [rows for text in texts for rows in text.rows(None, frozenset())], how="diagonal_relaxed"
+        )
     typed = {name for text in texts for name in text.typed}
     cells = pl.DataFrame([(table if name in typed else written).get_column(name) for name in table.columns])
     if not all(text.separator for text in texts):

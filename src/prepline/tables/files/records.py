@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -14,24 +13,25 @@ import polars as pl
 from prepline.algorithms.values import level_text
 from prepline.errors import PreplineError
 from prepline.tables.files.body import TextTable
+from prepline.tables.files.decoding import TextFile
 from prepline.tables.files.names import match_names
 from prepline.tables.files.options import ReadOptions
-from prepline.tables.files.sources import BLOCK, start_of
+from prepline.tables.files.sources import BLOCK
 
 _SPACE = re.compile(r"\s*")
 
 
-def read_records(path: Path, scratch: Path, options: ReadOptions, kinds: Mapping[str, str]) -> TextTable:
-    """The records of a file in UTF-8. Any but large, clean JSON Lines is first written again as JSON Lines."""
+def read_records(file: TextFile, options: ReadOptions, kinds: Mapping[str, str]) -> TextTable:
+    """The records of a file. Any but large, clean JSON Lines is first written again as JSON Lines, in memory."""
     as_they_are = options.decimal != "," and not options.typed_levels
-    if as_they_are and start_of(path).startswith(b"{") and path.stat().st_size > BLOCK:
-        with suppress(pl.exceptions.PolarsError), path.open("rb") as file:
-            if file.readline() and file.read(1) == b"{":
-                return _scan(path, kinds)
-    records = _records(path.read_text("utf-8-sig"))
+    start = next(file.blocks(), b"")
+    if as_they_are and len(start) >= BLOCK and re.match(rb"\{.*\n\{", start):
+        with suppress(pl.exceptions.PolarsError):
+            return _scan(lambda: filter(bytes.strip, file.blocks(8 * BLOCK)), kinds)
+    records = _records(b"".join(file.blocks()).decode())
     if kinds and not records:
         schema = dict.fromkeys(kinds, pl.String)
-        return TextTable([lambda *_: [pl.DataFrame(schema=schema)]], schema)
+        return TextTable(lambda *_: [pl.DataFrame(schema=schema)], schema)
     if not any(records):
         raise PreplineError("it holds no records.")
     if not as_they_are:
@@ -39,10 +39,8 @@ def read_records(path: Path, scratch: Path, options: ReadOptions, kinds: Mapping
         records = [
             {k: respelled(v, names.get(k, k), kinds, options) for k, v in row.items()} for row in records
         ]
-    clean = scratch / "records"
-    with clean.open("w", encoding="utf-8", errors="replace") as out:
-        out.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in records)
-    return _scan(clean, kinds)
+    lines = "\n".join(json.dumps(row, ensure_ascii=False) for row in records).encode(errors="replace")
+    return _scan(lambda: [lines], kinds)
 
 
 def respelled(cell: Any, name: str, kinds: Mapping[str, str], options: ReadOptions) -> Any:
@@ -54,11 +52,7 @@ def respelled(cell: Any, name: str, kinds: Mapping[str, str], options: ReadOptio
     return cell
 
 
-def _scan(path: Path, known: Collection[str]) -> TextTable:
-    def blocks() -> Iterator[bytes]:
-        with path.open("rb") as file:
-            yield from filter(bytes.strip, iter(lambda: file.read(8 * BLOCK) + file.readline(), b""))
-
+def _scan(blocks: Callable[[], Iterable[bytes]], known: Collection[str]) -> TextTable:
     # Inferring a block at a time keeps memory flat, and still meets every key.
     shapes = [pl.scan_ndjson(block, infer_schema_length=None).collect_schema() for block in blocks()]
     found = pl.concat([pl.DataFrame(schema=shape) for shape in shapes], how="diagonal_relaxed").schema
@@ -78,7 +72,7 @@ def _scan(path: Path, known: Collection[str]) -> TextTable:
         return (pl.DataFrame(list(map(column, pl.read_ndjson(block, schema=schema)))) for block in blocks())
 
     return TextTable(
-        [rows],
+        rows,
         {renaming.get(n, n): dtype for n, dtype in schema.items()},
         typed={renaming.get(n, n) for n, dtype in found.items() if dtype != pl.String},
     )

@@ -7,12 +7,12 @@ import gzip
 import lzma
 import os
 import re
-import shutil
 import sys
 import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
 from prepline.errors import PreplineError, listed, near_miss
@@ -35,7 +35,6 @@ _PACKED: dict[bytes, Any] = {
     b"\x28\xb5\x2f\xfd": zstd.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
-_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _SIGNATURES = {
     b"PAR1\x15": "parquet",
     b"ARROW1\0": "arrow",
@@ -70,64 +69,47 @@ def start_of(path: Path) -> bytes:
 def localize(source: Any, scratch: Path) -> tuple[Path, str]:
     """A plain file with the source's content, which can be read twice, and the format that it shows."""
     name = name_of(source)
-    path = scratch / "piped"
-    if not isinstance(source, str | os.PathLike):
-        _spool(source, path)
-    elif source == "-":
-        _spool(sys.stdin.buffer, path)
+    if source == "-" or not isinstance(source, str | os.PathLike):
+        path = _copy(sys.stdin.buffer if source == "-" else source, scratch)
     elif (given := Path(os.path.expanduser(source))).is_file():
         path = given.resolve()
     elif given.exists():
         with given.open("rb") as pipe:
-            _spool(pipe, path)
+            path = _copy(pipe, scratch)
     else:
         beside = os.listdir(given.parent) if given.parent.is_dir() else []
         raise PreplineError(f"there is no such file.{near_miss(given.name, beside)}")
 
-    start = start_of(path)
-    opener = next((opener for magic, opener in _PACKED.items() if start.startswith(magic)), None)
-    if opener:
+    start, limit = start_of(path), max(FREE_BYTES, MAX_RATIO * path.stat().st_size)
+    if opener := next((opener for magic, opener in _PACKED.items() if start.startswith(magic)), None):
         with opener(path) as stream:
-            path = _unpack(stream, path, scratch)
-        name = Path(name).stem
+            path, name = _copy(stream, scratch, limit), Path(name).stem
     elif start.startswith(b"PK\x03\x04"):
         with zipfile.ZipFile(path) as archive:
-            if member := _only_member(archive):
-                with archive.open(member) as stream:
-                    path, name = _unpack(stream, path, scratch), member
+            # A workbook is a zip too.
+            if not {"[Content_Types].xml", "mimetype"}.intersection(archive.namelist()):
+                with _only_member(archive) as stream:
+                    path, name = _copy(stream, scratch, limit), stream.name
     return path, _format_of(start_of(path), name)
 
 
-def _spool(stream: IO[bytes], path: Path) -> None:
-    with path.open("wb") as file:
-        shutil.copyfileobj(stream, file, BLOCK)
-
-
-def _unpack(stream: IO[bytes], packed: Path, scratch: Path) -> Path:
-    limit = max(FREE_BYTES, MAX_RATIO * packed.stat().st_size)
-    path = scratch / "unpacked"
-    with path.open("wb") as file:
+def _copy(stream: IO[bytes], scratch: Path, limit: float = float("inf")) -> Path:
+    with NamedTemporaryFile(dir=scratch, delete=False) as file:
         while block := stream.read(BLOCK):
             file.write(block)
             if file.tell() > limit:
                 raise PreplineError(f"it unpacks to over {MAX_RATIO} times its size. Unpack it yourself.")
-    return path
+    return Path(file.name)
 
 
-def _only_member(archive: zipfile.ZipFile) -> str | None:
-    """The one file in an archive; None for a workbook, which is a zip too."""
-    names = archive.namelist()
-    if "[Content_Types].xml" in names or "mimetype" in names:
-        return None
-    files = [name for name in names if not name.endswith("/") and not Path(name).name.startswith(".")]
+def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
+    files = [name for name in archive.namelist() if not name.endswith("/") and Path(name).name[:1] != "."]
     if len(files) != 1:
         raise PreplineError(f"the archive must hold one file, and holds {listed(files) or 'none'}. Unzip it.")
-    member = archive.getinfo(files[0])
-    if member.flag_bits & 1:
-        raise PreplineError("the archive has a password. Unzip it.")
-    if member.compress_type not in _ZIP_METHODS:
-        raise PreplineError("the archive is packed by a rare method, such as Deflate64. Unzip it.")
-    return files[0]
+    try:
+        return archive.open(files[0])
+    except RuntimeError:
+        raise PreplineError("the archive has a password, or is packed by a rare method. Unzip it.") from None
 
 
 def _format_of(start: bytes, name: str) -> str:

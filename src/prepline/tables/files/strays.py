@@ -1,16 +1,18 @@
-"""Tell rows that are not data, such as units, totals and notes, from the rows of the table."""
+"""Tell a row of names, units, totals or notes from a row of data, by how its cells fit the columns."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 
 from prepline.algorithms.values import BLANKS
 
 # How many rows at either end of a table show what its rows are like.
 HEAD_ROWS = 200
 DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?|\d\d?[/.]\d\d?[/.]\d{4}")
-NO_VALUE = {*BLANKS, "?", "-", "--", ".", "none", "unknown", "missing", "#n/a"}
+_NO_VALUE = {*BLANKS, "?", "-", "--", ".", "none", "unknown", "missing", "#n/a"}
 _VALUE = re.compile(rf"[-+−]?[$€£]?[.,]?\d[\d.,]*(e[-+]?\d+)?|true|false|{DATE.pattern}", re.IGNORECASE)
 # Totals hold numbers as data does, so only their label tells.
 _LABEL = re.compile(
@@ -19,6 +21,18 @@ _LABEL = re.compile(
     re.IGNORECASE,
 )
 _MOST = 5
+Rows = Sequence[Sequence[str]]
+
+
+class Fit(Enum):
+    """How a cell stands to the others of its column."""
+
+    VALUE = auto()  # A value among values.
+    RECURS = auto()  # The same text stands in another row.
+    MISPLACED = auto()  # Text among values.
+    UNUSUAL = auto()  # A sentence or a bracket among texts of other shapes.
+    GAP = auto()  # Nothing, in a column that is mostly filled.
+    NEUTRAL = auto()
 
 
 def is_value(cell: str) -> bool:
@@ -26,50 +40,58 @@ def is_value(cell: str) -> bool:
     return _VALUE.fullmatch(cell) is not None
 
 
-def holds_values(column: Sequence[str]) -> bool:
-    """Whether nearly all of these cells are numbers, dates or truth values."""
+def rows_to_compare(width: int) -> int:
+    """How many rows show what is usual. A very wide table needs few."""
+    return max(2 * _MOST, min(HEAD_ROWS, 20_000 // max(width, 1)))
+
+
+def column_of(rows: Rows, at: int) -> list[str]:
+    """The cells of a column that say something."""
+    return [row[at] for row in rows if at < len(row) and row[at].lower() not in _NO_VALUE]
+
+
+def fits(row: Sequence[str], others: Rows) -> Iterator[Fit]:
+    """How each cell of a row stands to the other rows."""
+    for at, cell in enumerate(row):
+        column = column_of(others, at)
+        if cell.lower() in _NO_VALUE:
+            yield Fit.GAP if cell in ("", "-") and 2 * len(column) > len(others) else Fit.NEUTRAL
+        elif _holds_values(column):
+            yield Fit.VALUE if is_value(cell) else Fit.RECURS if cell in column else Fit.MISPLACED
+        else:
+            yield Fit.RECURS if cell in column else Fit.UNUSUAL if _is_unusual(cell, column) else Fit.NEUTRAL
+
+
+def count_strays(rows: Rows) -> int:
+    """How many of the first rows are not data. To look at a table's end, give its rows in reverse."""
+    counts = range(min(_MOST, len(rows) - 1), 0, -1)
+    return next((count for count in counts if all(_is_stray(row, rows[count:]) for row in rows[:count])), 0)
+
+
+def _is_stray(row: Sequence[str], others: Rows) -> bool:
+    """Whether a row has no value among values, no text that recurs, and two cells out of place.
+
+    One such cell is only a bad cell, and gaps alone are only missing values.
+    """
+    at, label = next(((at, cell) for at, cell in enumerate(row) if cell.lower() not in _NO_VALUE), (0, ""))
+    if len(row) > 1 and _LABEL.fullmatch(label) and label not in column_of(others, at):
+        return True
+    if any(fit in (Fit.VALUE, Fit.RECURS) for fit in fits(row, others)):
+        return False
+    found = Counter(fits(row, others))
+    odd = found[Fit.MISPLACED] + found[Fit.UNUSUAL]
+    has_values = any(_holds_values(column_of(others, at)) for at in range(len(row)))
+    return has_values and odd > 0 and odd + found[Fit.GAP] >= 2
+
+
+def _holds_values(column: Sequence[str]) -> bool:
     return bool(column) and sum(map(is_value, column)) >= 0.9 * len(column)
 
 
-def columns_of(rows: Sequence[Sequence[str]], width: int) -> list[list[str]]:
-    """The cells of each column that say something."""
-    return [[row[at] for row in rows if row[at:] and row[at].lower() not in NO_VALUE] for at in range(width)]
-
-
-def count_strays(rows: Sequence[Sequence[str]]) -> int:
-    """How many of the first rows are not data. To look at a table's end, give its rows in reverse."""
-    width = len(rows[0]) if rows else 0
-    # A very wide table needs few rows to show what is usual.
-    rows = rows[: max(2 * _MOST, 20_000 // max(width, 1))]
-    for count in range(min(_MOST, len(rows) - 1), 0, -1):
-        columns = columns_of(rows[count:], width)
-        if all(_is_stray(row, columns, len(rows) - count) for row in rows[:count]):
-            return count
-    return 0
-
-
-def _is_stray(row: Sequence[str], columns: list[list[str]], height: int) -> bool:
-    """Whether a row has no value in the typed columns, no text that recurs, and two cells out of place.
-
-    A text is out of place in a typed column, or as a sentence or a bracket among texts of other shapes. So is
-    a gap in a column that is mostly filled. One such cell is only a bad cell, and gaps alone are only missing values.
-    """
-    pairs = list(zip(row, columns, strict=False))
-    said = [(cell, column) for cell, column in pairs if cell.lower() not in NO_VALUE]
-    if said and len(columns) > 1 and _LABEL.fullmatch(said[0][0]) and said[0][0] not in said[0][1]:
-        return True
-    if any(cell in column or (is_value(cell) and holds_values(column)) for cell, column in said):
+def _is_unusual(cell: str, column: Sequence[str]) -> bool:
+    # With each run of letters and digits as one letter, "SW1A 2AA" and "New York" have one shape.
+    shape, *shapes = (re.sub(r"\w+", "a", text) for text in [cell, *column])
+    if len(shapes) < 2 or shape in shapes:
         return False
-    odd = 0
-    for cell, column in said:
-        words = [len(other.split()) for other in column]
-        if holds_values(column) or (len(column) > 1 and _shape(cell) not in set(map(_shape, column))):
-            # A name of two words among names of one is no sentence yet.
-            odd += holds_values(column) or len(cell.split()) > max(words) + 1 or not cell[0].isalnum()
-    gaps = sum(2 * len(column) > height for cell, column in pairs if cell in ("", "-"))
-    return odd > 0 and odd + gaps >= 2 and any(map(holds_values, columns))
-
-
-def _shape(cell: str) -> str:
-    """A cell with each run of letters and digits as one letter, so that "SW1A 2AA" and "New York" are alike."""
-    return re.sub(r"\w+", "a", cell)
+    # A name of two words among names of one is no sentence yet.
+    return not cell[0].isalnum() or len(cell.split()) > max(len(other.split()) for other in column) + 1
