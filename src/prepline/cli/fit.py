@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from prepline.cli.console import progress, say
+from prepline.cli.events import EventFiles, event_inputs, event_paths
 from prepline.cli.options import Ids, Loss, Model, Portable, PortableTo, Tables, Target
 from prepline.cli.outputs import check_outputs, staged
 from prepline.cli.reading import reads_tables
@@ -27,6 +28,7 @@ def fit(
     gap: Gap = None,
     weight: Weight = None,
     recipe: Annotated[str | None, typer.Option(help="A TOML recipe. Without one, prepline chooses.")] = None,
+    events: EventFiles = None,
     model: Model = "linear",
     loss: Loss = None,
     portable: Portable = False,
@@ -51,7 +53,7 @@ def fit(
     from prepline.fitting.sources.opening import open_table
     from prepline.preprocessor import Preprocessor, load
 
-    check_outputs([*tables, recipe], [output], [adjusted])
+    check_outputs([*tables, *event_inputs(events), recipe], [output], [adjusted])
     if like and not recipe:
         raise PreplineError(
             "--like needs the --recipe that it was fitted with. If prepline chose that recipe, "
@@ -64,6 +66,7 @@ def fit(
         ids=ids or chosen.ids,
         **given_roles(groups, time, gap, weight, chosen),
     )
+    chosen = chosen.with_events(event_paths(events))
     with progress(f"Reading {tables[0]}") as show, ExitStack() as written:
         table = open_table(tables, reading, role_kinds(chosen), in_memory)
         if not recipe:

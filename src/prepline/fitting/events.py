@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,19 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from prepline.algorithms.history.reads import KEY, KNOWN
+from prepline.algorithms.history.reads import KNOWN
 from prepline.algorithms.history.segment import Segment
 from prepline.algorithms.history.store import History
-from prepline.errors import PreplineError, quote
+from prepline.errors import PreplineError, PreplineWarning, quote
 from prepline.fitting.sources.memory import MemoryRows
 from prepline.fitting.sources.opening import file_facts, open_table
+from prepline.fitting.sources.planner import PlannedRows, Planner
 from prepline.fitting.specification import Specification
 from prepline.program import Column, Program, StepRecord
 from prepline.program.events import columns_read
 from prepline.program.graph import under
 from prepline.program.primitives.history import EventTable
 from prepline.program.program import live_checks
-from prepline.runtime.binding import converted, report_unusable
+from prepline.runtime.binding import extended
+from prepline.runtime.events.reading import coded, evaluated, usable
 from prepline.steps.folding import Folding
 from prepline.steps.history.events import Events
 from prepline.steps.history.log import EventLog
@@ -29,6 +32,7 @@ from prepline.steps.inputs import Inputs
 from prepline.steps.layout import Layout
 from prepline.steps.table import Table
 from prepline.steps.training import Training
+from prepline.tables.frame import Frame
 
 
 class OpenedEvents:
@@ -61,10 +65,10 @@ class _Opened:
                 f"the events {quote(name)} have no table. Give it with events={{{quote(name)}: table}}, "
                 f"or --events {name}=PATH."
             )
-        self._source: Any = open_table(
-            spec.table, kinds=dict.fromkeys(spec.keys.values(), "id"), in_memory=True
+        self._source = source = open_table(spec.table, kinds=dict.fromkeys(spec.keys.values(), "id"))
+        rows = (
+            MemoryRows(source, ()) if isinstance(source, Frame) else PlannedRows(Planner(source, (), id, id))
         )
-        rows = MemoryRows(self._source, ())  # type: ignore[arg-type]
         if target in rows.names and spec.delay is None:
             raise PreplineError(
                 f"the events {quote(name)} hold the target {quote(target)}. Say how long after an event's time its "
@@ -105,22 +109,33 @@ class _Opened:
         return Program(tuple(columns), tuple(checks), tuple(training.records), facts=facts)
 
     def load(self, table: EventTable, columns: Sequence[Column]) -> None:
-        """Bind the table to the events. Once they are sorted, only the new columns are read."""
+        """Bind the table to the events. Once those in memory are sorted, only their new columns are read."""
         if not (new := [column for column in columns if column.name not in self._loaded]):
             return
-        table.program, history = self.program(new), table.history or History()
-        values, usable = converted(table, self._source, history.texts)
-        if table.history is None:
-            report_unusable(table.name, len(usable) - len(values[KEY]))
-            if not usable.any():
-                raise PreplineError(f"the events {quote(table.name)} hold none with a key and a time.")
-            segment, order = Segment.sorted(values)
-            self._order = order if usable.all() else np.flatnonzero(usable)[order]
-            table.history = replace(history, segments=(segment,), last=float(values[KNOWN].max()))
-        else:
+        history = table.history or History()
+        if not isinstance(self._source, Frame):
+            table.program = self.program(columns)
+            with warnings.catch_warnings():
+                if self._loaded:  # The events without a key or time have been counted.
+                    warnings.simplefilter("ignore", PreplineWarning)
+                table.history = extended(History(history.texts), table, self.log.spec.table)
+        elif self._loaded:
+            values = coded(evaluated(table.name, self.program(new), self._source), history.texts)
             history.segments[0].columns.update({name: own[self._order] for name, own in values.items()})
+        else:
+            values = coded(evaluated(table.name, self.program(new), self._source), history.texts)
+            values, kept = usable(table.name, values)
+            segment, order = Segment.sorted(values)
+            self._order = order if kept.all() else np.flatnonzero(kept)[order]
+            table.history = replace(
+                history, segments=(segment,), last=float(values[KNOWN].max(initial=-np.inf))
+            )
+        if table.history.last == -np.inf:
+            raise PreplineError(f"the events {quote(table.name)} hold none with a key and a time.")
         self._loaded.update(column.name for column in new)
 
     def longest_silence(self, table: EventTable) -> float:
         """The longest time between one event and the next."""
+        if table.history.archives:
+            return float(table.history.archives[0].longest_silence())
         return float(np.diff(np.sort(table.history.segments[0].times)).max(initial=0.0))

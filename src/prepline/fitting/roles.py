@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import datetime as dt
-import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
+from prepline.algorithms.notation.durations import FORMS, as_duration, in_units
 from prepline.errors import PreplineError, near_miss, quote
 from prepline.program import DATE, Kind
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_DURATION = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,9})?) ?([smhdw])")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +45,9 @@ class Roles:
         if self.gap is not None:
             if self.time is None:
                 raise PreplineError("gap needs a time column. Name it with time=.")
-            object.__setattr__(self, "gap", _gap(self.gap))
+            if (gap := as_duration(self.gap)) is None:
+                raise PreplineError(f"gap must be {FORMS}, not {quote(self.gap)}.")
+            object.__setattr__(self, "gap", gap)
 
     @property
     def columns(self) -> dict[str, str]:
@@ -75,14 +72,12 @@ class Roles:
         """The gap in the units of a time column of this kind, which are microseconds for dates."""
         if not self.gap:
             return 0.0
-        if isinstance(self.gap, str) != (kind == DATE):
+        if (gap := in_units(self.gap, kind == DATE)) is None:
             wanted = (
                 'dates, so gap needs a unit, as in "7d"' if kind == DATE else "numbers, so gap must be one"
             )
             raise PreplineError(f"The time column {quote(self.time)} holds {wanted}.")
-        if not isinstance(self.gap, str):
-            return self.gap
-        return float(self.gap[:-1]) * _SECONDS[self.gap[-1]] * 1e6
+        return gap
 
 
 def column_name(given: Any) -> Any:
@@ -102,19 +97,3 @@ def _names(given: Any, role: str) -> tuple[str, ...]:
     if len(set(names)) < len(names):
         raise PreplineError(f"{role} lists a column twice.")
     return tuple(map(str, names))
-
-
-def _gap(given: Any) -> str | float:
-    """A gap as a recipe file can hold it."""
-    gap = (
-        f"{given.total_seconds():f}".rstrip("0").rstrip(".") + "s"
-        if isinstance(given, dt.timedelta)
-        else given
-    )
-    if isinstance(gap, str) and _DURATION.fullmatch(gap):
-        return gap
-    if isinstance(gap, Real) and not isinstance(gap, bool) and 0 <= float(gap) < math.inf:
-        return float(gap)
-    raise PreplineError(
-        f'gap must be a number from 0, or a duration in s, m, h, d or w such as "30d", not {quote(given)}.'
-    )

@@ -1,23 +1,30 @@
-"""Read event tables by their frozen contracts, and bind a program to the events."""
+"""Bind a program to its event tables."""
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
-import numpy as np
+import polars as pl
 
-from prepline.algorithms.coded import Coded, as_list
-from prepline.algorithms.history.reads import KEY, KNOWN
-from prepline.algorithms.history.segment import Dictionary
 from prepline.algorithms.history.store import History
-from prepline.errors import PreplineError, PreplineWarning, counted, listed, near_miss, quote
-from prepline.program import CATEGORY, Program
+from prepline.algorithms.values import is_instance
+from prepline.errors import PreplineError, listed, near_miss, quote
+from prepline.program import Program
 from prepline.program.events import event_tables, with_histories
 from prepline.program.primitives.history import EventTable
 from prepline.runtime.batch.applier import Applier
-from prepline.runtime.batch.plan import Plan
+from prepline.runtime.contract.values import typed_levels
+from prepline.runtime.events.archives import Archived, OnDisk, OnSpark
+from prepline.runtime.events.reading import coded, evaluated, usable
+from prepline.tables.frame import is_file
+from prepline.tables.pieces import only
+from prepline.threads import require_polars
+
+# Files and lazy frames are held in memory if the columns that are read take up to this many bytes.
+MEMORY_LIMIT = 2**29
 
 
 def bound(program: Program, given: Any, append: bool) -> Program:
@@ -40,47 +47,40 @@ def bound(program: Program, given: Any, append: bool) -> Program:
 
 
 def extended(history: History, table: EventTable, events: Any) -> History:
-    """A history with the events of a frame or files added."""
-    columns, usable = converted(table, events, history.texts)
-    report_unusable(table.name, len(usable) - len(columns[KEY]))
-    return history.appended(columns)
+    """A history with the events of a table added."""
+    require_polars()
+    if is_instance(events, "pyspark.sql", "DataFrame"):
+        return _archived(history, OnSpark(table, history.texts, events))
+    if is_file(events) or isinstance(events, pl.LazyFrame):
+        pieces, held, size = _pieces(table.program, events), [], 0.0
+        for piece in pieces:
+            held.append(piece)
+            if (size := size + piece.estimated_size()) > MEMORY_LIMIT:
+                return _archived(history, OnDisk(table, history.texts, chain(held, pieces)))
+        events = pl.concat(held, how="vertical_relaxed")
+    elif isinstance(events, list | tuple) and not events:
+        return history  # A list without rows names no columns.
+    columns = coded(evaluated(table.name, table.program, events), history.texts)
+    return history.appended(usable(table.name, columns)[0])
 
 
-def converted(
-    table: EventTable, events: Any, texts: dict[str, Dictionary], start: int = 0
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """The columns of the events that have a key and a time, and which of the events those are.
-
-    Args:
-        texts: The dictionaries that code text. Any that is lacking is added.
-        start: The position of the first event, for messages.
-    """
-    program = table.program
-    try:
-        batch = (applier := Applier(program)).batch(events)
-    except PreplineError as error:
-        message = str(error).partition(" A column may be left out")[0]
-        raise PreplineError(f"The events {quote(table.name)}: {message}") from error
-    if len(failed := np.flatnonzero(applier.failed(batch))):
-        row, _, column, value, reason = applier.reasons(batch, failed[:1]).row(0)
-        shown = "missing" if value is None else quote(value)
-        raise PreplineError(
-            f"The events {quote(table.name)}: column {quote(column)} {reason} ({shown} in row {start + row}; "
-            f"{counted(len(failed), 'such event')}). Mend those events, or add steps to pp.Events that do."
-        )
-    columns = {}
-    for feature, own in zip(
-        program.features, Plan([c.expr for c in program.features]).columns(batch), strict=True
-    ):
-        if feature.expr.kind == CATEGORY:
-            own = own.mapped(texts.setdefault(feature.name, Dictionary()).add(as_list(own.levels)))
-        columns[feature.name] = np.asarray(own.expand() if isinstance(own, Coded) else own, np.float64)
-    usable = ~np.isnan(columns[KEY] + columns[KNOWN]) if KEY in columns else np.ones(batch.height, bool)
-    return columns if usable.all() else {name: own[usable] for name, own in columns.items()}, usable
+def _archived(history: History, archive: Archived) -> History:
+    return replace(history, archives=(*history.archives, archive), last=max(history.last, archive.last))
 
 
-def report_unusable(name: str, count: int) -> None:
-    """Warn of the events that no row can see."""
-    if count:
-        message = f"Left out of the events {quote(name)}: {counted(count, 'event')} with no key or no time."
-        warnings.warn(message, PreplineWarning, stacklevel=6)
+def _pieces(program: Program, events: Any) -> Iterator[pl.DataFrame]:
+    """The columns that a program reads, in at least one piece. If one is absent, all are kept, for the error."""
+    needed = list(dict.fromkeys(field.name for field in program.contract))
+
+    def narrowed(table: pl.LazyFrame) -> pl.LazyFrame:
+        return only(table, needed) if set(needed) <= set(table.collect_schema()) else table
+
+    if isinstance(events, pl.LazyFrame):
+        yield narrowed(events).collect_schema().to_frame()
+        yield from narrowed(events).collect_batches()
+        return
+    from prepline.tables.files import read_pieces
+
+    reading = {"trained": program.facts.get("dialect", {}), "typed_levels": typed_levels(program.contract)}
+    for piece in read_pieces(events, None, kinds=Applier(program).kinds, rows=250_000, **reading):
+        yield narrowed(piece.lazy()).collect()

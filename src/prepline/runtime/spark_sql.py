@@ -6,6 +6,7 @@ import uuid
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import polars as pl
@@ -15,6 +16,7 @@ from prepline.export.levels import UNWRITTEN
 from prepline.export.limits import ONLY_PYTHON
 from prepline.export.sql import to_sql
 from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Expr, Field, Program
+from prepline.program.events import event_tables
 from prepline.program.graph import walk
 from prepline.runtime.batch.applier import OnReject
 
@@ -44,14 +46,19 @@ def apply_as_sql(
 
     session, columns = table.sparkSession, dict(zip(names, table.columns, strict=True))
     types = {name: kind for name, (_, kind) in zip(names, table.dtypes, strict=True)}
-    if not _is_exact(program, types) or session.conf.get("spark.sql.parser.escapedStringLiterals") != "false":
+    events = spark_events(program)
+    if (
+        not (events or _is_exact(program, types))
+        or session.conf.get("spark.sql.parser.escapedStringLiterals") != "false"
+    ):
         return None
     read = list(dict.fromkeys(field.name for field in program.contract))
     passed = [name for name in result.columns if name in (*program.ids, program.target)]
     # The query hands on its ids. These are the real ones and the target, and the inputs for an error to show.
     stem = f"prepline_{uuid.uuid4().hex}"
     carried = {name: f"{stem}_{at}" for at, name in enumerate([*passed, *read])}
-    query = _query(replace(program, ids=(stem, *carried.values())), stem)
+    handing_on = replace(program, ids=(stem, *carried.values()))
+    query = to_sql(handing_on, stem, "spark") if events else _query(handing_on, stem)
     if query is None:
         return None
     source = table.select(
@@ -62,8 +69,15 @@ def apply_as_sql(
         ),
     )
     text = query.replace("{", "{{").replace("}", "}}").replace(f"`{stem}` AS t", "{source} AS t")
+    if events:
+        named = (f"`{name.replace('`', '``')}`".replace("{", "{{").replace("}", "}}") for name in events)
+        tables = ", ".join(f"{name} AS (SELECT * FROM {{events_{at}}})" for at, name in enumerate(named))
+        text = f"WITH {tables}, {text.removeprefix('WITH ')}"
+    given = {f"events_{at}": own for at, own in enumerate(events.values())}
     features = {name: f"feature_{at}" for at, name in enumerate(program.names)}
-    found = session.sql(text, source=source).toDF(stem, *carried.values(), *features.values(), "reason")
+    found = session.sql(text, source=source, **given).toDF(
+        stem, *carried.values(), *features.values(), "reason"
+    )
     # A filter that was pushed down would compute every check, and all that it reads, a second time.
     found = found.withColumn("reason", functions.expr(f"IF({_OPAQUE}, reason, NULL)"))
     accepted = found["reason"].isNull()
@@ -78,11 +92,27 @@ def apply_as_sql(
     return found.select(*(outputs[name].alias(name) for name in result.columns))
 
 
+def spark_events(program: Program) -> dict[str, Any]:
+    """The event tables, if all are on Spark and the features are numbers. Only SQL can join them to Spark's rows."""
+    histories = {name: table.bound() for name, table in event_tables(program.roots).items()}
+    parts = {
+        name: [getattr(x, "native", None) for x in (*h.archives, *h.segments)]
+        for name, h in histories.items()
+    }
+    if not _is_numeric(program) or any(not own or any(x is None for x in own) for own in parts.values()):
+        return {}
+    return {name: reduce(lambda a, b: a.unionByName(b, True), own) for name, own in parts.items()}
+
+
+def _is_numeric(program: Program) -> bool:
+    return all(column.expr.kind in (NUMBER, BOOLEAN) for column in program.features)
+
+
 def _is_exact(program: Program, types: dict[str, str]) -> bool:
     def is_native(field: Field) -> bool:
         return not field.zone and types.get(field.name) in _NATIVE.get(field.kind, ())
 
-    numeric = all(column.expr.kind in (NUMBER, BOOLEAN) for column in program.features)
+    numeric = _is_numeric(program) and not event_tables(program.roots)
     parses = any(map(_parses_text, walk(program.roots)))
     return numeric and not parses and not program.watches and all(map(is_native, program.contract))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -31,6 +31,7 @@ class WithRecipe(BaseEstimator):  # type: ignore[misc]
     time: str | None
     gap: str | float | None
     weights: str | None
+    events: Mapping[str, Any] | None
     _task: Task | None = None
     # To ignore either would give a wrong model silently, so metadata routing brings them unless told not to.
     __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True}
@@ -106,6 +107,7 @@ class WithRecipe(BaseEstimator):  # type: ignore[misc]
         roles = {name: getattr(self, name) for name in ("groups", "time", "gap", "weights")}
         recipe = given if isinstance(given, Recipe) else Recipe()
         recipe = recipe.replace(**{name: role for name, role in roles.items() if role is not None})
+        recipe = recipe.with_events(self.events)
         recipe, table = _with_arrays(*recipe.bound(X, y), sample_weight, groups)
         if self._task and recipe.target is None:
             raise PreplineError(f"{type(self).__name__} requires y to be passed, but the target y is None.")

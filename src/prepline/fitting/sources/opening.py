@@ -13,11 +13,12 @@ import polars as pl
 from prepline.errors import PreplineError, PreplineWarning, counted
 from prepline.fitting.sources.jobs import Source
 from prepline.fitting.sources.spark import SparkTable
-from prepline.fitting.sources.streamed import Scratch, Stream, pieces_of, sample_draws, smallest
+from prepline.fitting.sources.streamed import Stream, pieces_of, sample_draws, smallest
 from prepline.tables.columns import from_sequence
 from prepline.tables.files import Dialect, ReadOptions, is_path
 from prepline.tables.files.opened import Opened
 from prepline.tables.frame import Frame, as_frame, is_instance
+from prepline.tables.scratch import Scratch
 from prepline.threads import require_polars
 
 # A file or lazy frame of up to this many bytes, once read, is held in memory, where every step works.

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from prepline.algorithms.coded import Coded, as_list, gather
-from prepline.algorithms.factorize import FEW, factorize
+from prepline.algorithms.factorize import FEW, factorize, factorize_numbers
 from prepline.algorithms.values import DAY, EXACT, level_text
 from prepline.program import Field
 from prepline.program.kinds import FLOATS
@@ -100,6 +100,18 @@ def cast(cells: Cells, field: Field, plain: bool) -> tuple[np.ndarray | None, np
     return values, None if exact else np.abs(values) >= EXACT
 
 
+def _as_digits(cells: pl.Series) -> Coded:
+    """Whole numbers as text. Where they lie close together, as keys do, only the distinct ones are written out."""
+    low, high = (cells.min(), cells.max()) if len(cells) > FEW else (None, None)
+    if not (
+        isinstance(low, int) and isinstance(high, int) and high - low < len(cells) and abs(low) < EXACT // 2
+    ):
+        return factorize(cells.cast(pl.String))
+    coded = factorize_numbers(as_floats(cells.cast(pl.Float64)))
+    texts = pl.Series(coded.levels, nan_to_null=True).cast(pl.Int64).cast(pl.String)
+    return coded.mapped(texts if len(texts) > FEW else texts.to_list())
+
+
 def convert(cells: Cells, field: Field) -> Coded:
     """Convert a column by the rule for single values, once for each distinct value where that is cheap."""
     if isinstance(cells, np.ndarray):
@@ -107,7 +119,7 @@ def convert(cells: Cells, field: Field) -> Coded:
     elif isinstance(cells.dtype, TEXT):
         coded = factorize(cells)
     elif cells.dtype.is_integer() and field.kind == "category":
-        coded = factorize(cells.cast(pl.String))
+        coded = _as_digits(cells)
         if field.levels is None or not field.levels.of_typed:
             return _text_levels(coded, field)
         coded = coded.mapped([text and int(text) for text in as_list(coded.levels)])

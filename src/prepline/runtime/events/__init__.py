@@ -1,0 +1,1 @@
+"""Event tables, from any source, as the histories that a program reads."""
