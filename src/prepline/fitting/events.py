@@ -87,6 +87,7 @@ class _Opened:
             training.records.append(
                 StepRecord(label := f"{type(step).__name__} (step {number} of the events {quote(name)})")
             )
+            training.choices.step = training.step
             try:
                 step.fit(table)
             except PreplineError as error:

@@ -68,11 +68,13 @@ class _WithModel(WithRecipe):
         time: str | None = None,
         gap: str | float | None = None,
         weights: str | None = None,
+        events: Mapping[str, Any] | None = None,
     ) -> None:
         self.recipe = recipe
         self.model = model
         self.fallback = fallback
         self.groups, self.time, self.gap, self.weights = groups, time, gap, weights
+        self.events = events
 
     def _model(self) -> Any:
         if self.model is not None:
@@ -216,6 +218,7 @@ class RecipeRegressor(_Scored, RegressorMixin, _WithModel):  # type: ignore[misc
         fallback: For rejected rows: a value, or an estimator that is fitted on the raw table.
             Without one, they raise `Rejected`.
         groups: Column names, like `time` and `weights`. These and `gap` take the place of the recipe's own.
+        events: The event tables, as for `Recipe.fit`. They are not split, since a row sees only its past.
         loss: For "auto", what the predictions are scored by, as in `pp.auto`.
     """
 
@@ -231,9 +234,12 @@ class RecipeRegressor(_Scored, RegressorMixin, _WithModel):  # type: ignore[misc
         time: str | None = None,
         gap: str | float | None = None,
         weights: str | None = None,
+        events: Mapping[str, Any] | None = None,
         loss: Loss | None = None,
     ) -> None:
-        super().__init__(recipe, model, fallback, groups=groups, time=time, gap=gap, weights=weights)
+        super().__init__(
+            recipe, model, fallback, groups=groups, time=time, gap=gap, weights=weights, events=events
+        )
         self.loss = loss
 
     def predict(self, X: Any) -> np.ndarray:
@@ -257,6 +263,7 @@ class RecipeClassifier(_Scored, ClassifierMixin, _WithModel):  # type: ignore[mi
             model, so it is measured on held-out training rows: a recipe that balances is fitted three more
             times with the model, each time on two thirds of the rows. Other recipes cost nothing more.
         groups: Column names, like `time` and `weights`. These and `gap` take the place of the recipe's own.
+        events: The event tables, as for `Recipe.fit`. They are not split, since a row sees only its past.
     """
 
     _task = "classification"
@@ -272,8 +279,11 @@ class RecipeClassifier(_Scored, ClassifierMixin, _WithModel):  # type: ignore[mi
         time: str | None = None,
         gap: str | float | None = None,
         weights: str | None = None,
+        events: Mapping[str, Any] | None = None,
     ) -> None:
-        super().__init__(recipe, model, fallback, groups=groups, time=time, gap=gap, weights=weights)
+        super().__init__(
+            recipe, model, fallback, groups=groups, time=time, gap=gap, weights=weights, events=events
+        )
         self.correct = correct
 
     def _train(self, fit: Fit, params: Mapping[str, Any]) -> None:

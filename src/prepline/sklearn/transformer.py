@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +30,7 @@ class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
         recipe: A `Recipe`, or "auto".
         sparse: Give a SciPy CSR matrix, as a sparse `X` does anyway.
         groups: Column names, like `time` and `weights`. These and `gap` take the place of the recipe's own.
+        events: The event tables, as for `Recipe.fit`. They are not split, since a row sees only its past.
 
     Example:
         >>> from prepline.sklearn import RecipeTransformer
@@ -46,10 +47,12 @@ class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
         time: str | None = None,
         gap: str | float | None = None,
         weights: str | None = None,
+        events: Mapping[str, Any] | None = None,
     ) -> None:
         self.recipe = recipe
         self.sparse = sparse
         self.groups, self.time, self.gap, self.weights = groups, time, gap, weights
+        self.events = events
 
     def _automatic(self, table: Any, target: str | None, roles: Roles) -> Recipe:
         """Without the choices that a transformer cannot hand on: a changed target, or fewer training rows."""

@@ -50,8 +50,7 @@ class EventLog:
 
     def __init__(self, name: str, spec: Events, events: Table, loader: Loader) -> None:
         self.spec, self.table, self._events, self._loader = spec, EventTable(name), events, loader
-        time = self._column(spec.time)
-        time = _as_time(events, spec.time, time)
+        time = _as_time(events, spec.time, self._column(spec.time))
         self.dates, self.zone, self.daily = time.kind == DATE, zone_of(time), False
         if self.dates:
             calendar = Calendar(time, self.zone)
@@ -84,6 +83,7 @@ class EventLog:
         """An input's contract is settled when it is first used, so a log's other columns cost nothing."""
         events, inputs = self._events, self._events.training.inputs
         if name not in events and name in inputs.declared and not self.spec.steps:
+            inputs.choices.made.clear()  # They hold the kinds of the columns that were settled before.
             events.training.guard([x := inputs.settle({name: ()})[name]])
             events.replace({}, added=[Column(name, x)], checked=False)
         if name not in events:
@@ -161,10 +161,8 @@ class EventLog:
         """Each row's time, as it is compared with the events'."""
         if (name := rows.training.folding.time) is None:
             raise PreplineError("it needs each row's time. Name that column with Recipe(time=…).")
-        time, both = (
-            _row_time(rows, name),
-            f"the time {quote(name)} and that of the events {quote(self.table.name)}",
-        )
+        time = _row_time(rows, name)
+        both = f"the time {quote(name)} and that of the events {quote(self.table.name)}"
         if (time.kind == DATE) != self.dates:
             raise PreplineError(f"of {both}, one is a date and the other a number. Make them alike.")
         zone = zone_of(time)
