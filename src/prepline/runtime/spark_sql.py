@@ -95,7 +95,7 @@ def apply_as_sql(
 def spark_events(program: Program) -> dict[str, Any]:
     """The event tables, if all are on Spark and the features are numbers. Only SQL can join them to Spark's rows."""
     histories = {name: table.bound() for name, table in event_tables(program.roots).items()}
-    parts = {
+    parts: dict[str, list[Any]] = {
         name: [getattr(x, "native", None) for x in (*h.archives, *h.segments)]
         for name, h in histories.items()
     }

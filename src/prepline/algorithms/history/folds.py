@@ -6,7 +6,7 @@ A range is merged from its own events alone. There is no running total for a hug
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,6 +102,22 @@ def total(count, values, blocks, origins, starts, stops, out):
 """)
 
 
+def cover(origin: int, start: int, stop: int) -> tuple[list[int], list[int]]:
+    """The single events, and the middles of the blocks of a `Tree`, that make up a range."""
+    low, high = start - origin, stop - origin
+    events, middles = [start] * (low & 1) + [stop - 1] * (high & 1), []
+    low, high, size = low + (low & 1), high - (high & 1), 2
+    while low < high:
+        if low & size:
+            middles.append(origin + low + (size >> 1))
+            low += size
+        if high & size:
+            high -= size
+            middles.append(origin + high + (size >> 1))
+        size += size
+    return events, middles
+
+
 class Tree:
     """The state of each block of 2, 4, 8… events of a key, held at the position of the block's middle.
 
@@ -114,34 +130,29 @@ class Tree:
     def __init__(self, read: Read, values: np.ndarray, times: np.ndarray, bounds: np.ndarray) -> None:
         self.fold, self._is_sum = fold_of(read), read.statistic == "sum"
         self._values, self._times = values, times
-        self._blocks = [np.empty(len(values)) for _ in self.fold.single(0.0, 0.0)]
+        self.blocks = [np.empty(len(values)) for _ in self.fold.single(0.0, 0.0)]
         origins, counts, size = bounds[:-1], np.diff(bounds), 1
         while (counts := counts >> 1).any():
             origins, counts = origins[counts > 0], counts[counts > 0]
             firsts = spread(0 * counts, counts) * (2 * size) + np.repeat(origins, counts)
             middles = firsts + size
             merged = self.fold.merge(self._state(firsts, size), self._state(middles, size))
-            for part, own in zip(self._blocks, merged, strict=True):
+            for part, own in zip(self.blocks, merged, strict=True):
                 part[middles] = own
             size *= 2
 
     def _state(self, first: Any, size: int) -> State:
         if size > 1:
-            return [part[first + size // 2] for part in self._blocks]
+            return [part[first + size // 2] for part in self.blocks]
         return self.fold.single(self._values[first], None if self._is_sum else self._times[first])
 
     def of_range(self, origin: int, start: int, stop: int) -> State:
         """The state of one range, which is not empty."""
-        state, low, high, size = self._state(start, 1), start + 1 - origin, stop - origin, 1
-        while low < high:
-            if low & size:
-                state = self.fold.merge(state, self._state(origin + low, size))
-                low += size
-            if high & size:
-                high -= size
-                state = self.fold.merge(state, self._state(origin + high, size))
-            size *= 2
-        return state
+        events, middles = cover(origin, start, stop)
+        states = [self._state(at, 1) for at in events] + [
+            [part[at] for part in self.blocks] for at in middles
+        ]
+        return reduce(self.fold.merge, states)
 
     def of_ranges(self, origins: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> State:
         """The states of many ranges, none of which is empty."""
@@ -167,7 +178,7 @@ class Tree:
                 size *= 2
 
         if self._is_sum:
-            _SUM.run(len(starts), [self._values, self._blocks[0], origins, starts, stops, state[0]], plain)
+            _SUM.run(len(starts), [self._values, self.blocks[0], origins, starts, stops, state[0]], plain)
         else:
             plain()
         return state

@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from prepline.algorithms.history.folds import fold_of
+from prepline.algorithms.history.folds import cover, fold_of
 from prepline.algorithms.history.reads import Read
 from prepline.algorithms.history.segment import Dictionary, Segment
 
 # A segment's number, where the key's events start in it, and where those in the window start and stop.
 Range = tuple[int, int, int, int]
 # Up to this many values, Python's own sum, min and max are quicker than a tree.
-_SHORT = 256
+_SHORT = 128
 
 
 def reader(
@@ -101,12 +101,15 @@ def _statistic(
         return folded
     join: Any = {"sum": sum, "min": min, "max": max}[read.statistic]
 
-    def joined(ranges: list[Range], time: float) -> float:
-        parts = []
-        for at, _, start, stop in ranges:
-            if stop - start > _SHORT:
-                return folded(ranges, time)
-            parts.append(join(values[at][start:stop]))
+    def joined(ranges: list[Range], _: float) -> float:
+        parts: list[float] = []
+        for at, origin, start, stop in ranges:
+            if stop - start <= _SHORT:
+                parts += values[at][start:stop].tolist()
+            else:
+                events, middles = cover(origin, start, stop)
+                parts += map(values[at].__getitem__, events)
+                parts += map(segments[at].tree(read).blocks[0].item, middles)
         result = join(parts)
         return result if result == result else math.inf
 

@@ -38,7 +38,7 @@ class Archived:
             if column.expr.kind == CATEGORY:
                 texts.setdefault(column.name, Dictionary())
         keys, _, counts, times = (kept := summary.drop_nulls()).get_columns()
-        report_unusable(table.name, int(summary.to_series(2).sum() - counts.sum()))
+        report_unusable(table.name, int(summary.to_series(2).sum()) - int(counts.sum()))
         self._counts = np.bincount(texts[KEY].add(keys.to_list()).astype(np.intp), counts.to_numpy())
         self.last = float(times.to_numpy().max()) if kept.height else -np.inf
 
@@ -129,7 +129,7 @@ class OnSpark(Archived):
         ends = fetched(found, ["stretch", "first", "last", "gap"]).sort("stretch")
         return ends.select(
             pl.max_horizontal(0.0, "gap", pl.col("first") - pl.col("last").shift()).max()
-        ).item()  # type: ignore[no-any-return]
+        ).item()
 
     def _fetch(self, keys: pl.Series) -> pl.DataFrame:
         wanted = self.native.sparkSession.createDataFrame(
