@@ -8,7 +8,10 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import estimator_checks_generator
+from sklearn.utils.estimator_checks import (
+    check_sample_weight_equivalence_on_dense_data,
+    estimator_checks_generator,
+)
 
 import prepline as pp
 from prepline.sklearn import RecipeClassifier, RecipeRegressor, RecipeTransformer
@@ -32,6 +35,10 @@ CHECKS = [
 @pytest.mark.filterwarnings("ignore::prepline.PreplineWarning")
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+def test_the_default_regressor_takes_weights_as_repeats():
+    check_sample_weight_equivalence_on_dense_data("RecipeRegressor", RecipeRegressor())
 
 
 def test_a_pipeline_cross_validates_and_pickles():

@@ -49,8 +49,8 @@ def test_the_recipe_exports(portable):
 
 def test_duckdb_reads_all_that_it_can_and_agrees_with_python():
     prep, said = chosen("duckdb")
-    assert {"pay", "hired", "seen", "tags_red", "place_0", "town_london"} <= set(prep.features)
-    assert 'Column "note" holds free text' in said
+    assert {"pay", "hired", "seen", "tags_red", "place_0", "town_london", "note_red"} <= set(prep.features)
+    assert "cannot read" not in said
     database = duckdb.connect()
     database.register("t", TABLE.to_arrow())
     found = database.sql(prep.to_sql("t")).pl().drop("rejected").cast(pl.Float64).to_numpy()

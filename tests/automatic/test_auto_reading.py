@@ -276,6 +276,11 @@ def test_a_trend_is_no_leak(name):
         assert pp.auto(table, "y").fit(table).inputs == [name, "people"]
 
 
+def test_a_year_that_is_declared_a_category_is_no_leak():
+    table = pd.DataFrame({"year": pd.Categorical(1960 + np.arange(N) // 5), "x": Z, "y": np.arange(N) + X})
+    assert "year" in pp.auto(table, "y").fit(table).inputs
+
+
 def test_a_year_that_defines_the_target_is_a_leak():
     table = {"built": 2020 - np.array(WHOLE) % 50, "x": X, "y": np.array(WHOLE) % 50}
     with pytest.warns(pp.PreplineWarning, match='LEAK: "built"'):

@@ -103,11 +103,15 @@ def _follows_target(view: View, name: str) -> bool:
     )
 
 
+def _all_numbers(view: View, name: str) -> bool:
+    return not view[name].to_physical().cast(pl.Float64, strict=False).has_nulls()
+
+
 def _is_calendar(view: View, name: str) -> bool:
     """Whether a column says when each row is. That is known in advance, however well the target follows it."""
     if view.is_time(name):
         return True
-    if view.kinds[name] not in (NUMBER, DATE) or view[name].has_nulls():
+    if view.kinds[name] not in (NUMBER, DATE, CATEGORY) or not _all_numbers(view, name):
         return False
     x, words = view.numbers(name), name_words(name)
     if view.kinds[name] == DATE or (x.min() >= 1800 and x.max() <= 2200 and (is_whole(x) or "year" in words)):
@@ -123,12 +127,12 @@ def _shares_only_a_trend(view: View, name: str, calendar: list[str]) -> bool:
     assert view.target is not None
     if view.is_time(name):
         return True
-    if view.classes or view.kinds[name] == CATEGORY:
+    if view.classes or (view.kinds[name] == CATEGORY and name not in calendar):
         return False
     x, y = view.numbers(name), view.target
     if name in calendar:
         return Evidence(y).correlation(x) < 1 - 1e-9  # An age is exactly its year, and no trend.
-    for times in (view.numbers(other) for other in calendar if view.kinds[other] != CATEGORY):
+    for times in (view.numbers(other) for other in calendar if _all_numbers(view, other)):
         order = np.argsort(times, kind="stable")
         changes = Evidence(np.diff(y[order], axis=0)).correlation(np.diff(x[order]))
         if changes < 0.5 and gives_away(times, y, 0, surely=False):

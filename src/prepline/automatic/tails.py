@@ -18,6 +18,7 @@ from prepline.steps.formulas.formula import Formula, col, where
 from prepline.steps.outliers.clipping import Winsorize
 
 _TAILS = (0.02, 0.01, 0.002)
+_FEWEST = 20  # Rows.
 _CLEARLY = 1.5  # Standard errors.
 
 
@@ -32,10 +33,12 @@ class _Shape:
 
 def add_shapes(draft: Draft, view: View) -> None:
     """Add has-none indicators, logarithms and winsorizing."""
+    if draft.table.hash_rows().n_unique() < _FEWEST:
+        return  # Copies of a row say no more about a tail than the row does.
     zeros, forms = {}, {}
     for name in view.of(NUMBER):
         x = present(view, name)
-        if len(x) >= 20 and len(np.unique(x)) >= 4:
+        if len(x) >= _FEWEST and len(np.unique(x)) >= 4:
             forms[name] = _forms(view, name, x)
             if x.min() == 0 and 0.1 <= _share_of_zeros(view, name) <= 0.99:
                 zeros[draft.name(f"{name}_any")] = col(name) > 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -17,11 +18,13 @@ from prepline.automatic.numbers import short
 from prepline.automatic.scales import scale_order
 from prepline.errors import listed
 from prepline.program import CATEGORY, LIST
+from prepline.steps.base import Step
 from prepline.steps.categories.encoding import OneHot, Ordinal
 from prepline.steps.categories.frequency import CountEncode
 from prepline.steps.categories.lists import ListStats, MultiHot
 from prepline.steps.categories.target_encoding import TargetEncode
 from prepline.steps.cleaning.shaping import Derive, Drop
+from prepline.steps.cleaning.spelling import CleanCategories
 from prepline.steps.formulas.formula import col
 from prepline.steps.selection.extraction import Svd
 from prepline.steps.text_and_images.words import BagOfWords, TextStats
@@ -42,6 +45,7 @@ class Texts:
         self.lists = dict.fromkeys(view.of(LIST), ",")
         self.levels: dict[str, int] = {}
         self.prose: list[str] = []
+        self.spaced: list[str] = []  # Free text, for engines that can only split it at spaces.
         self.phrases: list[str] = []
         self.scales: dict[str, list[str]] = {}
         bare = [step for step in draft.recipe.steps if step.why == lists.BRACKETS]
@@ -55,11 +59,13 @@ class Texts:
             is_prose = unique and words >= 7 and _share_words(some)
             if mark and draft.runs(view, name, [MultiHot(name, separator=mark)], "lists"):
                 self.lists[name] = mark
-            elif is_prose and draft.runs(view, name, [BagOfWords(name, min_count=1)], "free text"):
+            elif is_prose and draft.runs(view, name, [BagOfWords(name)]):
                 self.prose.append(name)
+            elif is_prose and draft.runs(view, name, _plain_words(name), "free text"):
+                self.spaced.append(name)
             else:
                 self.levels[name] = len(distinct)
-                if len(distinct) > _FEW and words >= 1.5 and draft.runs(view, name, [BagOfWords(name)]):
+                if len(distinct) > _FEW and words >= 1.5:
                     self.phrases.append(name)
                 declared = list(view.orders.get(name, ()))
                 if len(declared) > _FEW:  # A slice of a larger table still declares all of its levels.
@@ -142,7 +148,12 @@ class Texts:
                 MultiHot, name, why, separator=separator, **self._common(max(least, 3)), max_levels=most
             )
         for name in self.prose:
-            terms = {"ngrams": (1, 2), "min_count": weigh(2), "sublinear": True, "max_terms": 10_000}
+            terms: dict[str, Any] = {
+                "ngrams": (1, 2),
+                "min_count": weigh(2),
+                "sublinear": True,
+                "max_terms": 10_000,
+            }
             draft.add(BagOfWords, name, "The words of free text.", **terms)
             why = "Their main directions."
             draft.add(Svd, name, why, components=50 if narrow else 300, prefix=draft.name(f"{name}_topic"))
@@ -154,7 +165,11 @@ class Texts:
                 "max_terms": most,
                 "weighting": "presence" if narrow else "tfidf",
             }
-            draft.add(BagOfWords, name, why, keep=True, **terms)
+            split = MultiHot(name, separator=" ", max_levels=most, keep=True, why=why, **self._common(5))
+            options = BagOfWords(name, keep=True, why=why, **terms), split
+            draft.extend(islice((step for step in options if draft.runs(self._view, name, [step])), 1))
+        for name in self.spaced:
+            draft.extend(_plain_words(name, max_levels=most, **self._common(max(least, 3))))
         done = {*self._singular, *(name for name in self.averaged if model == "neighbors")}
         done |= {name for name in self.averaged if model == "tree" and self.levels[name] > _FEW}
         few = [name for name, count in self.levels.items() if name not in done and count <= _FEW]
@@ -171,6 +186,15 @@ class Texts:
         )
         why = f"Dropped, as their levels follow one another in time and will not recur: {listed(self._periods)}."
         draft.add(Drop, self._periods, why)
+
+
+def _plain_words(name: str, **limits: Any) -> list[Step]:
+    return [
+        CleanCategories(
+            name, accents=False, special=True, why="Free text, in lower case and without punctuation."
+        ),
+        MultiHot(name, separator=" ", why="An indicator for each common word.", **limits),
+    ]
 
 
 def _share_words(texts: list[str]) -> bool:
