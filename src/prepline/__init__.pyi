@@ -20,6 +20,7 @@ from .steps.categories.encoding import OneHot as OneHot, Ordinal as Ordinal
 from .steps.categories.frequency import CountEncode as CountEncode, PoolRare as PoolRare
 from .steps.categories.hashing import Hash as Hash
 from .steps.categories.lists import ListStats as ListStats, MultiHot as MultiHot, Unpack as Unpack
+from .steps.categories.native import NativeCategories as NativeCategories
 from .steps.categories.target_encoding import (
     TargetEncode as TargetEncode,
     WeightOfEvidence as WeightOfEvidence,

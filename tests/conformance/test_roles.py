@@ -101,7 +101,7 @@ def _is_cross_fitted(case):
 
 
 def _chooses_by_target(case):
-    by_target = any(getattr(step, "by", None) in ("tree", "target") for step in case.steps)
+    by_target = any(getattr(step, "by", None) in ("tree", "monotone", "target") for step in case.steps)
     return by_target or bool(_names(case) & (CHOOSE_BY_TARGET | PICK_ROWS))
 
 

@@ -32,6 +32,7 @@ def outcome(prep, table):
     """The numeric features, the other features, and the reasons."""
     kept, rejected = prep.screen(table)
     assert kept.columns == prep.features
+    kept = kept.with_columns(pl.selectors.enum().to_physical())
     numbers = kept.select(pl.selectors.numeric()).cast(pl.Float64)
     others = kept.select(~pl.selectors.numeric()).with_columns(pl.selectors.temporal().dt.epoch("us"))
     return (

@@ -219,6 +219,7 @@ def assert_faithful(engine, prep, frame, tolerance=1e-9, may_decline=lambda row:
             f"{step}: column {quote(column)} {'is not' if step == 'contract' else reason}"
         )
     wanted = prep.apply(frame, on_reject="null").with_columns(pl.selectors.temporal().dt.epoch("us"))
+    wanted = wanted.with_columns(pl.selectors.enum().to_physical())
     kinds = [column.expr.kind for column in prep.program.features for _ in column.names]
     for name, kind, values in zip(prep.features, kinds, zip(*found, strict=True), strict=True):
         if kind not in FLOATS:

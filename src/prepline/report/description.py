@@ -38,6 +38,19 @@ class Description:
         return {s.label: deepcopy(dict(s.learned)) for s in self._program.steps}
 
     @property
+    def scorecard(self) -> pl.DataFrame:
+        """What `WeightOfEvidence` found in each bin or level of each column. The bin of missing values is null."""
+        rows = [
+            {"column": name, **row}
+            for step in self._program.steps
+            for name, own in step.learned.items()
+            if "information_value" in own
+            for row in own.get("table", ())
+        ]
+        figures = dict.fromkeys(["count", "rate", "weight_of_evidence", "information_value"], pl.Float64())
+        return pl.DataFrame(rows, {"column": pl.String(), "bin": pl.String(), **figures})
+
+    @property
     def notes(self) -> list[str]:
         """What the steps noticed."""
         return [f"{step.label}: {note}" for step in self._program.steps for note in notes_of(step)]

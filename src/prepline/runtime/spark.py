@@ -104,6 +104,8 @@ def _from_arrow(table: Any, names: Sequence[str]) -> pl.DataFrame:
 
 
 def _to_arrow(frame: pl.DataFrame) -> Any:
+    """A native category goes as its code, as Spark's models expect."""
+    frame = frame.with_columns(c.to_physical().cast(pl.Float64) for c in frame if c.dtype == pl.Enum)
     return frame.to_arrow(compat_level=pl.CompatLevel.oldest())
 
 

@@ -39,12 +39,14 @@ class Table:
         training: The rows, for folds, samples and the steps that change them.
         undone: For each step, how to get old columns back from new features.
         undoes_cheaply: Whether those ways back hold on to nothing large.
+        bin_labels: For each column of bin numbers, the range that each number stands for, both as text.
     """
 
     def __init__(self, layout: Layout, training: Training, target: Target | None = None) -> None:
         self.layout, self.training, self._target = layout, training, target
         self.undone: dict[int, dict[str, tuple[Sequence[Column], Undo | None]]] = {}
         self.undoes_cheaply = True
+        self.bin_labels: dict[Expr, dict[str, str]] = {}
         self._domain = Failures(training.step)
         self._converted: dict[Expr, Expr] = {}
         training.outputs, layout.on_split = layout.exprs, self._split

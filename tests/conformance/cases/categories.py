@@ -13,6 +13,7 @@ CASES = [
     Case([pp.WeightOfEvidence(["c", "w"])], target="churn"),
     Case([pp.WeightOfEvidence(smooth=0.5)], target="grade"),
     Case([pp.CountEncode("c"), pp.CountEncode("w", share=True)]),
+    Case([pp.NativeCategories(["c", "w"], max_levels=3), pp.Standardize()]),
     Case([pp.PoolRare(max_levels=3)]),
     Case([pp.PoolRare(["c", "w"], min_share=0.15, label="oak"), pp.OneHot()]),
     Case([pp.Aggregate(by="c", stats=STATS), pp.Drop("c")]),

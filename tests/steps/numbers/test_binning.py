@@ -42,7 +42,7 @@ def test_missing_moves_no_edge_and_stays_missing(edge_case):
     train, new = edge_case("bins-nan")
     prep = pp.Recipe([pp.Bin(bins=2)]).fit(train)
     (edge,) = prep.program.steps[0].learned["x"]["edges"]
-    assert 2.499 < edge < 2.5
+    assert edge == 2.5
     np.testing.assert_array_equal(prep.apply_matrix(new).ravel(), [np.nan, 0, 1])
 
 

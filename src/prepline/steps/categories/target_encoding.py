@@ -19,6 +19,9 @@ from prepline.steps.table import Table
 from prepline.summaries import Counts, Extent, GroupSums, Quantiles
 from prepline.summaries.weights import divisor
 
+# A column with more levels has no table of them.
+_MAX_TABULATED = 100
+
 
 class _Tally(NamedTuple):
     """The target by group: its rows, its sum and its sum of squares. Each column is one set of rows."""
@@ -171,8 +174,8 @@ class WeightOfEvidence(_CrossFitted):
 
     It is cross-fitted like `TargetEncode`. The positive class is the later of two; with more, each gets
     `<column>_<class>` against the rest. Missing is a category of its own, and an unseen category gets 0.
-    `describe` gives each column's information value. Left without columns, it takes the categories and the bin
-    numbers that `Bin` made.
+    With two classes, `describe` gives each column's information value, and `describe().scorecard` the count, rate
+    and weight of each bin. Left without columns, it takes the categories and the bin numbers that `Bin` made.
 
     Args:
         smooth: The rows added to each count, and twice to each class's total, so that a category with
@@ -191,7 +194,9 @@ class WeightOfEvidence(_CrossFitted):
         if self.columns is not None:
             return super().chosen(table)
         categories = set(table.select(None, self.natural))
-        names = [name for name in table.layout.columns if name in categories or table[name].op == "bucket"]
+        names = [
+            name for name in table.layout.columns if name in categories or table[name] in table.bin_labels
+        ]
         return {name: table.read(name, self.takes) for name in names}
 
     def needs(self, x: Expr) -> GroupSums:
@@ -202,12 +207,50 @@ class WeightOfEvidence(_CrossFitted):
             )
         return super().needs(x)
 
-    def codes(self, tally: _Tally) -> np.ndarray:
+    def _evidence(self, tally: _Tally) -> tuple[np.ndarray, np.ndarray]:
+        """Each group's weight of evidence, and its part of the information value."""
         positive, negative = (
             (rows + self.smooth) / (rows.sum(axis=0) + 2 * self.smooth)
             for rows in (tally.total, tally.rows - tally.total)
         )
         weights = np.where(tally.rows > 0, np.log(positive / negative), 0.0)
-        if self.table.target.task == "binary":
-            self.learned(information_value=float((positive - negative)[:, -1] @ weights[:, -1]))
+        return weights, (positive - negative) * weights
+
+    def codes(self, tally: _Tally) -> np.ndarray:
+        weights = self._evidence(tally)[0]
         return np.vstack([np.zeros(weights.shape[1]), weights])
+
+    def build(self, x: Expr, seen: GroupSums) -> Built:
+        features = super().build(x, seen)
+        if self.table.target.task == "binary":
+            self._tabulate(seen)
+        return features
+
+    def _tabulate(self, seen: GroupSums) -> None:
+        ((_, folded),) = self._outcomes.tallies(seen)
+        tally = _Tally(*(part[:, -1] for part in folded))
+        weights, parts = self._evidence(tally)
+        self.learned(information_value=float(parts.sum()))
+        if len(seen.levels) > _MAX_TABULATED:
+            return
+        labels = self.table.bin_labels.get(self.table[self.column], {})
+        places = {level: at for at, level in enumerate(seen.levels)}
+        # Bins are listed as they rise, and categories in their declared order.
+        known = list(labels or self.table.order(seen.exprs[0]))
+
+        def order(level: str) -> int:
+            return known.index(level) if level in known else len(known)
+
+        bins = [(labels.get(level, level), places[level]) for level in sorted(places, key=order)]
+        table = [
+            {
+                "bin": label,
+                "count": float(tally.rows[at]),
+                "rate": float(tally.total[at] / tally.rows[at]),
+                "weight_of_evidence": float(weights[at]),
+                "information_value": float(parts[at]),
+            }
+            for label, at in [*bins, (None, len(places))]
+            if tally.rows[at]
+        ]
+        self.learned(table=table)

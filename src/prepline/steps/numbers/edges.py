@@ -21,6 +21,20 @@ def gap_edges(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     return np.maximum(between(low, high, _NEAR_MIDDLE), np.nextafter(low, np.inf))
 
 
+def roundest(edge: float, within: float) -> float:
+    """The number with the fewest digits that is this near to an edge."""
+    if abs(edge) <= within:
+        return 0.0
+    return next(near for digits in range(17) if abs((near := float(f"{edge:.{digits}e}")) - edge) <= within)
+
+
+def written_edges(edges: np.ndarray, values: np.ndarray) -> dict[float, float]:
+    """For each edge between rising values, a round number in the middle fifth of its gap, which parts them alike."""
+    above = values.searchsorted(edges)
+    tenths = values[above] / 10 - values[above - 1] / 10
+    return {edge: roundest(edge, tenth) for edge, tenth in zip(edges.tolist(), tenths.tolist(), strict=True)}
+
+
 def frequency_edges(seen: Distribution, bins: int) -> np.ndarray:
     """Rising edges of at most `bins` bins, as equally full as they can be with ties kept together."""
     gaps = gaps_in(seen.values)
@@ -55,6 +69,7 @@ def tree_edges(
     significance: float,
     weights: np.ndarray | None = None,
     groups: np.ndarray | None = None,
+    least_share: float | None = None,
 ) -> np.ndarray:
     """Rising edges of a tree that is grown best cut first, on the squared error of each row of `targets`.
 
@@ -70,7 +85,7 @@ def tree_edges(
     targets = targets / (np.abs(targets).max() or 1.0)
     weights, groups = (None if own is None else own[order] for own in (weights, groups))
     before = np.arange(len(x) + 1) if weights is None else np.append(0, np.cumsum(weights))
-    freedom, least = max(len(targets) - 1, 1), before[-1] * min(0.05, 0.5 / bins)
+    freedom, least = max(len(targets) - 1, 1), before[-1] * (least_share or min(0.05, 0.5 / bins))
     needed = chdtri(freedom, 1 - (1 - significance) ** (1 / _INDEPENDENT_CUTS)) / freedom
     gaps = gaps_in(x)
     below = before[gaps]
