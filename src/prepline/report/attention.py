@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import polars as pl
 
-from prepline.algorithms.values import BLANKS
 from prepline.errors import counted, quote
 from prepline.program import Program
+from prepline.report.attribution import made_from
 from prepline.report.correlations import STRONG, Correlations
+from prepline.report.movement import Move
 from prepline.report.profiles import Profile
+from prepline.report.readings import NO_VALUE, Counts
 from prepline.report.relations import MOST_CLASSES, Relations
 from prepline.report.rendering import percent
 from prepline.report.survey import Survey
 from prepline.report.wording import notes_of
 from prepline.tables.measurements import as_text
 
-_NO_VALUE = sorted({*BLANKS, "?", "-", "--", "unknown", "missing", "#n/a"})
 _NUMBER_IN_TEXT = r"^[-+(]?[$€£¥]? ?[-+]?(0|[1-9][\d,]*)(\.\d+)? ?[%)]?$"
 _FAULTS = {
     "missing": ("Features that still have gaps", "Most models refuse them. Add Impute."),
@@ -29,18 +30,37 @@ _FAULTS = {
 
 
 class Finding(NamedTuple):
-    """One thing to look at, the columns that it concerns, and what to do."""
+    """One thing to look at, the columns that it concerns, and what to do.
+
+    Attributes:
+        details: The evidence for some of the columns, by name.
+    """
 
     level: Literal["high", "check", "note"]
     title: str
     advice: str
     columns: list[str]
+    details: Mapping[str, str] = {}
 
 
-def findings(survey: Survey, relations: Relations, correlations: Correlations) -> list[Finding]:
+def findings(
+    survey: Survey, relations: Relations, correlations: Correlations, moves: Sequence[Move] = ()
+) -> list[Finding]:
     """Everything that needs attention, gravest first. What a preprocessor has mended is left out."""
-    used = {name for name in survey.inputs if not survey.cards[name].role}
+    used = {name for name in survey.inputs if not survey.cards[name].fate}
     found = [
+        *_with_details(
+            "high",
+            f"{counted(len(moves), 'column')} moved since training",
+            "Find the cause before you trust predictions on these rows.",
+            {move.name: f"{move.change}: {move.detail}" for move in moves},
+        ),
+        *_with_details(
+            "check",
+            "Cells that are not of their column's kind",
+            "Mend them, or use MarkMissing if they mean missing.",
+            {p.name: _counts(p.unreadable) for p in survey.profiles if p.unreadable},
+        ),
         *_of_columns(
             "high",
             "May give the target away",
@@ -48,7 +68,7 @@ def findings(survey: Survey, relations: Relations, correlations: Correlations) -
             (name for name in relations.giveaways if name in used),
         ),
         *_of_target(survey),
-        *(_of_program(survey, survey.program) if survey.program else _of_raw(survey)),
+        *(_of_program(survey, survey.program, moves) if survey.program else _of_raw(survey)),
         *_of_columns(
             "note",
             "Near copies of another column",
@@ -71,6 +91,17 @@ def _of_columns(
     level: Literal["high", "check", "note"], title: str, advice: str, names: Iterable[str]
 ) -> list[Finding]:
     return [Finding(level, title, advice, columns)] if (columns := list(names)) else []
+
+
+def _with_details(
+    level: Literal["high", "check", "note"], title: str, advice: str, details: Mapping[str, str]
+) -> list[Finding]:
+    return [Finding(level, title, advice, list(details), details)] if details else []
+
+
+def _counts(counts: Counts) -> str:
+    more = [f"{len(counts) - 4:,} more"] if len(counts) > 4 else []
+    return ", ".join([*(f"{quote(text, 40)} in {counted(rows, 'row')}" for text, rows in counts[:4]), *more])
 
 
 def _of_target(survey: Survey) -> Iterator[Finding]:
@@ -99,21 +130,42 @@ def _of_target(survey: Survey) -> Iterator[Finding]:
         )
 
 
-def _of_program(survey: Survey, program: Program) -> Iterator[Finding]:
-    if count := int(survey.failed.sum()):
-        names = list(dict.fromkeys(reason["column"] for reason in survey.rejected))
+def _of_program(survey: Survey, program: Program, moves: Sequence[Move]) -> Iterator[Finding]:
+    if count := survey.rejected.height:
+        names = list(dict.fromkeys(reason["column"] for reason in survey.reasons))
         title = f"{counted(count, 'row')} rejected ({percent(count / survey.rows)})"
-        yield Finding("high", title, "They get no features. The reasons are under Rejected rows.", names)
+        yield Finding("high", title, "They get no features, and are listed under Rejected rows.", names)
+    moved, used = {move.name for move in moves}, [p for p in survey.profiles if survey.cards[p.name].width]
+    empty = [p.name for p in used if p.missing == p.rows and p.name not in moved]
+    yield from _of_columns(
+        "high",
+        "Columns with no value",
+        "Features are made from them. Check where these rows come from.",
+        empty,
+    )
     if dropped := program.facts.get("dropped"):
         title = f"{counted(sum(entry['rows'] for entry in dropped), 'row')} dropped from training"
         names = list(dict.fromkeys(entry["column"] for entry in dropped))
         yield Finding("check", title, "The reasons are under Rejected rows.", names)
+    # Where an input is at fault, changing the recipe would be the wrong advice for its features.
+    blamed = moved.union(empty)
+    excused = {name for name, inputs in made_from(program).items() if blamed.intersection(inputs)}
     for fault, (title, advice) in _FAULTS.items():
-        yield from _of_columns("check", title, advice, survey.faults.get(fault, ()))
-    yield from _of_columns(
-        "check", "Categories that training did not have", "They are encoded as unseen.", survey.unseen
+        names = [name for name in survey.faults.get(fault, ()) if fault == "text" or name not in excused]
+        yield from _of_columns("check", title, advice, names)
+    yield from _with_details(
+        "check",
+        "Categories that training did not have",
+        "They are encoded as unseen.",
+        {name: _counts(counts) for name, counts in survey.unseen.items()},
     )
-    unused = (name for name, card in survey.cards.items() if card.role == "dropped")
+    yield from _of_columns(
+        "note",
+        "Text that may mean missing is read as a category",
+        'Such as "NA" or "unknown". If it does mean missing, use MarkMissing.',
+        (p.name for p in used if p.spellings),
+    )
+    unused = (name for name, card in survey.cards.items() if card.fate == "dropped")
     yield from _of_columns("note", "Columns that no feature uses", "New rows need not have them.", unused)
     for step in program.steps:
         if notes := notes_of(step):
@@ -125,7 +177,7 @@ def _of_raw(survey: Survey) -> Iterator[Finding]:
     profiles = [profile for profile in survey.profiles if profile.name != survey.target]
     texts = {p.name: survey.columns[p.name].gather(survey.sample) for p in profiles if p.kind == "category"}
     texts = {name: text.drop_nulls().str.strip_chars().str.to_lowercase() for name, text in texts.items()}
-    values = {name: text.filter(~text.is_in(_NO_VALUE)) for name, text in texts.items()}
+    values = {name: text.filter(~text.is_in(NO_VALUE)) for name, text in texts.items()}
     numeric = [
         name for name, text in values.items() if text.str.contains(_NUMBER_IN_TEXT).sum() > 0.9 * len(text)
     ]
@@ -145,13 +197,13 @@ def _of_raw(survey: Survey) -> Iterator[Finding]:
             "check",
             "Text that may mean missing",
             'Such as "NA", "?" or "unknown". If it does, use MarkMissing.',
-            [name for name in texts if len(values[name]) < len(texts[name])],
+            [p.name for p in profiles if p.doubtful],
         ),
         (
             "check",
             "More than half missing",
             "Whether a value is there may say more than the value. Impute with indicator=True.",
-            [p.name for p in profiles if p.rows / 2 < p.missing < p.rows],
+            [p.name for p in profiles if p.rows / 2 < p.missing + p.doubtful < p.rows],
         ),
         (
             "check",

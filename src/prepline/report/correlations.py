@@ -9,7 +9,7 @@ from prepline.report.survey import Survey
 from prepline.tables.measurements import Floats
 
 STRONG = 0.95
-_DRAWN = 40
+_DRAWN = 30
 _PAIRS = 12
 _FEWEST_SHARED = 10
 
@@ -40,7 +40,7 @@ class Correlations:
 
     Attributes:
         names: The columns that are drawn: those with the strongest partners, with like ones side by side.
-        cells: The row, column and correlation of each cell of the lower triangle that has one.
+        rows: The lower triangle, with None where a pair has no correlation.
         pairs: The strongest pairs of inputs, each with its correlation.
         doubled: The inputs that have a partner beyond `STRONG`, where neither was dropped.
     """
@@ -50,10 +50,10 @@ class Correlations:
 
         cards = survey.cards
         names = [p.name for p in survey.profiles if p.name in survey.numbers and p.distinct > 1]
-        names = [name for name in names if cards[name].role != "id"]
+        names = [name for name in names if cards[name].role not in ("id", "group", "weight")]
         self.total = len(names)
         self.names: list[str] = []
-        self.cells: list[tuple[int, int, float]] = []
+        self.rows: list[list[float | None]] = []
         self.pairs: list[tuple[str, str, float]] = []
         self.doubled: list[str] = []
         if len(names) < 2:
@@ -65,10 +65,10 @@ class Correlations:
         apart = 1 - strength[np.ix_(drawn, drawn)][np.triu_indices(len(drawn), 1)]
         drawn = drawn[leaves_list(linkage(apart, "average"))]
         self.names = [names[at] for at in drawn]
-        for row, i in enumerate(drawn):
-            self.cells += [
-                (row, at, float(r[i, j])) for at, j in enumerate(drawn[:row]) if r[i, j] == r[i, j]
-            ]
+        self.rows = [
+            [None if np.isnan(r[i, j]) else float(r[i, j]) for j in drawn[:row]]
+            for row, i in enumerate(drawn)
+        ]
 
         is_input = np.array([name != survey.target for name in names])
         flat = np.triu(strength * is_input * is_input[:, None]).ravel()
@@ -76,5 +76,5 @@ class Correlations:
         for i, j in (divmod(int(at), len(names)) for at in sorted(best, key=lambda at: (-flat[at], at))):
             if flat[i * len(names) + j]:
                 self.pairs.append((names[i], names[j], float(r[i, j])))
-        kept = np.array([not cards[name].role for name in names])
+        kept = np.array([cards[name].role != "target" and not cards[name].fate for name in names])
         self.doubled = [names[at] for at in np.flatnonzero(kept & (strength * kept > STRONG).any(axis=1))]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from prepline.program import Column, Expr, Program
-from prepline.program.graph import walk
+from prepline.program import Column, Program
 from prepline.report.attribution import made_from
+from prepline.report.lineage import Lineage
 
 
 class Entry(NamedTuple):
@@ -21,13 +21,9 @@ class Entry(NamedTuple):
 
 def entries(program: Program) -> list[Entry]:
     """An entry for each feature or block, in order."""
-    steps: dict[Expr, frozenset[int]] = {}
-    for node in walk(column.expr for column in program.features):
-        own = [node.step] if node.args and node.step >= 0 else []
-        steps[node] = frozenset(own).union(*(steps[arg] for arg in node.args))
-    inputs = made_from(program)
+    inputs, steps = made_from(program), Lineage(program).steps()
     return [
-        Entry(column, inputs[column.name], [program.label(step) for step in sorted(steps[column.expr])])
+        Entry(column, inputs[column.name], list(map(program.label, steps[column.name])))
         for column in program.features
     ]
 

@@ -1,4 +1,4 @@
-"""Which columns are missing together."""
+"""Which columns have gaps, and which are missing together."""
 
 from __future__ import annotations
 
@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prepline.report.profiles import Profile
 from prepline.report.survey import Survey
 
 _COLUMNS = 20
-_PATTERNS = 12
+_PATTERNS = 10
 
 
 class Patterns(NamedTuple):
     """The commonest patterns of gaps among the columns that have the most.
 
     Attributes:
-        rows: For each pattern, whether each column is missing, and how many rows have it.
+        rows: For each pattern, whether each column is missing or may be, and how many rows have it.
         total: How many patterns there are.
     """
 
@@ -25,17 +26,19 @@ class Patterns(NamedTuple):
     total: int
 
 
-def gappy(survey: Survey) -> list[tuple[str, int]]:
-    """The columns with missing values and how many, most first."""
-    return sorted(((p.name, p.missing) for p in survey.profiles if p.missing), key=lambda item: -item[1])
+def gappy(survey: Survey) -> list[Profile]:
+    """The columns with cells that are missing or may be, most first."""
+    return sorted(
+        (p for p in survey.profiles if p.missing + p.doubtful), key=lambda p: -p.missing - p.doubtful
+    )
 
 
 def patterns(survey: Survey) -> Patterns:
     """Count the patterns over every row."""
-    names = [name for name, _ in gappy(survey)[:_COLUMNS]]
+    names = [profile.name for profile in gappy(survey)[:_COLUMNS]]
     codes = np.zeros(survey.rows, np.int64)
     for bit, name in enumerate(names):
-        codes |= survey.columns[name].is_null().to_numpy().astype(np.int64) << bit
+        codes |= (survey.readings[name].gaps | survey.readings[name].doubtful).astype(np.int64) << bit
     found, counts = np.unique(codes, return_counts=True)
     rows = [
         ([bool(found[at] >> bit & 1) for bit in range(len(names))], int(counts[at]))

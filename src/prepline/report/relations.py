@@ -1,4 +1,4 @@
-"""How the target differs between the levels of each category, and numbers between its classes."""
+"""How the target differs between the levels of each category, and between the ranges of each number."""
 
 from __future__ import annotations
 
@@ -10,11 +10,10 @@ import numpy as np
 import polars as pl
 
 from prepline.algorithms.evidence import gives_away
-from prepline.algorithms.printing import figure
 from prepline.algorithms.significance import LEVEL, holm
-from prepline.report.profiles import numbers_of, scaled
+from prepline.report.profiles import cell, label, numbers_of, scaled
 from prepline.report.survey import Survey
-from prepline.tables.measurements import Floats, Integers, as_text, is_ordered, levels, ranks
+from prepline.tables.measurements import Floats, Integers, as_text, is_ordered, levels, quantile_bins, ranks
 
 MOST_CLASSES = 50
 _LEVELS = 10
@@ -56,7 +55,8 @@ class Panel:
 
     Attributes:
         measured: What the axis shows.
-        strength: The share of the variance in its ranks that the levels explain, less what chance would.
+        strength: The share of the target's variance that all its levels or ranges explain, less what chance would.
+        ordered: Whether the levels are values or ranges in rising order.
     """
 
     name: str
@@ -65,6 +65,7 @@ class Panel:
     levels: list[Level]
     overall: float
     strength: float
+    ordered: bool
 
     @property
     def span(self) -> tuple[float, float]:
@@ -82,6 +83,7 @@ class Relations:
     """Every input against the target.
 
     Attributes:
+        ranking: Every column that varies, with its strength, the strongest first.
         panels: The strongest, with corrected p-values.
         tests: How many tests the correction allows for.
         giveaways: The columns that all but determine the target.
@@ -89,7 +91,8 @@ class Relations:
 
     def __init__(self, survey: Survey) -> None:
         self.panels: list[Panel] = []
-        self.tests, self.total = 0, 0
+        self.ranking: list[tuple[str, float]] = []
+        self.tests = 0
         self.giveaways: list[str] = []
         if survey.truth is None:
             return
@@ -102,47 +105,40 @@ class Relations:
             return
         self._target, self._classifies = str(survey.target), survey.classifies
         if survey.classifies:
-            self._codes, self._classes = _coded(truth, MOST_CLASSES)
-            # Shares are those of the rarest class that has a name of its own.
-            rarest = np.bincount(self._codes)[: max(len(self._classes) - 2, 1)].argmin()
-            self._y = (self._codes == rarest) * 1.0
-            self._columns = (self._codes[:, None] == np.unique(self._codes)) * 1.0
+            codes, names = _pooled(truth, MOST_CLASSES)
+            present = np.unique(codes)
+            self._classes = [names[code] for code in present]
+            self._columns = self._scored = (codes[:, None] == present) * 1.0
         else:
             self._y = numbers_of(truth)
-            self._columns = scaled(self._y)[0][:, None]
-        self._ranks = ranks(pl.Series(self._y))
+            self._columns, self._scored = scaled(self._y)[0][:, None], ranks(truth)[:, None]
         found = [self._relate(name, survey.columns[name].gather(rows)) for name in survey.inputs]
-        panels = [panel for panel in found if panel]
-        self.tests, self.total = _correct_for_multiplicity(panels), len(panels)
-        self.panels = sorted(panels, key=lambda panel: -panel.strength)[:_DRAWN]
+        panels = sorted((panel for panel in found if panel), key=lambda panel: -panel.strength)
+        self.tests = _correct_for_multiplicity(panels)
+        self.ranking, self.panels = [(panel.name, panel.strength) for panel in panels], panels[:_DRAWN]
 
     def _relate(self, name: str, column: pl.Series) -> Panel | None:
-        continuous = is_ordered(column) and column.n_unique() > _LEVELS
         if self._gives_away(column):
             self.giveaways.append(name)
-        # Where one value fills the middle half, a box would be a line. That value against the rest says more.
-        if (
-            continuous
-            and column.dtype.is_numeric()
-            and (usual := column.quantile(0.25)) == column.quantile(0.75)
-        ):
-            sides = (numbers_of(column) == usual).astype(int)
-            column = pl.Series(["any other", figure(usual)]).gather(sides).set(column.is_null(), None)
-            continuous = False
-        if not continuous:
-            codes, names = _coded(column, _LEVELS)
-            measured = self._target
-            if self._classifies:
-                measured = f"share with {measured} = {self._classes[self._codes[self._y.argmax()]]}"
-            return _panel(name, measured, self._y, self._ranks, codes, names, self._classifies)
-        if not self._classifies or not column.dtype.is_numeric():
+        ordered = is_ordered(column)
+        codes, names = _ranges(column) if ordered else _pooled(column, _LEVELS)
+        scored = codes if ordered else _repeated(column)
+        groups, total = np.count_nonzero(np.bincount(scored)), len(codes)
+        if not 2 <= groups < total:
             return None
-        values = numbers_of(column)
-        there = ~np.isnan(values)
-        values, measured = values[there], f"by class of {self._target}"
-        return _panel(
-            name, measured, values, ranks(pl.Series(values)), self._codes[there], self._classes, False
-        )
+        between, spread = _sums_of_squares(self._scored, scored)
+        strength = max(0.0, 1 - (1 - between.sum() / spread.sum()) * (total - 1) / (total - groups))
+        if not self._classifies:
+            made, overall = _boxes(self._y, self._scored[:, 0], codes, names)
+            measured = self._target
+        else:
+            # Of two classes the rarer is drawn, and of more the one that this column says most about.
+            many = len(self._classes) > 2
+            drawn = int((between / spread).argmax() if many else self._scored.sum(axis=0).argmin())
+            made, overall = _shares(self._scored[:, drawn], codes, names, len(self._classes) if many else 1)
+            measured = f"share with {self._target} = {self._classes[drawn]}"
+        made = made if ordered else sorted(made, key=lambda level: -level.centre)
+        return Panel(name, measured, self._classifies, made, overall, float(strength), ordered)
 
     def _gives_away(self, column: pl.Series) -> bool:
         values = ranks(column) if is_ordered(column) else column
@@ -162,7 +158,7 @@ def _correct_for_multiplicity(panels: list[Panel]) -> int:
     return len(tested)
 
 
-def _coded(column: pl.Series, most: int) -> tuple[Integers, list[str]]:
+def _pooled(column: pl.Series, most: int) -> tuple[Integers, list[str]]:
     """Codes for the commonest levels, then for all others, then for missing; and a name for each code."""
     codes, names = levels(as_text(column))
     kept = names[:most]
@@ -170,30 +166,57 @@ def _coded(column: pl.Series, most: int) -> tuple[Integers, list[str]]:
     return codes, [*kept, "(other)", "(missing)"]
 
 
-def _panel(
-    name: str, measured: str, values: Floats, ranked: Floats, codes: Integers, names: list[str], shares: bool
-) -> Panel | None:
-    sizes, total = np.bincount(codes), len(values)
-    present = np.flatnonzero(sizes)
-    if len(present) < 2 or total <= len(present) or not (variance := ranked.var()):
-        return None
-    small, unit = scaled(values)
-    made, between = [], 0.0
-    for code in present:
-        inside, rows = codes == code, int(sizes[code])
-        gap = ranked[inside].mean() - (total + 1) / 2
-        between += rows * gap**2 / variance / total
-        marks = _share(values[inside]) if shares else [mark * unit for mark in _box(small[inside])]
-        if min(rows, total - rows) < _FEWEST_ROWS:
-            chance = None
-        elif shares:
-            chance = _exact(int(values[inside].sum()), rows, int(values.sum()), total)
-        else:
+def _repeated(column: pl.Series) -> Integers:
+    """A code for every level that is repeated, one for missing, and one for all the levels that occur once."""
+    codes = column.rank("dense").fill_null(0).cast(pl.Int64).to_numpy() + 1
+    return np.where(np.bincount(codes)[codes] > 1, codes, 0)
+
+
+def _ranges(column: pl.Series) -> tuple[Integers, list[str]]:
+    """Rising codes for about ten equally full ranges, then for missing; and a name for each code."""
+    bins = quantile_bins(column, _LEVELS)
+    ends = pl.DataFrame({"bin": bins, "x": column}).drop_nulls().group_by("bin")
+    rows = ends.agg(low=pl.min("x"), high=pl.max("x")).sort("bin").rows()
+    places = np.full(bins.max() + 1, len(rows))
+    places[[code for code, _, _ in rows]] = np.arange(len(rows))
+    short = (
+        (lambda value: label(float(value))) if column.dtype.is_numeric() else lambda value: cell(value)[:10]
+    )
+    for write in (short, cell, str):  # The shortest way that tells the ranges apart.
+        names = [write(low) if low == high else f"{write(low)} to {write(high)}" for _, low, high in rows]
+        if len(set(names)) == len(names):
+            break
+    return places[bins], [*names, "(missing)"]
+
+
+def _sums_of_squares(target: Floats, codes: Integers) -> tuple[Floats, Floats]:
+    """For each column of the target, the sum of squares between the levels, and in all."""
+    centred, sizes = target - target.mean(axis=0), np.maximum(np.bincount(codes), 1)
+    between = [(np.square(np.bincount(codes, own)) / sizes).sum() for own in centred.T]
+    return np.array(between), np.square(centred).sum(axis=0)
+
+
+def _boxes(values: Floats, ranked: Floats, codes: Integers, names: list[str]) -> tuple[list[Level], float]:
+    """A box for each level with its rank-sum test, and the median of all rows."""
+    (small, unit), total, variance, made = scaled(values), len(values), ranked.var(), []
+    for code in np.unique(codes):
+        inside = codes == code
+        rows, gap, chance = int(inside.sum()), ranked[inside].mean() - (total + 1) / 2, None
+        if min(rows, total - rows) >= _FEWEST_ROWS:
             chance = _normal(gap / np.sqrt(variance / rows * (total - rows) / (total - 1)))
-        made.append(Level(names[code], rows, marks, bool(gap > 0), chance))
-    strength = max(0.0, 1 - (1 - between) * (total - 1) / (total - len(present)))
-    overall = float(values.mean() if shares else np.median(small) * unit)
-    return Panel(name, measured, shares, sorted(made, key=lambda level: -level.centre), overall, strength)
+        made.append(Level(names[code], rows, [m * unit for m in _box(small[inside])], bool(gap > 0), chance))
+    return made, float(np.median(small)) * unit
+
+
+def _shares(hits: Floats, codes: Integers, names: list[str], choices: int) -> tuple[list[Level], float]:
+    """One class's share in each level with Fisher's test, and in all rows. The class was the best of `choices`."""
+    total, overall, made = len(hits), float(hits.mean()), []
+    for code in np.unique(codes):
+        own, chance = hits[codes == code], None
+        if min(len(own), total - len(own)) >= _FEWEST_ROWS:
+            chance = min(1.0, choices * _exact(int(own.sum()), len(own), int(hits.sum()), total))
+        made.append(Level(names[code], len(own), _share(own), bool(own.mean() > overall), chance))
+    return made, overall
 
 
 def _normal(z: float) -> float:

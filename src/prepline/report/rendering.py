@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from prepline.algorithms.printing import figure, p_value
 from prepline.atomic import atomic_path
 from prepline.errors import counted
-from prepline.report.wording import notes_of, shown
+from prepline.report.wording import is_tabular, notes_of, shown
 
 
 def percent(share: float) -> str:
@@ -22,8 +22,9 @@ def percent(share: float) -> str:
 
 
 def _cut(value: Any, limit: int = 120) -> str:
+    """Text of at most about this length. The middle goes, since long names most often differ at their ends."""
     text = str(value)
-    return text if len(text) <= limit else text[:limit] + "…"
+    return text if len(text) <= limit else f"{text[: limit - limit // 3]}…{text[-(limit // 3) :]}"
 
 
 @cache
@@ -37,7 +38,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         figure=figure, p_value=p_value, percent=percent, counted=counted, cut=_cut, shown=shown,
-        notes=notes_of, whole="{:,}".format,
+        notes=notes_of, tabular=is_tabular, whole="{:,}".format,
     )  # fmt: skip
     return environment
 

@@ -10,23 +10,24 @@ import polars as pl
 
 from prepline.errors import PreplineError, near_miss, quote
 from prepline.program import BOOLEAN, DATE, NUMBER, Column, Program
-from prepline.report.attribution import made_from
-from prepline.report.profiles import LEVELS_SHOWN, Profile, numbers_of, profile_of
+from prepline.program.events import event_tables
+from prepline.report.attribution import events_name, made_from
+from prepline.report.lineage import FEW_INPUTS
+from prepline.report.profiles import LEVELS_SHOWN, Profile, numbers_of, profile_of, profile_of_input
+from prepline.report.readings import Counts, Reading, as_found, as_read, readers
+from prepline.report.rejections import by_reason, rejected_rows, unseen_levels
 from prepline.runtime.batch.applier import Applier
 from prepline.runtime.batch.inputs import Batch
 from prepline.runtime.batch.inversion import column_values, truth
 from prepline.runtime.batch.outputs import Outputs
-from prepline.runtime.batch.unseen import Unseen
-from prepline.tables.frame import Frame, as_frame
+from prepline.tables.frame import as_frame
 from prepline.tables.measurements import Floats, is_ordered, plain
 
 MOST_COLUMNS = 5000
 _MOST_SAMPLED = 50_000
 _SAMPLED_CELLS = 5_000_000
-_MOST_EXPLAINED = 100_000
 _CHARTED = 2
-# A feature with more inputs than this is shown once, and not beside each of them.
-_FEW_INPUTS = 3
+_ROLES = {"groups": "group", "time": "time", "weights": "weight"}
 
 
 @dataclass
@@ -34,31 +35,32 @@ class Card:
     """An input column and its features.
 
     Attributes:
-        role: "target", "id", "dropped", "checked" (read, but in no feature), or "".
+        role: "target", "id", "group", "time", "weight" or "".
+        fate: "dropped" or "checked" (read, but measured by no feature) if it has neither a role nor features; else "".
         after: Profiles of its first few features.
         flags: Its commonest indicators, each with the share of rows in which it is on.
     """
 
+    name: str
     before: Profile | None
     anchor: str
     role: str = ""
+    fate: str = ""
     width: int = 0
     after: list[Profile] = field(default_factory=list)
     flags: list[tuple[str, float]] = field(default_factory=list)
-
-    @property
-    def name(self) -> str:
-        """Its title."""
-        return self.before.name if self.before else "Features made from many columns"
 
 
 class Survey:
     """Counts and input profiles cover every row. Features and relations are measured on `sample`.
 
     Attributes:
+        table: The table as it was given, and `columns` its values as they are read.
         numbers: The sampled rows of each column of numbers.
         truth: The target of every row, after its defining steps; None if there is none.
-        rejected: A row for each step, column and reason, with a count and the first example.
+        rejected: Every rejected row, and `reasons` their counts by step, column and reason.
+        unseen: The categories that training did not have, with their counts, by column.
+        histories: A card for each of the event tables in `events`.
         faults: For each kind of fault, the features that have it.
     """
 
@@ -71,14 +73,22 @@ class Survey:
             )
         self.program = program
         self.target = self._target(target, view.names)
-        self.columns = {column.name: _readable(column) for column in view.to_polars()}
+        self.table = view.to_polars()
+        applier = Applier(program) if program else None
+        batch, read = (applier.batch(view), readers(program)) if applier and program else (None, {})
+        self.readings: dict[str, Reading] = {
+            own.name: as_read(own, read[own.name], batch) if batch and own.name in read else as_found(own)
+            for own in self.table
+        }
+        self.columns = {name: reading.values for name, reading in self.readings.items()}
         self.rows = view.height
         dense = sum(c.expr.width for c in self.program.features if not c.expr.sparse) if self.program else 0
         size = min(_MOST_SAMPLED, _SAMPLED_CELLS // (len(self.columns) + dense) + 1)
         self.sample = np.sort(np.random.default_rng(0).permutation(self.rows)[:size])
+        self.roles = roles = self._roles()
         self.cards = {
-            name: Card(profile_of(name, column), f"c{place}", "target" if name == self.target else "")
-            for place, (name, column) in enumerate(self.columns.items())
+            name: Card(name, profile_of_input(name, reading), f"c{place}", roles.get(name, ""))
+            for place, (name, reading) in enumerate(self.readings.items())
         }
         self.numbers: dict[str, Floats] = {
             name: numbers_of(column.gather(self.sample))
@@ -86,13 +96,26 @@ class Survey:
             if column.dtype.is_numeric()
         }
         self.truth = None if self.target is None else self.columns[self.target]
-        self.combined = Card(None, "combined")
-        self.failed = np.zeros(self.rows, bool)
-        self.rejected: list[dict[str, Any]] = []
-        self.unseen: dict[str, int] = {}
+        self.combined = Card("Features made from many columns", None, "combined")
+        self.events = event_tables(program.roots) if program else {}
+        self.histories = {
+            events_name(name): Card(events_name(name), None, f"e{place}")
+            for place, name in enumerate(self.events)
+        }
+        self.rejected = pl.DataFrame()
+        self.reasons: list[dict[str, Any]] = []
+        self.unseen: dict[str, Counts] = {}
         self.faults: dict[str, list[str]] = {}
-        if program:
-            self._apply(program, view)
+        if program and applier and batch:
+            self._apply(program, applier, batch)
+
+    def _roles(self) -> dict[str, str]:
+        roles = dict.fromkeys(self.program.ids if self.program else (), "id")
+        given = self.program.facts.get("roles", {}) if self.program else {}
+        for key, role in _ROLES.items():
+            names = given.get(key, [])
+            roles |= dict.fromkeys([names] if isinstance(names, str) else names, role)
+        return roles if self.target is None else roles | {self.target: "target"}
 
     def _target(self, given: str | None, names: list[str]) -> str | None:
         own = self.program.target if self.program else None
@@ -109,8 +132,8 @@ class Survey:
 
     @property
     def inputs(self) -> list[str]:
-        """The columns that are neither the target nor ids."""
-        return [name for name, card in self.cards.items() if card.role not in ("target", "id")]
+        """The columns that are features or could be: all but the target, ids, weights and unused groups."""
+        return [name for name, card in self.cards.items() if card.role in ("", "time") or card.width]
 
     @property
     def classifies(self) -> bool:
@@ -119,20 +142,18 @@ class Survey:
             not is_ordered(self.truth) or self.truth.drop_nulls().n_unique() <= 2
         )
 
-    def _apply(self, program: Program, view: Frame) -> None:
-        applier = Applier(program)
-        batch = applier.batch(view)
+    def _apply(self, program: Program, applier: Applier, batch: Batch) -> None:
         if self.target is not None and program.truth is not None:
             self.truth = plain(pl.Series(truth(program, batch.frame).tolist()))
-        self.failed = applier.failed(batch)
-        if self.failed.any():
-            reasons = applier.reasons(batch, np.flatnonzero(self.failed)[:_MOST_EXPLAINED])
-            counts = reasons.group_by("step", "column", "reason").agg(pl.first("row", "value"), rows=pl.len())
-            self.rejected = counts.sort("rows", "row", descending=[True, False]).to_dicts()
-        kept = self.sample[~self.failed[self.sample]]
+        failed, given = applier.failed(batch), {column.name: column for column in self.table}
+        self.rejected = rejected_rows(applier, batch, failed, [given[n] for n in program.ids if n in given])
+        self.reasons = by_reason(self.rejected)
+        self.unseen = unseen_levels(program, batch, self.columns)
+        kept = self.sample[~failed[self.sample]]
         sources = made_from(program, fillers=False)
+        cards = self.cards | self.histories
         homes = {
-            name: [self.cards[n] for n in own if n in self.cards] if len(own) <= _FEW_INPUTS else []
+            name: [cards[n] for n in own if n in cards] if len(own) <= FEW_INPUTS else []
             for name, own in sources.items()
         }
         for column in program.features:
@@ -145,11 +166,9 @@ class Survey:
         )
         for name, card in self.cards.items():
             if not card.role and name not in used:
-                card.role = "id" if name in program.ids else "checked" if name in read else "dropped"
+                card.fate = "checked" if name in read else "dropped"
         if len(kept):
-            batch, unseen = batch.take(kept), Unseen(program)
-            unseen.add(batch, np.ones(len(kept), bool))
-            self.unseen = dict(unseen.counts.most_common())
+            batch = batch.take(kept)
             self._profile_numbers(
                 [c for c in program.features if c.expr.kind in (NUMBER, BOOLEAN)], batch, homes
             )
@@ -196,8 +215,3 @@ class Survey:
         for card in cards:
             # A feature that keeps the column's name is the one to set beside it.
             card.after = sorted([*card.after, profile], key=lambda p: p.name != card.name)[:_CHARTED]
-
-
-def _readable(column: pl.Series) -> pl.Series:
-    """Ordered values or text. Of an image or other bytes, only the size is shown."""
-    return plain(column.bin.size() if column.dtype == pl.Binary else column)

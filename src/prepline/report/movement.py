@@ -1,0 +1,78 @@
+"""Set the training rows beside the new ones, for each column that has drifted."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import NamedTuple
+
+from prepline.program import Program
+from prepline.program.baseline import ColumnBaseline, Tally
+from prepline.report.profiles import label
+from prepline.report.wording import moment
+from prepline.runtime.batch.applier import Applier
+from prepline.runtime.drift.monitor import Monitor
+from prepline.tables.frame import Frame
+
+_LEVELS = 8
+# The default of `Preprocessor.drift`, so that the page names the same columns.
+_EFFECT = 0.2
+
+
+class Move(NamedTuple):
+    """How one column moved.
+
+    Attributes:
+        shares: For each range or level, its share of the training rows and of the new rows.
+    """
+
+    name: str
+    change: str
+    detail: str
+    shares: list[tuple[str, float, float]]
+
+
+def moves(program: Program, applier: Applier, table: Frame) -> list[Move] | None:
+    """The columns that drifted, the largest change first; None if the program has no baseline."""
+    if not program.baseline:
+        return None
+    monitor = Monitor(applier, program, _EFFECT)
+    monitor.add(table)
+    drift = monitor.result()
+    counts = {old.name: (old, new.tally) for old, new in zip(drift.baseline, drift.counts, strict=True)}
+    found = [
+        Move(name, change, detail, _shares(*counts[name]))
+        for name, change, detail in drift.columns.select("column", "change", "detail").rows()
+        if change
+    ]
+    return sorted(found, key=lambda move: -sum(abs(new - old) for _, old, new in move.shares))
+
+
+def _shares(column: ColumnBaseline, new: Tally) -> list[tuple[str, float, float]]:
+    old = column.tally
+    if column.kind == "category":
+        moved = [abs(a / old.rows - b / new.rows) for a, b in zip(old.counts, new.counts, strict=True)]
+        drawn = sorted(sorted(range(len(column.levels)), key=lambda at: -moved[at])[:_LEVELS])
+        rows = [(column.levels[at], old.counts[at], new.counts[at]) for at in drawn]
+        others = (own.present - own.unseen - sum(own.counts[at] for at in drawn) for own in (old, new))
+        rows += [("(other)", *others), ("(unseen)", old.unseen, new.unseen)]  # type: ignore[list-item]
+    else:
+        rows = [(name, sum(old.counts[at]), sum(new.counts[at])) for name, at in _ranges(column)]
+    rows += [("(missing)", old.missing, new.missing), ("(unreadable)", old.unreadable, new.unreadable)]
+    return [(name, before / old.rows, now / new.rows) for name, before, now in rows if before or now]
+
+
+def _ranges(column: ColumnBaseline) -> list[tuple[str, slice]]:
+    """A name for each range of a number or a date, and the baseline's slots that lie in it."""
+    if column.kind == "other" or not column.edges:
+        return [("(present)", slice(None))]
+    edges = [moment(edge)[:10] if column.kind == "date" else label(edge) for edge in column.edges]
+    inner = [
+        (f"{low} to {high}", slice(2 * at + 2, 2 * at + 4)) for at, (low, high) in enumerate(pairwise(edges))
+    ]
+    inner = [(f"over {name}", slots) for name, slots in inner]
+    return [
+        (f"below {edges[0]}", slice(1)),
+        (edges[0], slice(1, 2)),
+        *inner,
+        (f"above {edges[-1]}", slice(-1, None)),
+    ]
