@@ -124,9 +124,15 @@ def loans(folder):
 
     def made(rows):
         day = np.datetime64("2024-03-01") + rng.integers(60, size=rows)
-        table = pd.DataFrame({"loan": [f"L{at}" for at in range(rows)], "client": rng.integers(50, size=rows)})
-        table = table.assign(day=day, exposure=1.0, age=rng.integers(18, 80, rows), debt=rng.gamma(2, 900, rows))
-        table = table.assign(income=rng.lognormal(10, 0.5, rows), plan=rng.choice(["basic", "plus", "?"], rows))
+        table = pd.DataFrame(
+            {"loan": [f"L{at}" for at in range(rows)], "client": rng.integers(50, size=rows)}
+        )
+        table = table.assign(
+            day=day, exposure=1.0, age=rng.integers(18, 80, rows), debt=rng.gamma(2, 900, rows)
+        )
+        table = table.assign(
+            income=rng.lognormal(10, 0.5, rows), plan=rng.choice(["basic", "plus", "?"], rows)
+        )
         return table.assign(default=(rng.random(rows) < 0.7 - table.age / 130).astype(int))
 
     paid = pd.DataFrame({"client": rng.integers(50, size=900), "amount": rng.gamma(2, 50, 900)})
@@ -189,9 +195,14 @@ def test_numbers_are_drawn_against_the_target(opened, view, prices):
 
 def test_text_that_may_mean_missing_is_counted_beside_gaps(opened, view, houses):
     page, gaps = opened("houses", view), houses.isna().sum().sort_values(ascending=False)
-    assert page.text("#gaps") == f"{houses.isna().mean(axis=None):.1%} of cells may be missing; 0.3% surely are"
+    assert (
+        page.text("#gaps") == f"{houses.isna().mean(axis=None):.1%} of cells may be missing; 0.3% surely are"
+    )
     names, counts = page.texts("#missing .bars > span:not(.track)"), page.texts("#missing .bars > small")
-    found = {n.split()[0]: sum(map(number, c.split(" · ")[0].split(" + "))) for n, c in zip(names, counts, strict=True)}
+    found = {
+        n.split()[0]: sum(map(number, c.split(" · ")[0].split(" + ")))
+        for n, c in zip(names, counts, strict=True)
+    }
     assert names[0] == "PoolQC “NA”"
     assert {name: found[name] for name in gaps[gaps > 0].index} == gaps[gaps > 0].to_dict()
     header, *rows = page.rows(".patterns tr")
@@ -328,9 +339,16 @@ def test_all_text_can_be_read(opened, view, name, request):
 def test_long_names_stay_distinct_and_markup_stays_text(opened, view, prices):
     page = opened("prices", view)
     assert page.texts(".card h3") == list(prices)
-    for part in (".patterns th[scope]", ".matrix th[scope]", ".ranking a", "#missing .bars > span:not(.track)"):
+    for part in (
+        ".patterns th[scope]",
+        ".matrix th[scope]",
+        ".ranking a",
+        "#missing .bars > span:not(.track)",
+    ):
         assert len({name for name in page.texts(part) if name.startswith(LONG[:30])}) == 3
-    script = "[document.images.length, document.scripts.length, performance.getEntriesByType('resource').length]"
+    script = (
+        "[document.images.length, document.scripts.length, performance.getEntriesByType('resource').length]"
+    )
     assert page.tab.evaluate(script) == [0, 1, 0]
 
 

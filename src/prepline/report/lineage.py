@@ -86,7 +86,7 @@ class Lineage:
                 if (new := record.became.get(old)) is not None:
                     names.update(dict.fromkeys(new))
                     remarks += self._change(name, old, new)
-            names.update({own: None for own in self._added.get((name, step), ())})
+            names.update(dict.fromkeys(self._added.get((name, step), ())))
             chapter = self._chapter(step, results, [*touched, *names], remarks)
             if results or chapter.learned or remarks or name == self._program.target:
                 chapters.append(chapter)

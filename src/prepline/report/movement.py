@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from prepline.program import Program
-from prepline.program.baseline import ColumnBaseline, Tally
+from prepline.program.baseline import EFFECT, ColumnBaseline, Tally
 from prepline.report.profiles import label
 from prepline.report.wording import moment
 from prepline.runtime.batch.applier import Applier
@@ -14,8 +14,6 @@ from prepline.runtime.drift.monitor import Monitor
 from prepline.tables.frame import Frame
 
 _LEVELS = 8
-# The default of `Preprocessor.drift`, so that the page names the same columns.
-_EFFECT = 0.2
 
 
 class Move(NamedTuple):
@@ -35,7 +33,7 @@ def moves(program: Program, applier: Applier, table: Frame) -> list[Move] | None
     """The columns that drifted, the largest change first; None if the program has no baseline."""
     if not program.baseline:
         return None
-    monitor = Monitor(applier, program, _EFFECT)
+    monitor = Monitor(applier, program, EFFECT)
     monitor.add(table)
     drift = monitor.result()
     counts = {old.name: (old, new.tally) for old, new in zip(drift.baseline, drift.counts, strict=True)}

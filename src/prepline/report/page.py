@@ -31,7 +31,7 @@ from prepline.runtime.contract.values import typed_levels
 from prepline.tables.files import read_table, write_table
 from prepline.tables.files.formulas import guard
 from prepline.tables.frame import as_frame, is_file
-from prepline.tables.measurements import plain
+from prepline.tables.measurements import as_text, is_ordered, plain
 
 # A dictionary that names more features and inputs than this is too large to carry in the page.
 _EMBEDDED = 60_000
@@ -144,7 +144,7 @@ def _cells(column: pl.Series) -> list[str]:
 def _link(table: pl.DataFrame) -> str:
     """An address that holds a table as CSV, in which no cell or heading starts a spreadsheet formula."""
     names = guard(pl.Series(table.columns))
-    columns = [guard(plain(own)) if plain(own).dtype == pl.String else own for own in table]
+    columns = [own if is_ordered(own) else guard(as_text(own)) for own in table]
     text = pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv()
     return "data:text/csv;charset=utf-8," + url_encoded(text, safe=",;()")
 
