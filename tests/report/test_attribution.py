@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import prepline as pp
 
@@ -42,3 +43,48 @@ def test_each_rows_total_is_kept(prep, form):
 def test_bad_values(prep, values, message):
     with pytest.raises(pp.PreplineError, match=message):
         prep.by_input(values)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"age": rng.normal(size=200), "town": rng.choice(["Ely", "Rye", "Wye"], 200)})
+    prep = pp.Recipe([pp.OneHot()]).fit(table)
+    return prep, prep.apply(table).astype(float), table.age + (table.town == "Ely") + rng.normal(size=200)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("classes", [0, 3])
+def test_lightgbms_contributions_sum_to_its_predictions(fitted, form, classes):
+    lightgbm = pytest.importorskip("lightgbm")
+    prep, x, y = fitted
+    kind, y = (
+        (lightgbm.LGBMClassifier, pd.qcut(y, 3, labels=False)) if classes else (lightgbm.LGBMRegressor, y)
+    )
+    booster = kind(n_estimators=5, n_jobs=1, verbose=-1).fit(x, y).booster_
+    summed = prep.by_input(booster.predict(form(x), pred_contrib=True))
+    each = booster.predict(x, pred_contrib=True).reshape(200, -1, 5)
+    scores = booster.predict(x, raw_score=True).reshape(200, -1)
+    assert len(tables := summed if classes else [summed]) == max(classes, 1)
+    for at, table in enumerate(tables):
+        assert table.columns == ["age", "town", "(base value)"]
+        assert table["town"].to_numpy() == pytest.approx(each[:, at, 1:4].sum(axis=1))
+        assert table.sum_horizontal().to_numpy() == pytest.approx(scores[:, at])
+
+
+def test_shap_explanations_stay_explanations(fitted):
+    shap = pytest.importorskip("shap")
+    prep, x, y = fitted
+    x = x[x.columns[::-1]]
+    for model in (
+        RandomForestRegressor(3).fit(x, y),
+        RandomForestClassifier(3).fit(x, pd.qcut(y, 4, labels=False)),
+    ):
+        given = shap.TreeExplainer(model)(x[:4])
+        summed = prep.by_input(given)
+        assert summed.feature_names == ["age", "town"]
+        assert summed[:, "town"].values == pytest.approx(given.values[:, :3].sum(axis=1))
+        predicted = getattr(model, "predict_proba", model.predict)(x[:4])
+        assert summed.values.sum(axis=1) + summed.base_values == pytest.approx(predicted)
+        assert prep.by_input(given[0]).values == pytest.approx(summed.values[0])
+    assert prep.by_input(given.values[:, ::-1])[2]["age"].to_numpy() == pytest.approx(given.values[:, 3, 2])

@@ -184,7 +184,7 @@ def test_all_columns_are_ranked_on_one_scale(opened, view, houses):
 
 def test_numbers_are_drawn_against_the_target(opened, view, prices):
     page = opened("prices", view)
-    assert page.texts(".panel h3")[0].startswith("size price · explains 9")
+    assert page.texts(".panel h3")[0].startswith("size against price · explains 9")
     *ranges, _missing = page.rows(f".panel{of('size')} tr")[1:]
     assert len(ranges) == 10
     sizes = pd.to_numeric(prices["size"], errors="coerce")

@@ -125,7 +125,7 @@ def _of_target(survey: Survey) -> Iterator[Finding]:
         yield Finding(
             "note",
             f"The target is skewed ({shape.skew:.1f})",
-            "In target_steps, try Log if it is always positive, and YeoJohnson if not.",
+            "Log in target_steps suits relative errors, but its predictions then fall short of the mean.",
             name,
         )
 

@@ -1,4 +1,4 @@
-"""Set the training rows beside the new ones, for each column that has drifted."""
+"""Set the training rows beside the new ones, column by column."""
 
 from __future__ import annotations
 
@@ -17,9 +17,10 @@ _LEVELS = 8
 
 
 class Move(NamedTuple):
-    """How one column moved.
+    """One column in training and now.
 
     Attributes:
+        change: How it moved, and `detail` the evidence. Both are empty if it did not.
         shares: For each range or level, its share of the training rows and of the new rows.
     """
 
@@ -29,18 +30,17 @@ class Move(NamedTuple):
     shares: list[tuple[str, float, float]]
 
 
-def moves(program: Program, applier: Applier, table: Frame) -> list[Move] | None:
-    """The columns that drifted, the largest change first; None if the program has no baseline."""
+def moves(program: Program, applier: Applier, table: Frame) -> list[Move]:
+    """Each column that has a baseline, the largest change first."""
     if not program.baseline:
-        return None
+        return []
     monitor = Monitor(applier, program, EFFECT)
     monitor.add(table)
     drift = monitor.result()
     counts = {old.name: (old, new.tally) for old, new in zip(drift.baseline, drift.counts, strict=True)}
     found = [
-        Move(name, change, detail, _shares(*counts[name]))
+        Move(name, change or "", detail or "", _shares(*counts[name]))
         for name, change, detail in drift.columns.select("column", "change", "detail").rows()
-        if change
     ]
     return sorted(found, key=lambda move: -sum(abs(new - old) for _, old, new in move.shares))
 

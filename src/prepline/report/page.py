@@ -69,15 +69,17 @@ def write_report(
     view = as_frame(table)
     survey = Survey(program, view, target)
     relations, correlations = Relations(survey), Correlations(survey)
-    moved = moves(program, Applier(program), view) if program else None
+    compared = moves(program, Applier(program), view) if program else []
+    moved = [move for move in compared if move.change]
     html = render(
         "report.html",
         name=name,
         file=file,
         survey=survey,
         program=program,
-        findings=findings(survey, relations, correlations, moved or ()),
-        moves=moved,
+        findings=findings(survey, relations, correlations, moved),
+        moves=moved if compared else None,
+        steady=[move for move in compared if not move.change],
         sample=[(own.name, _cells(own.head(_SAMPLE_ROWS))) for own in list(survey.table)[:_SAMPLE_COLUMNS]],
         gappy=gappy(survey),
         patterns=patterns(survey),

@@ -136,7 +136,7 @@ class Relations:
             many = len(self._classes) > 2
             drawn = int((between / spread).argmax() if many else self._scored.sum(axis=0).argmin())
             made, overall = _shares(self._scored[:, drawn], codes, names, len(self._classes) if many else 1)
-            measured = f"share with {self._target} = {self._classes[drawn]}"
+            measured = f"the share with {self._target} = {self._classes[drawn]}"
         made = made if ordered else sorted(made, key=lambda level: -level.centre)
         return Panel(name, measured, self._classifies, made, overall, float(strength), ordered)
 
