@@ -41,6 +41,7 @@ class Preprocessor:
         self._program, self._shortened = program, shortened
         self._rows: dict[Any, RowRuntime] = {}
         self._numbered = False
+        self._file: str | None = None  # The name that it was loaded from, for the report.
 
     @property
     def program(self) -> Program:
@@ -67,13 +68,18 @@ class Preprocessor:
         """A copy that reads these event tables, by name, in the place of any that it had."""
         from prepline.runtime.binding import bound
 
-        return type(self)(bound(self._program, events, append=False))
+        return self._with(bound(self._program, events, append=False))
 
     def append(self, events: Mapping[str, Any]) -> Self:
         """A copy that has these events too, by their table's name. They may be late, and in any order."""
         from prepline.runtime.binding import bound
 
-        return type(self)(bound(self._program, events, append=True))
+        return self._with(bound(self._program, events, append=True))
+
+    def _with(self, program: Program) -> Self:
+        copy = type(self)(program)
+        copy._file = self._file
+        return copy
 
     def apply(self, table: Any, *, on_reject: OnReject = "raise", until: Any = None) -> Any:
         """Ids and features, and the target if it is there, in the kind of table that came in.
@@ -209,15 +215,29 @@ class Preprocessor:
         return Description(self.program)
 
     def report(
-        self, table: Any, path: str | os.PathLike[str], *, dictionary: str | os.PathLike[str] | None = None
+        self,
+        table: Any,
+        path: str | os.PathLike[str],
+        *,
+        name: str | None = None,
+        dictionary: str | os.PathLike[str] | None = None,
+        rejected: str | os.PathLike[str] | None = None,
     ) -> None:
-        """Write one self-contained page on what this does to a table, and with `dictionary`, a CSV of the features."""
+        """Write one self-contained page on a table: what moved since training, and what this does to each column.
+
+        Args:
+            name: What to call the table. A file is called by its own name.
+            dictionary: Where to save a table of the features too.
+            rejected: Where to save all the rejected rows too, with their ids and reasons.
+        """
         from prepline.report.page import write_report
 
-        write_report(self.program, table, path, dictionary=dictionary)
+        write_report(
+            self.program, table, path, name=name, file=self._file, dictionary=dictionary, rejected=rejected
+        )
 
     def by_input(self, values: Any) -> Any:
-        """Sum importances or attributions, one for each feature, back to the input columns."""
+        """Sum importances, SHAP values or a booster's contributions back to the input columns."""
         from prepline.report.attribution import by_input
 
         return by_input(self.program, values)
@@ -447,9 +467,11 @@ def _from_bytes(data: bytes, events: Mapping[str, object] = {}) -> Preprocessor:
 def load(path: archive.Place) -> Preprocessor:
     """Read a `.prep` file, from a path or an open binary file. It is data: none of its text is run."""
     try:
-        return _from_bytes(archive.read(path))
+        loaded = _from_bytes(archive.read(path))
     except PreplineError as error:
         raise PreplineError(f"Cannot load {archive.shown(path)}: {error}.") from error
+    loaded._file = os.path.basename(path) if isinstance(path, str | os.PathLike) else None
+    return loaded
 
 
 def opened(given: Preprocessor | archive.Place) -> Preprocessor:

@@ -113,7 +113,7 @@ def _explanation(program: Program, given: Any, names: list[str], shares: Any) ->
     """SHAP's object for the inputs, which its plots take. Its features are matched by name where they have ours."""
     values, theirs = np.asarray(given.values, np.float64), list(given.feature_names or ())
     # The features come second, unless this is one row's explanation.
-    one_row = values.ndim == 1 or (values.ndim == 2 and given.output_dims == (1,))
+    one_row = values.ndim == 1 or len(getattr(given.data, "shape", ())) == 1
     axis = 0 if one_row else 1
     if values.shape[axis] != program.width:
         raise PreplineError(
