@@ -65,7 +65,8 @@ def test_lightgbms_contributions_sum_to_its_predictions(fitted, form, classes):
     summed = prep.by_input(booster.predict(form(x), pred_contrib=True))
     each = booster.predict(x, pred_contrib=True).reshape(200, -1, 5)
     scores = booster.predict(x, raw_score=True).reshape(200, -1)
-    assert len(tables := summed if classes else [summed]) == max(classes, 1)
+    tables = summed if classes else [summed]
+    assert len(tables) == max(classes, 1)
     for at, table in enumerate(tables):
         assert table.columns == ["age", "town", "(base value)"]
         assert table["town"].to_numpy() == pytest.approx(each[:, at, 1:4].sum(axis=1))

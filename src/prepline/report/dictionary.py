@@ -22,6 +22,9 @@ class Entry(NamedTuple):
 def entries(program: Program) -> list[Entry]:
     """An entry for each feature or block, in order."""
     inputs, steps = made_from(program), Lineage(program).steps()
+    # The inputs that are read, and the event tables, which only the second list has.
+    measured = made_from(program, fillers=False)
+    inputs = {name: sorted({*own, *measured[name]}) for name, own in inputs.items()}
     return [
         Entry(column, inputs[column.name], list(map(program.label, steps[column.name])))
         for column in program.features

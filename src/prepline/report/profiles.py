@@ -129,10 +129,12 @@ def _shape(ordered: pl.Series) -> Shape:
     values = values - values[0]
     if not (span := values[-1]):
         return Shape(low, high, figures, 0.0, False, "M57 60V2h6V60z", "")
+    if ordered.dtype.is_temporal():  # Dates are counted in their own step, such as days.
+        unit /= float(np.gcd.reduce(np.diff(ordered.to_physical().cast(pl.Int64).to_numpy())))
     # Whole numbers get bins that each hold as many of them, or the bars would be ragged.
     steps = float(span) * unit + 1
-    if steps <= 10 * _BINS and not (values * unit % 1).any():
-        counts = np.bincount((values * unit // np.ceil(steps / _BINS)).astype(np.intp))
+    if steps <= 10 * _BINS and (ordered.dtype.is_temporal() or not (values * unit % 1).any()):
+        counts = np.bincount((np.rint(values * unit) // np.ceil(steps / _BINS)).astype(np.intp))
     else:
         counts = np.histogram(values / span, _BINS, (0, 1))[0]
     width, heights = 120 / len(counts), np.maximum(58 * counts / counts.max(), 1)
