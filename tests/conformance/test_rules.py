@@ -191,7 +191,8 @@ def test_fitting_is_repeatable_and_ignores_column_order(case):
     table = pl.DataFrame(case.training(), strict=False)
     numbers = [n for c in again.program.features if c.expr.kind in FLOATS - {"date"} for n in c.names]
     found, wanted = (
-        prep.apply(table, on_reject="null").select(numbers).to_numpy() for prep in (turned, again)
+        prep.apply(table, on_reject="null").select(numbers).select(pl.all().to_physical()).to_numpy()
+        for prep in (turned, again)
     )
     assert_close(found, wanted, max(case.tolerance, 1e-7))
 

@@ -45,7 +45,6 @@ class Formula:
         "log(price / col('floor area')) > 2"
     """
 
-    __slots__ = ("_binding", "_text")
     __array_ufunc__ = None
 
     def __init__(self, text: str, binding: int = 0) -> None:
