@@ -64,6 +64,16 @@ def test_what_goes_unread_is_named_with_an_engine_that_reads_it():
     assert '"duckdb"' in said
 
 
+def test_every_engine_gets_the_words_that_levels_share():
+    titles = [f"{rng.choice(WORDS)} {rng.choice(WORDS)}" for _ in range(N)]
+    table = {"title": titles, "x": PAY, "y": TABLE["y"]}
+    with warnings.catch_warnings(action="ignore"):
+        prep = pp.auto(table, "y", portable=True).fit(table)
+        found = prep.apply({"title": ["red clerk", "tired clerk", None], "x": PAY[:3]})
+    assert found["title_has_red"].to_list() == [1, 0, 0]
+    assert prep.to_onnx() and prep.to_sql("t", "sqlite")
+
+
 def test_an_unknown_engine_is_refused():
     with pytest.raises(pp.PreplineError, match='no engine "duckbd"'):
         pp.auto(TABLE, "y", portable="duckbd")

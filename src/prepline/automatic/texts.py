@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +12,7 @@ import polars as pl
 from prepline.algorithms.evidence import codes_of, is_thin
 from prepline.algorithms.values import sorted_levels
 from prepline.automatic import lists
+from prepline.automatic.cells import level_counts
 from prepline.automatic.draft import Draft, View, named
 from prepline.automatic.numbers import short
 from prepline.automatic.scales import scale_order
@@ -31,6 +31,8 @@ from prepline.steps.text_and_images.words import BagOfWords, TextStats
 
 # Up to this many levels, one indicator for each says all there is to say.
 _FEW = 30
+# A column gets at most this many formulas that each look for a word.
+_TESTS = 200
 
 
 class Texts:
@@ -167,7 +169,8 @@ class Texts:
             }
             split = MultiHot(name, separator=" ", max_levels=most, keep=True, why=why, **self._common(5))
             options = BagOfWords(name, keep=True, why=why, **terms), split
-            draft.extend(islice((step for step in options if draft.runs(self._view, name, [step])), 1))
+            step = next((step for step in options if draft.runs(self._view, name, [step])), None)
+            draft.extend([step] if step else self._word_tests(name, min(most, _TESTS), why))
         for name in self.spaced:
             draft.extend(_plain_words(name, max_levels=most, **self._common(max(least, 3))))
         done = {*self._singular, *(name for name in self.averaged if model == "neighbors")}
@@ -186,6 +189,21 @@ class Texts:
         )
         why = f"Dropped, as their levels follow one another in time and will not recur: {listed(self._periods)}."
         draft.add(Drop, self._periods, why)
+
+    def _word_tests(self, name: str, most: int, why: str) -> list[Step]:
+        """A formula for each shared word, for engines that cannot split a text."""
+        rows, levels = Counter[str](), Counter[str]()
+        for level, count in level_counts(self._view[name]).items():
+            words = sorted({word for word in level.split(" ") if word})
+            rows.update(dict.fromkeys(words, count))
+            levels.update(words)
+        shared = [word for word, count in rows.most_common() if count >= 5 and levels[word] > 1][:most]
+        padded = " " + col(name) + " "
+        tests = {
+            self._draft.name(f"{name}_has_{word}"): padded.contains(f" {word} ").fill(False)
+            for word in shared
+        }
+        return [Derive(tests, why=why)] if tests else []
 
 
 def _plain_words(name: str, **limits: Any) -> list[Step]:
