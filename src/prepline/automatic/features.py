@@ -22,10 +22,11 @@ class Features:
     Args:
         view: The cleaned table.
         levels: All the levels of each category that has few.
+        native: Whether the model splits on categories itself.
     """
 
-    def __init__(self, draft: Draft, view: View, levels: dict[str, list[str]]) -> None:
-        self._draft, self._view, self._texts = draft, view, Texts(draft, view, levels)
+    def __init__(self, draft: Draft, view: View, levels: dict[str, list[str]], native: bool = False) -> None:
+        self._draft, self._view, self._texts = draft, view, Texts(draft, view, levels, native)
         numbers.add_codes(draft, view)
         if draft.model != "tree":
             tails.add_shapes(draft, view)

@@ -22,6 +22,7 @@ from prepline.steps.base import Step
 from prepline.steps.categories.encoding import OneHot, Ordinal
 from prepline.steps.categories.frequency import CountEncode
 from prepline.steps.categories.lists import ListStats, MultiHot
+from prepline.steps.categories.native import NativeCategories
 from prepline.steps.categories.target_encoding import TargetEncode
 from prepline.steps.cleaning.shaping import Derive, Drop
 from prepline.steps.cleaning.spelling import CleanCategories
@@ -40,10 +41,11 @@ class Texts:
 
     Args:
         complete: All the levels of each column that has few, if all the rows were seen.
+        native: Whether categories stay so, in place of their indicators and codes.
     """
 
-    def __init__(self, draft: Draft, view: View, complete: dict[str, list[str]]) -> None:
-        self._draft, self._view = draft, view
+    def __init__(self, draft: Draft, view: View, complete: dict[str, list[str]], native: bool) -> None:
+        self._draft, self._view, self._native = draft, view, native
         self.lists = dict.fromkeys(view.of(LIST), ",")
         self.levels: dict[str, int] = {}
         self.prose: list[str] = []
@@ -102,6 +104,9 @@ class Texts:
         # A mean of pure noise would be scaled up to look like a feature.
         return self._draft.model != "linear" or self._view.evidence.explained(codes, 10) > 0
 
+    def _is_thin(self, name: str) -> bool:
+        return is_thin(codes_of(self._view[name]), self._view.groups)
+
     def _common(self, rows: int) -> dict[str, Any]:
         """The limit for levels of fewer rows. With weights it is a share, so that their unit does not matter."""
         if self._view.weights is None or rows == 1:
@@ -117,12 +122,8 @@ class Texts:
         many = [name for name, count in self.levels.items() if count > _FEW and name not in self._singular]
         if draft.model == "tree" or self._view.target is None or not draft.cross_fits:
             draft.add(CountEncode, many, "How common a level is.", keep=True)
-        if draft.model == "tree":
-            unranked = [
-                name
-                for name in many
-                if name not in self.scales and not is_thin(codes_of(self._view[name]), self._view.groups)
-            ]
+        if draft.model == "tree" and not self._native:
+            unranked = [name for name in many if name not in self.scales and not self._is_thin(name)]
             draft.add(Ordinal, unranked, "A code, so that one split can part many levels.", keep=True)
         draft.add(TargetEncode, self.averaged, "Each level's mean target, cross-fitted.", keep=True)
         for name, separator in self.lists.items():
@@ -175,8 +176,12 @@ class Texts:
             draft.extend(_plain_words(name, max_levels=most, **self._common(max(least, 3))))
         done = {*self._singular, *(name for name in self.averaged if model == "neighbors")}
         done |= {name for name in self.averaged if model == "tree" and self.levels[name] > _FEW}
-        few = [name for name, count in self.levels.items() if name not in done and count <= _FEW]
-        many = [name for name, count in self.levels.items() if name not in done and count > _FEW]
+        # Among many thin levels a tree would split on noise, so their mean targets still stand for them.
+        done -= {name for name in done - self._singular if self._native and not self._is_thin(name)}
+        rest = [name for name in self.levels if name not in done]
+        draft.add(NativeCategories, rest if self._native else [], "The model splits on these levels itself.")
+        few = [name for name in rest if not self._native and self.levels[name] <= _FEW]
+        many = [name for name in rest if not self._native and self.levels[name] > _FEW]
         why = "An indicator for each level, and for missing. Levels too rare to learn from are pooled."
         draft.add(OneHot, few, why, **self._common(5 if draft.rows >= 1000 else 1))
         why = "An indicator for each common level."
