@@ -72,6 +72,7 @@ class ColumnBaseline(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unk
         edges: The distinct deciles of the sample, from its least value to its greatest.
         levels: The commonest of the categories that the program holds anyway.
         rare: How many of as many new rows would have an unseen category by chance, by Good and Turing's estimate.
+        derived: Whether what was counted is computed, as a parsed number is, and not simply the input.
     """
 
     name: str
@@ -80,6 +81,7 @@ class ColumnBaseline(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unk
     edges: Annotated[tuple[float, ...], msgspec.Meta(max_length=MAX_EDGES)] = ()
     levels: Annotated[tuple[str, ...], msgspec.Meta(max_length=MAX_LEVELS)] = ()
     rare: _Count = 0
+    derived: bool = False
 
     def __post_init__(self) -> None:
         tally = self.tally

@@ -13,7 +13,7 @@ import polars as pl
 
 from prepline.algorithms.coded import Coded, as_list, gather
 from prepline.algorithms.hashing import hash_all
-from prepline.errors import PreplineError, quote
+from prepline.errors import PreplineError
 from prepline.program import CATEGORY, Column, Expr, Program
 from prepline.program.baseline import BUCKETS, MAX_EDGES, MAX_LEVELS, Baseline, ColumnBaseline, Tally
 from prepline.runtime.batch.applier import Applier
@@ -65,7 +65,7 @@ def measure(program: Program, wanted: Mapping[str, Probe], sample: Batch, height
         ]
         tallies = _number_tallies(values, edges)
         return [
-            ColumnBaseline(name, wanted[name].kind, tally, own)
+            ColumnBaseline(name, wanted[name].kind, tally, own, derived=wanted[name].derived)
             for name, tally, own in zip(names, tallies, edges, strict=True)
         ]
 
@@ -78,13 +78,15 @@ def measure(program: Program, wanted: Mapping[str, Probe], sample: Batch, height
             sum(count == 1 for count in known.values()), -(-len(probe.known) * sample.height // height)
         )
         tally = _category_counts(counts, levels, probe).tally
-        return ColumnBaseline(name, CATEGORY, tally, levels=levels, rare=once * probe.encoded)
+        return ColumnBaseline(
+            name, CATEGORY, tally, levels=levels, rare=once * probe.encoded, derived=probe.derived
+        )
 
     return tuple(_each_column(program, wanted, sample, of_numbers, of_category))
 
 
 def count(program: Program, wanted: Mapping[str, Probe], batch: Batch) -> list[Counted]:
-    """Count a batch in the slots of the program's baseline, whose columns have the probes `wanted`."""
+    """Count a batch in the slots of the program's baseline, for the columns that have probes in `wanted`."""
     columns = {column.name: column for column in program.baseline}
 
     def of_numbers(names: Sequence[str], values: np.ndarray) -> list[Counted]:
@@ -111,15 +113,18 @@ def with_monitored(program: Program, outputs: Mapping[str, Expr], rows: Any) -> 
     return replace(program, measure=partial(tuple, of_inputs + added))
 
 
-def baseline_probes(program: Program) -> dict[str, Probe]:
-    """The probe of each column of the baseline."""
+def watched(program: Program) -> tuple[Baseline, dict[str, Probe]]:
+    """The columns of the baseline that can be counted as they were in training, and their probes.
+
+    That is all of them, unless a model ignores a column, and so lacks the steps that prepared it.
+    """
     found = probes(program)
-    for column in program.baseline:
-        if column.name not in found or (found[column.name].kind == CATEGORY) != (column.kind == CATEGORY):
-            raise PreplineError(
-                f"The baseline of {quote(column.name)} does not fit the program. Fit it again."
-            )
-    return {column.name: found[column.name] for column in program.baseline}
+    columns = tuple(
+        column
+        for column in program.baseline
+        if (probe := found.get(column.name)) and (probe.kind, probe.derived) == (column.kind, column.derived)
+    )
+    return columns, {column.name: found[column.name] for column in columns}
 
 
 def _each_column(
@@ -130,7 +135,7 @@ def _each_column(
     of_category: Callable[[str, Counter[Any]], Any],
 ) -> list[Any]:
     """A result for each probe, from its categories' counts, or from a matrix with its sorted numbers as a row."""
-    derived = {name: probe.expr for name, probe in wanted.items() if probe.expr.op != "input"}
+    derived = {name: probe.expr for name, probe in wanted.items() if probe.derived}
     ready = dict(zip(derived, Plan(list(derived.values())).columns(batch), strict=True)) if derived else {}
     if outputs := [column.name for column in program.monitored if column.name in wanted]:
         failed = Applier(program).failed(batch)
@@ -169,15 +174,17 @@ def _unreadable_where(failed: np.ndarray, values: Any, probe: Probe) -> Any:
 
 def _number_tallies(values: np.ndarray, edges: Sequence[Sequence[float]]) -> list[Tally]:
     """A tally for each sorted row of a matrix, in which NaN is missing and an infinity is unreadable."""
-    logs = np.log(np.abs(values))
-    logs[~np.isfinite(logs)] = 0.0
+    # A value this small beside the usual ones is a zero with a rounding error, and its logarithm would swamp theirs.
+    floors = [1e-12 * max(map(abs, own[1:-1] or own), default=0.0) for own in edges]
+    logs = np.abs(values)
+    logs[~((logs > np.array(floors)[:, None]) & (logs < np.inf))] = 1.0
+    np.log(logs, out=logs)
     # Rounded, since the last digits of a logarithm differ between processors.
     sums, squares = logs.sum(axis=1).round(6).tolist(), np.einsum("ij,ij->i", logs, logs).round(6).tolist()
     tallies = []
-    for row, own, log_sum, log_squares in zip(values, edges, sums, squares, strict=True):
-        marks = np.array([-np.inf, *own, np.inf, 0.0])
-        *below, negative = row.searchsorted(marks).tolist()
-        *through, not_positive = row.searchsorted(marks, "right").tolist()
+    for row, own, floor, log_sum, log_squares in zip(values, edges, floors, sums, squares, strict=True):
+        *below, negative = row.searchsorted([-np.inf, *own, np.inf, -floor]).tolist()
+        *through, not_positive = row.searchsorted([-np.inf, *own, np.inf, floor], "right").tolist()
         start, stop = through[0], below[-1]
         bounds = [bound for pair in zip(below, through, strict=True) for bound in pair][1:-1]
         tallies.append(

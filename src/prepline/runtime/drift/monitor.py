@@ -17,7 +17,7 @@ from prepline.program.baseline import Tally
 from prepline.runtime import spark
 from prepline.runtime.batch.applier import Applier
 from prepline.runtime.contract.values import require_columns, typed_levels
-from prepline.runtime.drift.measuring import Counted, baseline_probes, count
+from prepline.runtime.drift.measuring import Counted, count, watched
 from prepline.runtime.drift.result import Drift
 from prepline.tables.frame import is_file, is_instance
 from prepline.tables.pieces import piece_rows
@@ -31,18 +31,19 @@ class Monitor:
     """Counts the rows that it is given, in bounded memory. Threads may share it. `Preprocessor.monitor` makes one."""
 
     def __init__(self, applier: Applier, program: Program, effect: float) -> None:
-        if not program.baseline:
+        baseline, self._probes = watched(program)
+        if not baseline:
             raise PreplineError(
                 "This preprocessor has no baseline to compare new rows with. A file of format 1 has none, and "
                 "neither has a fit with baseline=False or with over 1,000 inputs. Fit it again with baseline=True."
             )
         if not isinstance(effect, int | float) or not 0 <= effect <= 3:
             raise PreplineError(f"effect must be a number from 0 to 3, not {quote(effect)}.")
-        self._applier, self._program, self._probes = applier, program, baseline_probes(program)
+        self._applier, self._program = applier, program
         self._names = list(dict.fromkeys(field.name for field in program.contract))
         self._numbered = any(name.isdigit() for name in self._names)
-        nothing = [Counted(Tally((0,) * len(column.tally.counts)), Counter()) for column in program.baseline]
-        self._empty = self._total = Drift(program.baseline, tuple(nothing), float(effect))
+        nothing = [Counted(Tally((0,) * len(column.tally.counts)), Counter()) for column in baseline]
+        self._empty = self._total = Drift(baseline, tuple(nothing), float(effect))
         self._waiting: list[list[Any]] = []
         self._lock = threading.Lock()
 

@@ -25,6 +25,11 @@ class Probe(NamedTuple):
     known: Collection[str] = ()
     encoded: bool = False
 
+    @property
+    def derived(self) -> bool:
+        """Whether it is computed, and not simply an input."""
+        return self.expr.op != "input"
+
 
 def probes(program: Program) -> dict[str, Probe]:
     """A probe for each input, in the training table's order, and for each monitored output.
