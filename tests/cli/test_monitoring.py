@@ -26,7 +26,7 @@ def test_drift_retraining_and_diff(command):
     assert (status, '1 new level, left out: "Student"' in told) == (0, True)
     status, out, _ = command("diff", "march.prep", "april.prep", "--json")
     assert (status, json.loads(out)["same_features"]) == (0, True)
-    assert 'Standardize (step 4): "spend" mean' in command("diff", "march.prep", "april.prep")[1]
+    assert 'Standardize (step 4): "spend" center' in command("diff", "march.prep", "april.prep")[1]
 
     command("fit", "march.csv", "--recipe", "recipe.toml", "--no-baseline", "-o", "bare.prep")
     status, _, told = command("drift", "bare.prep", "clean.csv")

@@ -46,7 +46,7 @@ class Diff:
         """The changes, with at most `limit` for each part."""
         if not self:
             return "Nothing changed: the two give the same results."
-        lines = [f"The features {'keep' if self.same_features else 'differ in'} their names and order."]
+        lines = [f"The features {'keep' if self.same_features else 'do not keep'} their names and order."]
         for (part,), own in self.changes.group_by("part", maintain_order=True):
             for _, step, name, change, before, after in own[:limit].iter_rows():
                 values = " → ".join(value for value in (before, after) if value is not None)

@@ -94,9 +94,7 @@ class Drift:
         if not moved:
             return verdict
         shown = self.columns[: min(moved, limit or moved)].select("column", "change", "detail").rows()
-        starts = aligned([[quote(name, 30), change] for name, change, _ in shown])
-        width = max(map(len, starts))
-        lines = [f"{start:<{width}}  {detail}" for start, (_, _, detail) in zip(starts, shown, strict=True)]
+        lines = aligned([[quote(name, 30), *how] for name, *how in shown], left=3)
         more = [f"and {counted(moved - len(shown), 'more column')}"] * (moved > len(shown))
         return "\n".join([verdict, *lines, *more])
 
