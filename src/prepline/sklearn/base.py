@@ -63,6 +63,8 @@ class WithRecipe(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any, reset: bool) -> Any:
         """Tables match by name, as everywhere in prepline. Arrays are checked as scikit-learn does."""
+        if isinstance(X, list) and not X and not reset:
+            return X
         if isinstance(X, list) and X and isinstance(X[0], dict):
             X = as_frame(X).to_polars()
         if hasattr(X, "columns") or hasattr(X, "column_names") or type(X) is dict:
@@ -77,7 +79,7 @@ class WithRecipe(BaseEstimator):  # type: ignore[misc]
         X = np.array(X, object) if isinstance(X, list) and np.asarray(X).dtype.kind == "U" else X
         # A sparse matrix has no names, so it cannot stand for a table that had them.
         sparse = "csr" if reset or self._names is None else False
-        array = check_array(X, accept_sparse=sparse, dtype=None, ensure_all_finite=False, estimator=self)
+        array = check_array(X, accept_sparse=sparse, dtype=None, ensure_all_finite=False, ensure_min_samples=int(reset), estimator=self)
         if reset:
             self._names = None
         elif self._names is not None:
