@@ -228,3 +228,9 @@ def test_a_damaged_baseline_is_refused_at_load(damage):
     damage((document := json.loads(text))["baseline"])
     with pytest.raises(pp.PreplineError, match="malformed"):
         pp.load(io.BytesIO(archive.pack(json.dumps(document).encode(), arrays)))
+
+
+def test_a_code_for_missing_is_a_gap():
+    prep = pp.Recipe([pp.Keep("age"), pp.MarkMissing(values=[-1, 999]), pp.Impute()]).fit(TRAIN)
+    coded = NEW.with_columns(age=pl.when(ROW % 10 == 0).then(-1).otherwise("age"))
+    assert prep.drift(coded).changes == {"age": ["newly missing"]}

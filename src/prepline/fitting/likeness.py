@@ -19,6 +19,8 @@ def same_inputs(names: list[str], recipe: Specification, choices: Choices) -> li
     """The table's columns in the earlier table's order, and without those that it lacked."""
     if choices.like is None:
         return names
+    if "model" in choices.like.facts:
+        raise PreplineError("like= ends in a model. Give the preprocessor that the model was attached to.")
     earlier = choices.earlier(CONTRACT, "", "columns") or choices.like.facts["columns"]
     present = set(names)
     if absent := sorted({field.name for field in choices.like.contract} - present):

@@ -79,7 +79,14 @@ class WithRecipe(BaseEstimator):  # type: ignore[misc]
         X = np.array(X, object) if isinstance(X, list) and np.asarray(X).dtype.kind == "U" else X
         # A sparse matrix has no names, so it cannot stand for a table that had them.
         sparse = "csr" if reset or self._names is None else False
-        array = check_array(X, accept_sparse=sparse, dtype=None, ensure_all_finite=False, ensure_min_samples=int(reset), estimator=self)
+        array = check_array(
+            X,
+            accept_sparse=sparse,
+            dtype=None,
+            ensure_all_finite=False,
+            ensure_min_samples=int(reset),
+            estimator=self,
+        )
         if reset:
             self._names = None
         elif self._names is not None:

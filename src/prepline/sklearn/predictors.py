@@ -168,6 +168,10 @@ class _WithModel(WithRecipe):
         applier: Applier = self.preprocessor_.applier
         on_reject = "raise" if self.fallback_ is None else "drop"
         features, failed = applier.matrix(applier.batch(X), "float64", self.sparse_, on_reject)  # type: ignore[arg-type]
+        if not len(
+            failed
+        ):  # Most models refuse no rows, so one row gives the shape and the type of the answer.
+            return np.asarray(answer(with_names(np.zeros((1, features.shape[1])), self._model_names)))[:0]
         features = with_names(features, self._model_names)
         if not failed.any():
             return np.asarray(answer(features))

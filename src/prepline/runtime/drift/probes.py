@@ -67,6 +67,8 @@ def _understood(program: Program, node: Expr, x: Expr) -> Probe | None:
     """The probe that a node suggests for the one input that it is computed from."""
     if x.kind == CATEGORY and node.op in ("written_number", "written_date"):
         return Probe(node.kind, node)  # type: ignore[arg-type]
+    if x.kind == NUMBER and node.op == "where" and node.args[2] is x and _marks_codes(node):
+        return Probe(NUMBER, node)
     if node.op != "position" or node.step < 0 or not program.steps[node.step].encodes:
         return None
     text = node.args[0]
@@ -75,6 +77,12 @@ def _understood(program: Program, node: Expr, x: Expr) -> Probe | None:
     if x.kind == CATEGORY or (x.kind == NUMBER and text.op == "to_text" and text.args[0] is x):
         return Probe(CATEGORY, ops.where(ops.is_missing(x), None, text), frozenset(node.attrs["keys"]), True)
     return None
+
+
+def _marks_codes(where: Expr) -> bool:
+    """Whether it makes gaps of certain values, such as -999. Those beyond a limit must still show as they are."""
+    condition, gap = where.args[:2]
+    return gap.op == "const" and gap.nullable and any(node.op == "equal" for node in walk([condition]))
 
 
 def _output(x: Expr) -> Probe:
