@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import haversine_distances
 
 import prepline as pp
 from prepline.algorithms.native import kernel
-from prepline.automatic.discovery import boosting
+from prepline.automatic.discovery import boosting, cells
 from prepline.automatic.discovery.candidates import Arithmetic, weighted_sums
 from prepline.automatic.discovery.cells import CellCount, Cells, CellTarget, GroupMean, TargetScore
 from prepline.automatic.discovery.columns import Columns
@@ -122,6 +122,16 @@ def test_the_heavy_rows_decide():
     table = table.with_columns(y=pl.when(pl.col("w") == 1).then("y").otherwise(light))
     best = found(pp.auto(table, "y", model="tree", weights="w", effort=0.25))[0]
     assert next(iter(best.columns)) == "debt_per_income"
+
+
+def test_a_hashed_cross_under_tiny_weights_still_follows_the_target(monkeypatch):
+    monkeypatch.setattr(cells, "_MOST_CELLS", 2000)
+    table = visits().with_columns(w=1e-6)
+    draft = Draft(pp.Recipe(target="y", weights="w"), table, "tree", Engines(False), True)
+    factors = Columns(draft, draft.view()).factors
+    CellTarget(Cells([factors[name] for name in "abc"], 6)).write(draft, "")
+    assert draft.recipe.steps[0].buckets == 2000
+    assert np.corrcoef(draft.view().numbers("target_by_a_x_b_x_c"), table["y"])[0, 1] > 0.7
 
 
 def test_a_name_that_the_table_has_is_left_alone():

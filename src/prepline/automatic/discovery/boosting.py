@@ -14,7 +14,7 @@ from scipy.special import expit
 from prepline.algorithms.native.kernel import Kernel
 
 BINS = 128
-_DEPTH, _RATE, _TREES, _PATIENCE = 5, 0.2, 300, 12
+_DEPTH, _PATIENCE = 5, 12
 # The least size of a leaf and the penalty on its value, in rows of average curvature.
 _LEAF, _PENALTY = 12.0, 5.0
 
@@ -105,21 +105,30 @@ def boost(
     """
     rng, (width, height) = np.random.default_rng(seed), codes.shape
     scores = np.full(height, constant_score(y[:train], weights[:train], logistic))
-    lowest, kept, best, credit = np.inf, 0, scores[train:], np.zeros((_TREES, width))
-    for tree in range(_TREES + 1):
+    # More rows get fewer trees and longer steps, which bounds the work.
+    trees = int(np.clip(600_000 / train, 100, 300))
+    rate = max(0.2, 30 / trees)
+    lowest, kept, best, credit = np.inf, 0, scores[train:], np.zeros((trees, width))
+    for tree in range(trees + 1):
         if (loss := weights[train:] @ losses(scores[train:], y[train:], logistic)) < lowest:
             lowest, kept, best = loss, tree, scores[train:]
-        if tree in (_TREES, kept + _PATIENCE):
+        if tree in (trees, kept + _PATIENCE):
             break
-        chosen = rng.permutation(width)[: int(np.clip(0.6 * width, 8, 32))]
+        chosen = rng.permutation(width)[: int(np.clip(0.6 * width, 8, 24))]
         scores = scores + _tree(
-            codes, chosen, *derivatives(scores, y, weights, logistic), train, credit[tree]
+            codes, chosen, *derivatives(scores, y, weights, logistic), train, rate, credit[tree]
         )
     return Boosted(best, credit[:kept])
 
 
 def _tree(
-    codes: np.ndarray, chosen: np.ndarray, g: np.ndarray, h: np.ndarray, train: int, credit: np.ndarray
+    codes: np.ndarray,
+    chosen: np.ndarray,
+    g: np.ndarray,
+    h: np.ndarray,
+    train: int,
+    rate: float,
+    credit: np.ndarray,
 ) -> np.ndarray:
     """Grow one tree level by level, add to each feature's credit, and give what the tree adds to each row's score."""
     height, unit = codes.shape[1], float(h[:train].mean())
@@ -137,7 +146,7 @@ def _tree(
     )
 
     def values_and_gains(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values = -_RATE * sums[0] / (sums[1] + _PENALTY * unit)
+        values = -rate * sums[0] / (sums[1] + _PENALTY * unit)
         return values, -values * (sums[2] + values * sums[3] / 2)
 
     leaves, below = values_and_gains(sums)

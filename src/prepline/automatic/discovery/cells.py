@@ -13,6 +13,8 @@ from prepline.algorithms.evidence import bins_of, codes_of
 from prepline.automatic.discovery.candidates import Candidate, Number
 from prepline.automatic.discovery.splits import Split
 from prepline.automatic.draft import Draft
+from prepline.automatic.numbers import short
+from prepline.fitting.folds import row_weights
 from prepline.steps.categories.aggregation import Aggregate
 from prepline.steps.categories.crosses import Cross
 from prepline.steps.categories.frequency import CountEncode
@@ -20,11 +22,12 @@ from prepline.steps.categories.target_encoding import TargetEncode
 from prepline.steps.cleaning.shaping import Derive, Drop, Rename
 from prepline.steps.formulas.formula import col
 from prepline.steps.numbers.binning import Bin
+from prepline.tables.frame import as_frame
 
 # Rows at the overall mean that are added to each cell's mean target.
 SMOOTH = 5.0
-# On a long table, rare cells are pooled, so that a cross stores about this many at most.
-_MOST_CELLS = 50_000
+# On a long table, a cross that could have more cells than this is hashed, which bounds what it stores.
+_MOST_CELLS = 1 << 17
 # With more combinations than this, a cross could outgrow its codes on a table with more levels.
 MOST_COMBINATIONS = 1e12
 _LONGEST = 12
@@ -85,10 +88,10 @@ class Cells:
             draft.add(Derive, {name: col(names[0])}, why)
             draft.add(Bin, name if numbers else None, why, bins=self.bins)
         else:
-            bins = {"bins": self.bins} if numbers else {}
-            draft.add(
-                Cross, names, why, output="category", min_count=math.ceil(draft.rows / _MOST_CELLS), **bins
-            )
+            settings = {"bins": self.bins} if numbers else {}
+            if min(draft.rows, self.size) > _MOST_CELLS and not draft.portable:
+                settings["buckets"] = _MOST_CELLS
+            draft.add(Cross, names, why, output="category", **settings)
             draft.add(Rename, {self.title: name}, "Named for what it becomes.")
         return name
 
@@ -147,7 +150,7 @@ class CellTarget(Candidate):
 
     def write(self, draft: Draft, evidence: str) -> None:
         why = f"The cell's mean target, cross-fitted. {evidence}"
-        draft.add(TargetEncode, self.cells.write(draft, self.name), why, smooth=SMOOTH)
+        draft.add(TargetEncode, self.cells.write(draft, self.name), why, smooth=_smoothing(draft))
 
 
 class TargetScore(Candidate):
@@ -162,7 +165,7 @@ class TargetScore(Candidate):
 
     def write(self, draft: Draft, evidence: str) -> None:
         names = [cells.write(draft, f"part_by_{cells.name}") for cells in self.parts]
-        draft.add(TargetEncode, names, "Each cell's mean target, cross-fitted.", smooth=SMOOTH)
+        draft.add(TargetEncode, names, "Each cell's mean target, cross-fitted.", smooth=_smoothing(draft))
         average = reduce(operator.add, map(col, names)) / len(names)
         why = f"Their average, which adds up effects too weak for a split each. {evidence}"
         draft.add(Derive, {draft.name(self.name): average}, why)
@@ -191,6 +194,12 @@ class GroupMean(Candidate):
         why = f"How far {number} lies above that mean." if self.centred else "That mean."
         draft.add(Derive, {draft.name(self.name): formula}, f"{why} {evidence}")
         _drop(draft, [key, self._mean])
+
+
+def _smoothing(draft: Draft) -> float:
+    """`SMOOTH` rows of average weight, since the step counts in weights."""
+    weights = row_weights(as_frame(draft.table), draft.recipe.roles)
+    return SMOOTH if weights is None else short(SMOOTH * float(weights.mean()))
 
 
 def _drop(draft: Draft, names: list[str]) -> None:
