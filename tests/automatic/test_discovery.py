@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.metrics.pairwise import haversine_distances
+from typer.testing import CliRunner
 
 import prepline as pp
 from prepline.algorithms.native import kernel
@@ -19,6 +20,7 @@ from prepline.automatic.discovery.places import find_places, geometry
 from prepline.automatic.discovery.splits import Split
 from prepline.automatic.draft import Draft
 from prepline.automatic.engines import Engines
+from prepline.cli.main import app
 from prepline.sklearn import RecipeRegressor
 
 WON = "on rows that did not choose it"
@@ -75,6 +77,14 @@ def test_an_estimator_hands_on_its_effort():
     model = HistGradientBoostingRegressor(max_iter=2)
     fitted = RecipeRegressor("auto", model, effort=0).fit(ratios().drop("y"), ratios()["y"])
     assert fitted.preprocessor_.features == ["debt", "income", "age"]
+
+
+@pytest.mark.parametrize("effort", ["0", "0.25"])
+def test_the_command_takes_an_effort(tmp_path, effort):
+    ratios().write_csv(tmp_path / "loans.csv")
+    words = ["suggest", str(tmp_path / "loans.csv"), "--target", "y", "--model", "tree", "--effort", effort]
+    result = CliRunner().invoke(app, words)
+    assert result.exit_code == 0 and ("debt_per_income" in result.stdout) == (effort != "0")
 
 
 @pytest.mark.parametrize("effort", [-1, float("nan"), "high", None, 1e9])

@@ -10,7 +10,7 @@ import typer
 
 from prepline.cli.console import progress, say
 from prepline.cli.events import EventFiles, event_inputs, event_paths
-from prepline.cli.options import Ids, Loss, Model, Portable, PortableTo, Tables, Target
+from prepline.cli.options import Effort, Ids, Loss, Model, Portable, PortableTo, Tables, Target
 from prepline.cli.outputs import check_outputs, staged
 from prepline.cli.reading import reads_tables
 from prepline.cli.roles import Gap, Groups, Time, Weight, given_roles, role_kinds
@@ -31,6 +31,7 @@ def fit(
     events: EventFiles = None,
     model: Model = "linear",
     loss: Loss = None,
+    effort: Effort = 1.0,
     portable: Portable = False,
     portable_to: PortableTo = None,
     adjusted: Annotated[str | None, typer.Option(help="Also write the table to train on.")] = None,
@@ -76,6 +77,8 @@ def fit(
                 target=chosen.target,
                 model=model,
                 loss=loss,
+                effort=effort,
+                progress=show,
                 portable=portable_to or portable,
                 **chosen.roles.given(),
             )

@@ -68,11 +68,13 @@ class _WithModel(WithRecipe):
         time: str | None = None,
         gap: str | float | None = None,
         weights: str | None = None,
+        effort: float = 1.0,
         events: Mapping[str, Any] | None = None,
     ) -> None:
         self.recipe = recipe
         self.model = model
         self.fallback = fallback
+        self.effort = effort
         self.groups, self.time, self.gap, self.weights = groups, time, gap, weights
         self.events = events
 
@@ -95,7 +97,15 @@ class _WithModel(WithRecipe):
         )
 
     def _automatic(self, table: Any, target: str | None, roles: Roles) -> Recipe:
-        return auto(table, target, model=self._model(), task=self._task, loss=self.loss, **roles.given())
+        return auto(
+            table,
+            target,
+            model=self._model(),
+            task=self._task,
+            loss=self.loss,
+            effort=self.effort,
+            **roles.given(),
+        )
 
     def fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, **params: Any
@@ -222,6 +232,7 @@ class RecipeRegressor(_Scored, RegressorMixin, _WithModel):  # type: ignore[misc
         fallback: For rejected rows: a value, or an estimator that is fitted on the raw table.
             Without one, they raise `Rejected`.
         groups: Column names, like `time` and `weights`. These and `gap` take the place of the recipe's own.
+        effort: For "auto" with a model of trees, scales the search for new features. 0 skips it.
         events: The event tables, as for `Recipe.fit`. They are not split, since a row sees only its past.
         loss: For "auto", what the predictions are scored by, as in `pp.auto`.
     """
@@ -238,11 +249,20 @@ class RecipeRegressor(_Scored, RegressorMixin, _WithModel):  # type: ignore[misc
         time: str | None = None,
         gap: str | float | None = None,
         weights: str | None = None,
+        effort: float = 1.0,
         events: Mapping[str, Any] | None = None,
         loss: Loss | None = None,
     ) -> None:
         super().__init__(
-            recipe, model, fallback, groups=groups, time=time, gap=gap, weights=weights, events=events
+            recipe,
+            model,
+            fallback,
+            groups=groups,
+            time=time,
+            gap=gap,
+            weights=weights,
+            effort=effort,
+            events=events,
         )
         self.loss = loss
 
@@ -267,6 +287,7 @@ class RecipeClassifier(_Scored, ClassifierMixin, _WithModel):  # type: ignore[mi
             model, so it is measured on held-out training rows: a recipe that balances is fitted three more
             times with the model, each time on two thirds of the rows. Other recipes cost nothing more.
         groups: Column names, like `time` and `weights`. These and `gap` take the place of the recipe's own.
+        effort: For "auto" with a model of trees, scales the search for new features. 0 skips it.
         events: The event tables, as for `Recipe.fit`. They are not split, since a row sees only its past.
     """
 
@@ -283,10 +304,19 @@ class RecipeClassifier(_Scored, ClassifierMixin, _WithModel):  # type: ignore[mi
         time: str | None = None,
         gap: str | float | None = None,
         weights: str | None = None,
+        effort: float = 1.0,
         events: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(
-            recipe, model, fallback, groups=groups, time=time, gap=gap, weights=weights, events=events
+            recipe,
+            model,
+            fallback,
+            groups=groups,
+            time=time,
+            gap=gap,
+            weights=weights,
+            effort=effort,
+            events=events,
         )
         self.correct = correct
 
