@@ -18,7 +18,7 @@ lint: $(TOOLS)
 	$(BIN)/lint-imports
 
 examples: $(TOOLS)
-	set -e; for name in ames bank onnx_model reviews flowers flights insurance backtest; do $(BIN)/python examples/$$name.py $(DATA); done
+	set -e; for name in ames bank onnx_model reviews flowers flights insurance backtest history; do $(BIN)/python examples/$$name.py $(DATA); done
 
 docs: $(TOOLS)
 	$(BIN)/python -m tools.reference

@@ -195,6 +195,28 @@ def test_keys_and_times_are_read_as_they_came():
     ]
 
 
+def test_keys_that_match_nothing_are_reported():
+    with pytest.warns(pp.PreplineWarning, match='No training row.s "who" is a key'):
+        small(rows=ROWS.with_columns(who=pl.lit("A")))
+    with pytest.warns(pp.PreplineWarning, match='is no key of the events "orders"'):
+        small(rows=pl.concat([ROWS] * 100)).apply(pl.concat([ROWS] * 100).with_columns(who=pl.lit("A")))
+    with pytest.raises(pp.PreplineError, match='changes their key "who"'):
+        small(steps=[pp.Derive(who="who + '!'")])
+
+
+def test_the_other_uses_of_a_preprocessor():
+    _, rows, events = generated("delayed", rows=200)
+    recipe = pp.Recipe([pp.Window("amount", over="9d"), pp.Drop(["who", "shop", "at"]), pp.Standardize()], time="at")
+    prep = recipe.fit(rows, events={"orders": events})
+    again = recipe.fit(rows[:100], events={"orders": events}, like=prep)
+    assert again.features == prep.features and pp.diff(prep, again)
+    assert set(prep.schema()["required"]) == {"who", "shop", "at"}
+    assert not prep.drift(rows).drifted
+    assert "stale" in str(prep.describe())
+    assert prep.apply(rows, until=1).equals(recipe.replace(steps=recipe.steps[:1]).fit(rows, events={"orders": events}).apply(rows))
+    assert prep.apply(rows.lazy()).collect().equals(prep.apply(rows))
+
+
 def test_a_table_is_its_own_history_after_a_delay():
     sales = {"week": [1, 2, 3, 4], "sold": [5, 7, 6, 9]}
     recipe = pp.Recipe([pp.Lag("sold", n=[1, "3"])], target="sold", time="week")

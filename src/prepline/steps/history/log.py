@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Protocol
@@ -10,7 +11,7 @@ from typing import Any, Protocol
 from prepline.algorithms.history.reads import KEY, KNOWN, Read
 from prepline.algorithms.notation.durations import in_units
 from prepline.algorithms.values import DAY
-from prepline.errors import PreplineError, near_miss, quote
+from prepline.errors import PreplineError, PreplineWarning, listed, near_miss, quote
 from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Check, Column, Expr, Field, Kind, constant, ops
 from prepline.program.graph import zone_of
 from prepline.program.primitives.history import EventTable, event_key, event_reads, is_stale
@@ -61,6 +62,11 @@ class EventLog:
         for own in spec.keys.values():
             if own not in events.training.inputs.declared:
                 self._column(own)
+            elif own in events and _is_rewritten(events, own):
+                raise PreplineError(
+                    f"a step of the events {quote(name)} changes their key {quote(own)}, which is matched as it came "
+                    "in. Derive a new column, and name that in by=."
+                )
         self.columns = {KEY: _key(events, list(spec.keys.values())), KNOWN: time + self.delay}
         events.replace(
             {},
@@ -137,14 +143,27 @@ class EventLog:
             Check(training.step, name, shown, ops.is_missing(time), f"is missing, and {of} need it", block)
         )
         if (after := self._stale(rows, time)) < math.inf:
-            limit = f"{after / DAY:.4g} days" if self.dates else f"{after:g}"
+            limit = f"{after / DAY:.4g} day{'s' * (after != DAY)}" if self.dates else f"{after:g}"
             reason = (
                 f"is over {limit} past the last of {of}, which are stale. Append newer ones, or raise stale="
             )
             stale = is_stale(time, events=self.table, after=after)
             training.add_check(Check(training.step, name, shown, stale, reason, block))
             rows.learned(self.table.name, stale=limit)
+        if self.spec.keys:
+            self._watch_keys(rows, key < 0)
         return block
+
+    def _watch_keys(self, rows: Table, unknown: Expr) -> None:
+        """Keys that are written in two ways would give zeros, and nothing else would show it."""
+        names, of = list(self.spec.keys), f"the events {quote(self.table.name)}"
+        if changed := [name for name in names if name in rows and _is_rewritten(rows, name)]:
+            rows.note(f"The key {listed(changed)} is matched as it came in, and not as earlier steps left it.")
+        rows.learn(seen := Total(unknown).unweighted())
+        if seen.rows and seen.total == seen.rows:
+            message = f"No training row's {listed(names)} is a key of {of}. Check that the keys are written alike."
+            warnings.warn(message, PreplineWarning, stacklevel=8)
+        rows.watch(names[0], unknown, f"is no key of {of}", seen.total / max(seen.rows, 1))
 
     def _stale(self, rows: Table, time: Expr) -> float:
         if self.spec.stale is not None:
@@ -199,6 +218,12 @@ def _row_time(rows: Table, name: str) -> Expr:
 def _kind_of(stored: Any) -> tuple[Any, ...]:
     """The contract of an id, which has none until a step reads it."""
     return {"date": DATE, "float": NUMBER, "integer": NUMBER}.get(stored.storage, CATEGORY), (), stored.zone
+
+
+def _is_rewritten(table: Table, name: str) -> bool:
+    """Whether a step has put other texts in the place of an input's."""
+    x = table[name]
+    return name in table.training.inputs.declared and x.kind == CATEGORY and x.op not in ("input", "to_text")
 
 
 def _key(table: Table, names: Sequence[str]) -> Expr:
