@@ -206,14 +206,18 @@ def test_keys_that_match_nothing_are_reported():
 
 def test_the_other_uses_of_a_preprocessor():
     _, rows, events = generated("delayed", rows=200)
-    recipe = pp.Recipe([pp.Window("amount", over="9d"), pp.Drop(["who", "shop", "at"]), pp.Standardize()], time="at")
+    recipe = pp.Recipe(
+        [pp.Window("amount", over="9d"), pp.Drop(["who", "shop", "at"]), pp.Standardize()], time="at"
+    )
     prep = recipe.fit(rows, events={"orders": events})
     again = recipe.fit(rows[:100], events={"orders": events}, like=prep)
     assert again.features == prep.features and pp.diff(prep, again)
     assert set(prep.schema()["required"]) == {"who", "shop", "at"}
     assert not prep.drift(rows).drifted
     assert "stale" in str(prep.describe())
-    assert prep.apply(rows, until=1).equals(recipe.replace(steps=recipe.steps[:1]).fit(rows, events={"orders": events}).apply(rows))
+    assert prep.apply(rows, until=1).equals(
+        recipe.replace(steps=recipe.steps[:1]).fit(rows, events={"orders": events}).apply(rows)
+    )
     assert prep.apply(rows.lazy()).collect().equals(prep.apply(rows))
 
 

@@ -158,10 +158,14 @@ class EventLog:
         """Keys that are written in two ways would give zeros, and nothing else would show it."""
         names, of = list(self.spec.keys), f"the events {quote(self.table.name)}"
         if changed := [name for name in names if name in rows and _is_rewritten(rows, name)]:
-            rows.note(f"The key {listed(changed)} is matched as it came in, and not as earlier steps left it.")
+            rows.note(
+                f"The key {listed(changed)} is matched as it came in, and not as earlier steps left it."
+            )
         rows.learn(seen := Total(unknown).unweighted())
         if seen.rows and seen.total == seen.rows:
-            message = f"No training row's {listed(names)} is a key of {of}. Check that the keys are written alike."
+            message = (
+                f"No training row's {listed(names)} is a key of {of}. Check that the keys are written alike."
+            )
             warnings.warn(message, PreplineWarning, stacklevel=8)
         rows.watch(names[0], unknown, f"is no key of {of}", seen.total / max(seen.rows, 1))
 
