@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from prepline.errors import PreplineError, Rejected, require
-from prepline.program import Program, storage
+from prepline.program import Program
+from prepline.program.parcel import packed, unpacked
 from prepline.runtime.batch.applier import Applier, OnReject
 from prepline.runtime.contract.values import require_columns
 from prepline.runtime.spark_sql import apply_as_sql
@@ -125,17 +126,16 @@ def _joined(batches: Iterator[Any], size: int) -> Iterator[Any]:
 
 def apply_on_spark(program: Program, table: Any, on_reject: OnReject, *, prefer_sql: bool = True) -> Any:
     """An absent column is an error now; a rejected row fails the job that reaches it."""
-    saved, (narrow, names) = storage.to_bytes(program), needed(program, table)
-    step = partial(_features, on_reject=on_reject)
-    result = step(_applier(saved), no_rows(narrow, names))
+    (narrow, names), step = needed(program, table), partial(_features, on_reject=on_reject)
+    result = step(Applier(program), no_rows(narrow, names))
     if prefer_sql and (found := apply_as_sql(program, narrow, names, result, on_reject)) is not None:
         return found
-    return _on_executors(saved, narrow, names, step, result)
+    return _on_executors(packed(program), narrow, names, step, result)
 
 
 def screen_on_spark(program: Program, table: Any) -> tuple[Any, Any]:
     """The kept rows, and the reasons for the others. Rows have no numbers, so ids take the place of `row`."""
-    saved, (narrow, names) = storage.to_bytes(program), needed(program, table)
+    saved, (narrow, names) = packed(program), needed(program, table)
     step = partial(_reasons, ids=program.ids)
     reasons = _on_executors(saved, narrow, names, step, step(_applier(saved), no_rows(narrow, names)))
     return apply_on_spark(program, table, "drop"), reasons
@@ -164,7 +164,7 @@ def _on_executors(
 
 @lru_cache(maxsize=1)  # A worker process serves many tasks.
 def _applier(saved: bytes) -> Applier:
-    return Applier(storage.from_bytes(saved))
+    return Applier(unpacked(saved))
 
 
 def _features(applier: Applier, piece: pl.DataFrame, on_reject: OnReject) -> pl.DataFrame:

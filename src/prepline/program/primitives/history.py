@@ -10,6 +10,7 @@ import msgspec
 from prepline.algorithms.history.reads import Read
 from prepline.errors import PreplineError, listed
 from prepline.program.expr import Primitive
+from prepline.program.fingerprint import Fingerprints
 from prepline.program.kinds import BOOLEAN, CATEGORY, NUMBER
 
 
@@ -27,6 +28,19 @@ class EventTable:
     program: Any = None
     history: Any = None
     unbound: tuple[str, ...] = ()
+
+    def __eq__(self, other: object) -> bool:
+        """Two tables are equal if they have one name and read an event alike, whatever they are bound to."""
+        if other is self or not isinstance(other, EventTable) or other.name != self.name:
+            return other is self
+        if self.program is other.program or None in (self.program, other.program):
+            return self.program is other.program
+        prints = Fingerprints()
+        ours, theirs = ({c.name: prints.of([c.expr]) for c in x.program.features} for x in (self, other))
+        return ours == theirs
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     def bound(self) -> Any:
         """The history, or the error that says how to give one."""

@@ -12,8 +12,9 @@ from typing import Any
 import polars as pl
 
 from prepline.errors import PreplineError, quote
-from prepline.program import Program, storage
+from prepline.program import Program
 from prepline.program.baseline import Tally
+from prepline.program.parcel import packed, unpacked
 from prepline.runtime import spark
 from prepline.runtime.batch.applier import Applier
 from prepline.runtime.contract.values import require_columns, typed_levels
@@ -113,14 +114,14 @@ class Monitor:
 
     def _on_spark(self, table: Any) -> Drift:
         """Each partition is counted where it is, and only its counts come back."""
-        work = partial(_count_partition, storage.to_bytes(self._program), self._empty.effect)
+        work = partial(_count_partition, packed(self._program), self._empty.effect)
         parts = spark.map_pieces(*spark.needed(self._program, table), work, _RESULTS).collect()
         baseline, effect = self._empty.baseline, self._empty.effect
         return sum((Drift(baseline, pickle.loads(part[0]), effect) for part in parts), self._empty)
 
 
 def _count_partition(saved: bytes, effect: float, pieces: Iterator[pl.DataFrame]) -> list[pl.DataFrame]:
-    program = storage.from_bytes(saved)
+    program = unpacked(saved)
     monitor = Monitor(Applier(program), program, effect)
     for piece in pieces:
         monitor.add(piece)
