@@ -51,7 +51,9 @@ def number(text):
 def browser():
     path = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("needs Chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=[f"--{flag}" for flag in FLAGS.split()])
+        flags = [f"--{flag}" for flag in FLAGS.split()]
+        with playwright.chromium.launch(executable_path=path, args=flags) as launched:
+            yield launched
 
 
 @pytest.fixture(scope="module")
@@ -334,6 +336,17 @@ def test_all_text_can_be_read(opened, view, name, request):
     found = page.tab.evaluate(LAYOUT, view == "print")
     assert found.pop("texts") > 300
     assert found == {"overprinted": [], "cut": [], "faint": [], "tooltips": 0, "spills": False}
+
+
+def test_the_measure_of_text_finds_faults(opened, prices):
+    page = opened("prices", "phone")
+    faults = "h1 { color: #999 } .tiles b { margin-bottom: -20px } .card h3 { white-space: nowrap }"
+    style = page.tab.add_style_tag(content=faults + " .card { overflow: hidden }")
+    found = page.tab.evaluate(LAYOUT, False)
+    style.evaluate("style => style.remove()")
+    assert found["faint"] == ["Table profile"]
+    assert ["500", "rows"] in map(sorted, found["overprinted"])
+    assert f"{LONG}30_days" in found["cut"]
 
 
 def test_long_names_stay_distinct_and_markup_stays_text(opened, view, prices):

@@ -14,6 +14,7 @@ from prepline.algorithms.significance import holm
 from prepline.report.attention import findings
 from prepline.report.correlations import Correlations, pearson
 from prepline.report.gaps import patterns
+from prepline.report.lineage import Lineage
 from prepline.report.page import write_report
 from prepline.report.relations import Relations
 from prepline.report.survey import Survey
@@ -203,3 +204,58 @@ def test_a_thousand_columns_need_no_network(marked, page):
     text = page(prep, table.hstack(pl.DataFrame(RNG.normal(size=(60, 1000)))))
     assert text.count("<article") == 1004
     assert not re.search(r"https?:|url\(|@import|<img", text)
+
+
+def test_a_column_is_shown_as_the_preprocessor_parses_it():
+    table = {"pay": ["$1,200", "$5", "$40", "?"], "x": [1.0, 2.0, 30.0, 4.0], "y": ["$1", "$2", "$6", "$3"]}
+    steps = [pp.MarkMissing("pay"), pp.ParseNumber("pay"), pp.Derive(small="where(x > 9, None, x)")]
+    prep = pp.Recipe(steps, target="y", target_steps=[pp.ParseNumber()]).fit(table)
+    pay, x, y = Survey(prep.program, table).profiles
+    assert (pay.shape.figures["mean"], pay.missing, pay.examples) == ("415", 1, ["$1,200", "$5", "$40"])
+    assert y.shape.figures["mean"] == "3"
+    assert x.missing == 0
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "doubtful", "unreadable"),
+    [
+        (["1", "2", "x"], "number", 0, [("x", 1)]),
+        (["1", "2", "?", None], "number", 1, []),
+        (["1", "2", "3"], "category", 0, []),
+        (["01067", "80331", "?"], "category", 1, []),
+        (["1", "2", "3", "4+", "4+"], "category", 0, []),
+    ],
+)
+def test_text_is_read_as_numbers_only_where_few_cells_explain_it(cells, kind, doubtful, unreadable):
+    (profile,) = Survey(None, {"x": cells}).profiles
+    assert (profile.kind, profile.doubtful, profile.unreadable) == (kind, doubtful, unreadable)
+
+
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        ("a - (b - a) / (a * b)", "a - (b - a) / (a * b)"),
+        ("(a ** b) ** 2.5 * -3", "(a ^ b) ^ 2.5 * (-3)"),
+        ("col('c d') + 1", "`c d` + 1"),
+        ("haversine(a, b, 10, 20)", "haversine(a, b, 10, 20)"),
+    ],
+)
+def test_formulas_keep_their_meaning(given, shown):
+    prep = pp.Recipe([pp.Derive(new=given)]).fit({"a": [1.0, 2.0], "b": [2.0, 3.0], "c d": [1.0, 2.0]})
+    ((_, [chapter]),) = Lineage(prep.program).constructed()
+    assert (chapter.formulas, chapter.learned) == ([("new", shown)], {})
+
+
+def test_an_empty_column_is_a_fault_of_the_rows_and_not_of_the_recipe(page):
+    prep = pp.Recipe([pp.Impute()]).fit({"a": [1.0, 2.0, 4.0], "b": [1.0, 3.0, 2.0]}, baseline=False)
+    new = {"a": [None] * 3, "b": [1.0, 3.0, 2.0]}
+    assert attention(prep, new) == {"Columns with no value": ["a"]}
+    assert "has no baseline" in page(prep, new)
+
+
+def test_many_classes_are_ranked_by_all_of_them():
+    grade = RNG.choice(["a", "b", "rare"], 600, p=[0.48, 0.48, 0.04])
+    table = {"noise": RNG.normal(size=600), "x": (grade == "a") * 9 + RNG.normal(size=600), "grade": grade}
+    x, noise = Relations(Survey(None, table, "grade")).panels
+    assert (x.name, x.measured) == ("x", "the share with grade = a")
+    assert x.strength > 0.7 > 0.03 > noise.strength

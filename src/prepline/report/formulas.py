@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -23,23 +25,38 @@ _ATOM = 7
 _FUNCTIONS = {"minimum": "min", "maximum": "max", "absolute": "abs", "negate": "not", "where": "if"}
 _LONGEST = 400
 _ITEMS = 6
+_WORTH_A_LETTER = 30
+_LETTERS = "αβγδελμπ"  # Greek, so that they are not taken for columns.
 
 
 def formula(root: Expr, names: Mapping[Expr, str]) -> str:
-    """The formula of a node, in which the other nodes that have names are written by name."""
+    """A node's formula. Other named nodes are written by name, and a long part that recurs by a letter."""
+    order = walk([root], stop=lambda node: node is not root and node in names)
+    uses = Counter(arg for node in order if node is root or node not in names for arg in node.args)
     written: dict[Expr, tuple[str, int]] = {}
-    for node in walk([root], stop=lambda node: node is not root and node in names):
+    parts: list[str] = []
+    for node in order:
         if node is not root and node in names:
-            written[node] = names[node], _ATOM
-        else:
-            text, binding = _written(node, [written[arg] for arg in node.args])
-            written[node] = text if len(text) <= _LONGEST else text[:_LONGEST] + "…", binding
-    return written[root][0]
+            written[node] = as_name(names[node]), _ATOM
+            continue
+        text, binding = _written(node, [written[arg] for arg in node.args])
+        text = text if len(text) <= _LONGEST else text[:_LONGEST] + "…"
+        if node.args and uses[node] > 1 and len(text) > _WORTH_A_LETTER and len(parts) < len(_LETTERS):
+            letter = _LETTERS[len(parts)]
+            parts.append(f"{letter} = {text}")
+            text, binding = letter, _ATOM
+        written[node] = text, binding
+    return written[root][0] + (f", where {'; '.join(parts)}" if parts else "")
+
+
+def as_name(name: str) -> str:
+    """A column's name in a formula, in backticks if it could be taken for anything else."""
+    return name if re.fullmatch(r"[^\W\d]\w*", name) else f"`{name}`"
 
 
 def _written(node: Expr, args: list[tuple[str, int]]) -> tuple[str, int]:
     if node.op == "input":
-        return node.attrs["field"].name, _ATOM
+        return as_name(node.attrs["field"].name), _ATOM
     if node.op == "const":
         text = _constant(node)
         return text, 0 if text.startswith("-") else _ATOM

@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from prepline.errors import listed, quote
@@ -13,12 +14,13 @@ from prepline.program import Column, Expr, Program
 from prepline.program.events import event_tables
 from prepline.program.graph import walk
 from prepline.report.attribution import events_name, sources_of
-from prepline.report.formulas import formula
+from prepline.report.formulas import as_name, formula
 
 FEW_INPUTS = 3
 """A value with more inputs than this is shown once, and not beside each of them."""
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_READABLE = 120
 _QUOTED = re.compile(r'"([^"]*)"')
 
 
@@ -49,10 +51,6 @@ class Lineage:
 
     def steps(self) -> dict[str, list[int]]:
         """For each feature or block, every step that had a part in it."""
-        computed: dict[Expr, frozenset[int]] = {}
-        for node in self._order:
-            own = [node.step] if node.args and node.step >= 0 else []
-            computed[node] = frozenset(own).union(*(computed[arg] for arg in node.args))
         # For each name that a column has had, the steps that replaced it one for one, and so kept all its history.
         history: dict[str, list[int]] = defaultdict(list)
         origins: dict[str, str] = {}
@@ -65,7 +63,7 @@ class Lineage:
             history.update({name: [step] for name in record.added})
         found = {}
         for column in self._program.features:
-            steps = {*computed[column.expr], *history[column.name]}
+            steps = {*self._computed[column.expr], *history[column.name]}
             last = max(steps, default=-1)
             early = (step for name in self._sources[column.expr] for step in of_input[name] if step < last)
             found[column.name] = sorted(steps.union(early))
@@ -86,8 +84,9 @@ class Lineage:
                 if (new := record.became.get(old)) is not None:
                     names.update(dict.fromkeys(new))
                     remarks += self._change(name, old, new)
-            names.update(dict.fromkeys(self._added.get((name, step), ())))
-            chapter = self._chapter(step, results, [*touched, *names], remarks)
+            # An added column, or one picked from a block, is known by the name that it ends with.
+            final = self._finished.get((name, step), ())
+            chapter = self._chapter(step, results, [*touched, *names, *final], remarks)
             if results or chapter.learned or remarks or name == self._program.target:
                 chapters.append(chapter)
         return chapters
@@ -120,8 +119,16 @@ class Lineage:
 
     def _chapter(self, step: int, results: list[Expr], names: list[str], remarks: list[str]) -> Chapter:
         record = self._program.steps[step]
-        formulas = [(self._names[node], self._formulas[node]) for node in results]
-        learned = {name: record.learned[name] for name in names if record.learned.get(name)}
+        formulas = [(as_name(self._names[node]), self._formulas[node]) for node in results]
+        learned = {name: dict(record.learned[name]) for name in names if name in record.learned}
+        # A formula as the recipe wrote it is shown only where the program's own is too long to read.
+        own = self._written[step]
+        if len(own) == len(formulas) == 1 and len(formulas[0][1]) > _READABLE:
+            formulas = [(formulas[0][0], own[0])]
+        if len(own) == 1 or all(len(text) <= _READABLE for _, text in formulas):
+            for values in learned.values() if formulas else ():
+                values.pop("formula", None)
+        learned = {name: values for name, values in learned.items() if values}
         return Chapter(record.label, record.why, formulas, learned, list(dict.fromkeys(remarks)))
 
     def _change(self, name: str, old: str, new: list[str]) -> list[str]:
@@ -131,6 +138,13 @@ class Lineage:
         if not new:
             return [f"{quote(old)} goes no further."]
         return [f"{quote(old)} is now {quote(new[0])}."] if len(new) == 1 else []
+
+    @cached_property
+    def _written(self) -> list[list[str]]:
+        """The formulas that each step was given."""
+        return [
+            [own["formula"] for own in s.learned.values() if "formula" in own] for s in self._program.steps
+        ]
 
     @cached_property
     def _histories(self) -> set[str]:
@@ -171,13 +185,22 @@ class Lineage:
         return {name: step for step, record in enumerate(self._program.steps) for name in record.added}
 
     @cached_property
-    def _added(self) -> dict[tuple[str, int], list[str]]:
-        """The features that each step added, by each of their inputs."""
+    def _finished(self) -> dict[tuple[str, int], list[str]]:
+        """The features of each input, by each step that computed a part of them."""
         found = defaultdict(list)
         for column in self._program.features:
-            if column.name in self._added_by and len(sources := self._sources[column.expr]) <= FEW_INPUTS:
-                for name in sources:
-                    found[name, self._added_by[column.name]].append(column.name)
+            if len(sources := self._sources[column.expr]) <= FEW_INPUTS:
+                for name, step in product(sources, self._computed[column.expr]):
+                    found[name, step].append(column.name)
+        return found
+
+    @cached_property
+    def _computed(self) -> dict[Expr, frozenset[int]]:
+        """The steps that made each node, or any node under it."""
+        found: dict[Expr, frozenset[int]] = {}
+        for node in self._order:
+            own = [node.step] if node.args and node.step >= 0 else []
+            found[node] = frozenset(own).union(*(found[arg] for arg in node.args))
         return found
 
     @cached_property

@@ -88,7 +88,12 @@ def profile_of_input(name: str, reading: Reading) -> Profile:
     made = profile_of(name, reading.values)
     made.missing, made.doubtful = int(reading.gaps.sum()), int(reading.doubtful.sum())
     made.spellings, made.unreadable = reading.spellings, reading.unreadable
-    first = reading.values.drop_nulls().head(1000).unique(maintain_order=True).head(_EXAMPLES)
+    first = (
+        reading.cells.filter(reading.values.is_not_null())
+        .head(1000)
+        .unique(maintain_order=True)
+        .head(_EXAMPLES)
+    )
     made.examples = [cell(value) for value in first]
     return made
 

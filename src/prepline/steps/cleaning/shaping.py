@@ -119,6 +119,7 @@ class Derive(_ByName):
                 column = Column(name, table.formula(formula))
             except PreplineError as error:
                 raise PreplineError(f"column {quote(name)}: {error}") from error
+            table.learned(name, formula=str(formula))
             if name in table:
                 table.replace({name: [column]})
             else:
