@@ -26,6 +26,8 @@ docs: $(TOOLS)
 bench: $(TOOLS)
 	$(BIN)/pip install -q --group bench
 	$(BIN)/python -m benchmarks.standard
+	$(BIN)/python -m benchmarks.history
+	$(BIN)/python -m benchmarks.predictions
 
 .venv/core: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -14,6 +14,11 @@ from prepline.program.primitives.history import EventTable
 from prepline.program.program import Program
 
 
+def applied(program: Program) -> list[Expr]:
+    """All that may read events once a program is fitted: its features and checks, and what it watches and monitors."""
+    return [*program.roots, *(watch.when for watch in program.watches), *(c.expr for c in program.monitored)]
+
+
 def event_tables(roots: Iterable[Expr]) -> dict[str, EventTable]:
     """The event tables that some expressions read, by name."""
     tables = {node.attrs["events"] for node in under(roots) if "events" in node.attrs}
@@ -42,7 +47,7 @@ def with_histories(program: Program, histories: Mapping[str, object]) -> Program
     """The same program, with these tables bound to these histories."""
     if not histories:
         return program
-    old = event_tables(program.roots)
+    old = event_tables(applied(program))
     unbound = tuple(name for name, table in old.items() if table.history is None and name not in histories)
     tables = {
         name: replace(table, history=histories.get(name, table.history), unbound=unbound)
@@ -55,7 +60,7 @@ def with_histories(program: Program, histories: Mapping[str, object]) -> Program
         attrs = {**node.attrs, "events": tables[node.attrs["events"].name]}
         return node.primitive(*(new[arg] for arg in node.args), **attrs)
 
-    new = rewrite([*program.roots, *(watch.when for watch in program.watches)], rebind)
+    new = rewrite(applied(program), rebind)
     return replace(
         program,
         features=tuple(column._replace(expr=new[column.expr]) for column in program.features),
@@ -64,9 +69,12 @@ def with_histories(program: Program, histories: Mapping[str, object]) -> Program
             for c in program.checks
         ),
         watches=tuple(watch._replace(when=new[watch.when]) for watch in program.watches),
+        monitored=tuple(column._replace(expr=new[column.expr]) for column in program.monitored),
     )
 
 
 def histories(program: Program) -> dict[str, object]:
     """The events of each table that is bound."""
-    return {name: own.history for name, own in event_tables(program.roots).items() if own.history is not None}
+    return {
+        name: own.history for name, own in event_tables(applied(program)).items() if own.history is not None
+    }

@@ -13,7 +13,7 @@ from prepline.algorithms.history.store import History
 from prepline.algorithms.values import is_instance
 from prepline.errors import PreplineError, listed, near_miss, quote
 from prepline.program import Program
-from prepline.program.events import event_tables, with_histories
+from prepline.program.events import applied, event_tables, with_histories
 from prepline.program.primitives.history import EventTable
 from prepline.runtime.batch.applier import Applier
 from prepline.runtime.contract.values import typed_levels
@@ -29,7 +29,7 @@ MEMORY_LIMIT = 2**29
 
 def bound(program: Program, given: Any, append: bool) -> Program:
     """The program with these tables in the place of its events, or added to them."""
-    tables = event_tables(program.roots)
+    tables = event_tables(applied(program))
     if not isinstance(given, Mapping):
         raise PreplineError(
             f"Give the events as a mapping of names to tables. This needs {listed(tables) or 'none'}."

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.linear_model import LinearRegression
 
 import prepline as pp
 from prepline.algorithms.history import one_row
@@ -219,6 +220,19 @@ def test_the_other_uses_of_a_preprocessor():
         recipe.replace(steps=recipe.steps[:1]).fit(rows, events={"orders": events}).apply(rows)
     )
     assert prep.apply(rows.lazy()).collect().equals(prep.apply(rows))
+
+
+def test_a_loaded_scorer_is_bound_whole(tmp_path):
+    log, rows, events = generated("delayed", rows=200)
+    recipe = pp.Recipe(
+        [pp.Window("amount", stats="sum"), pp.Drop(["who", "shop", "at"])], time="at", target="y"
+    )
+    prep, adjusted = recipe.fit_adjust(rows, rows["who"] * 1.5, events={"orders": events})
+    model = LinearRegression().fit(prep.apply_matrix(rows), adjusted["y"])
+    prep.with_model(model, rows=rows).save(tmp_path / "a.prep")
+    live = pp.load(tmp_path / "a.prep").bind({"orders": log})
+    assert_close(live.predict(rows), model.predict(prep.apply_matrix(rows)))
+    assert not live.drift(rows).drifted
 
 
 def test_a_table_is_its_own_history_after_a_delay():
