@@ -18,7 +18,7 @@ from sklearn.utils import get_tags
 import prepline as pp
 from prepline.predictors import sklearn_trees
 from prepline.predictors.trees import float32_cuts
-from tests.export.engines import engine, postgres  # noqa: F401
+from tests.export.engines import DuckDB, Onnx, engine, postgres  # noqa: F401
 from tests.predictors.agreement import assert_exported, assert_predicts
 from tests.spark_session import spark  # noqa: F401
 
@@ -283,3 +283,18 @@ def test_what_differs_or_is_unsupported_is_refused(prep, make, message):
         model = make()
     with pytest.raises(pp.PreplineError, match=message):
         prep.with_model(model)
+
+
+@pytest.mark.parametrize("step", [pp.Cyclic("x", period=12), pp.YeoJohnson("x")], ids=["cyclic", "power"])
+def test_the_last_digit_of_a_feature_decides_no_split(step):
+    """Trees split between mirrored months whose cosines differ by rounding, and at the very values of training."""
+    rng = np.random.default_rng(0)
+    x = rng.integers(1, 13 if isinstance(step, pp.Cyclic) else 400, 3000)
+    table = pl.DataFrame({"x": x.astype(float)})
+    prep = pp.Recipe([step]).fit(table)
+    model = ensemble.HistGradientBoostingRegressor(max_iter=10, min_samples_leaf=1)
+    model.fit(prep.apply_matrix(table), rng.normal(size=400)[x])
+    scorer, new = prep.with_model(model), table.unique(maintain_order=True)
+    assert_predicts(scorer, new, model, prep.apply_matrix(new))
+    for each in DuckDB(), Onnx():
+        assert_exported(each, scorer, new)

@@ -1,8 +1,10 @@
 """Labels, units, corrections, fallbacks and files."""
 
 import json
+import pickle
 import subprocess
 import sys
+from datetime import datetime, timedelta
 
 import duckdb
 import lightgbm
@@ -12,6 +14,7 @@ import polars as pl
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.tree import DecisionTreeRegressor
 
 import prepline as pp
 from prepline.program import archive
@@ -242,3 +245,32 @@ def test_a_query_names_its_outputs(churn, price):
     ]
     assert names[0] == ["id", "prediction", "rejected"]
     assert names[1] == ["id", "prediction", "probability_left", "probability_stayed", "rejected"]
+
+
+def test_rows_give_the_predictions_a_baseline(churn, price):
+    older = TABLE.with_columns(pl.col("age") + 30)
+    for (prep, model), output in (churn, "probability_stayed"), (price, "prediction"):
+        scorer = pickle.loads(pickle.dumps(prep.with_model(model, rows=TABLE)))
+        assert scorer.drift(TABLE).drifted == []
+        assert set(scorer.drift(older).drifted) == {"age", output}
+        assert prep.with_model(model).drift(older).drifted == ["age"]
+        assert scorer.schema() == prep.schema()
+
+
+def test_a_scorer_binds_and_appends_events(tmp_path):
+    day = datetime(2024, 1, 10)
+    orders = pl.DataFrame(
+        {"customer": ["a", "b", "b"], "placed": [day - timedelta(1)] * 3, "amount": [1.0, 2, 3]}
+    )
+    train = pl.DataFrame({"customer": ["a", "b", "c"], "cutoff": day, "y": [10.0, 50, 0]})
+    steps = [pp.Window("amount", of="orders", over=["30d"], stats=["sum"]), pp.Drop(["customer", "cutoff"])]
+    events = {"orders": pp.Events(orders, by="customer", time="placed")}
+    prep = pp.Recipe(steps, target="y", time="cutoff").fit(train, events=events)
+    model = DecisionTreeRegressor().fit(prep.apply_matrix(train), train["y"])
+    prep.with_model(model, rows=train).save(tmp_path / "a.prep")
+    with pytest.raises(pp.PreplineError, match="orders"):
+        pp.load(tmp_path / "a.prep").predict(train)
+    live = pp.load(tmp_path / "a.prep").bind({"orders": orders})
+    later = live.append({"orders": orders.head(1).with_columns(amount=4.0)})
+    assert (live.predict(train).tolist(), later.predict(train).tolist()) == ([10, 50, 0], [50, 50, 0])
+    assert pickle.loads(pickle.dumps(later)).predict_row(train.row(0, named=True)) == 50

@@ -182,7 +182,8 @@ class Forest:
         (kernel, arrays), rows, width = self._kernel, x.shape[1], self.values.shape[1]
         out = np.zeros((width, rows))
         args = [rows, self.trees, width, x, out, np.zeros(_TILE, np.int64), *arrays]
-        kernel.run(rows * self.trees, args, lambda: self._add_leaves(x, out))
+        # The work grows with the forest too, so even a few rows are worth a compiled call.
+        kernel.run(rows * len(self.columns), args, lambda: self._add_leaves(x, out))
         return out
 
     def _add_leaves(self, x: np.ndarray, out: np.ndarray) -> None:

@@ -12,12 +12,15 @@ import numpy as np
 from prepline.algorithms.forest import LEAF, Forest
 from prepline.predictors.features import Features
 from prepline.program import Expr, constant, ops
+from prepline.program.graph import inexact_source
 from prepline.program.primitives.forest import forest
 
 Reading = Callable[[Expr], Expr]
 _LARGEST = sys.float_info.max
 # Some libraries refuse a feature that float32 cannot hold.
 _LARGEST_PROBE = 1e38
+# Well above the rounding of a logarithm or a power, as a share of a feature's scale.
+_MARGIN = 1e-13
 
 
 class Split(NamedTuple):
@@ -84,6 +87,24 @@ class Trees:
             "values": np.array(self._leaves),
         }
 
+    def arrays_for(self, args: Sequence[Expr]) -> dict[str, np.ndarray]:
+        """The same, with a margin above the thresholds of each argument whose last digits differ between runtimes.
+
+        A threshold is often a value of training, which must still go left where a runtime rounds it upwards.
+        Sines get none: a model may have split two that differ by rounding alone, and must keep them apart.
+        """
+        sources = map(inexact_source, args)
+        inexact = np.array([x is not None and x.primitive not in (ops.sin, ops.cos) for x in sources], bool)
+        columns, thresholds = self.arrays["columns"], self.arrays["thresholds"]
+        columns, sizes = (
+            columns[columns != LEAF],
+            np.where(np.abs(thresholds) < _LARGEST_PROBE, np.abs(thresholds), 0),
+        )
+        scales = np.zeros(len(args))
+        np.maximum.at(scales, columns, sizes.clip(max=1))
+        margins = _MARGIN * np.maximum(sizes, scales[columns]) * inexact[columns]
+        return {**self.arrays, "thresholds": thresholds + margins}
+
     def straddle(self, rows: np.ndarray, rng: np.random.Generator) -> None:
         """Send each row down a random path of a random tree, by the narrowest margin at each split."""
         trees, features = Forest(**self.arrays), [feature for feature, _ in self.arguments]
@@ -111,9 +132,8 @@ class Ensemble(NamedTuple):
         read = {(at, how): how(features[at]) if how else features[at] for at, how in keys}
         ignored, scores = features.besides([at for at, _ in keys]), []
         for part in self.parts:
-            total = forest(
-                *[*map(read.__getitem__, part.arguments), *ignored] or [constant(0.0)], **part.arrays
-            )
+            args = [read[key] for key in part.arguments]
+            total = forest(*[*args, *ignored] or [constant(0.0)], **part.arrays_for(args))
             scores += [ops.pick(total, index=lane) / self.divisor for lane in range(total.width)]
             ignored = []
         return scores

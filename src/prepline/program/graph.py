@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from prepline.program.expr import Expr, always
-from prepline.program.kinds import Field
+from prepline.program.kinds import NUMBER, Field
 
 
 def walk(
@@ -116,3 +116,9 @@ def zone_of(date: Expr) -> str | None:
         if node.kind == "date" and (node.op == "input" or "zone" in node.attrs):
             return (node.attrs["field"].zone if node.op == "input" else node.attrs["zone"]) or None
     return None
+
+
+def inexact_source(x: Expr) -> Expr | None:
+    """A node whose rounding differs between runtimes, and reaches the value of `x`."""
+    nodes = walk([x], stop=lambda node: node.kind != NUMBER or node.primitive.code or node.primitive.discrete)
+    return next((node for node in nodes if node.primitive.inexact), None)

@@ -10,7 +10,7 @@ from typing import Any
 from prepline.errors import PreplineError, quote
 from prepline.program import BOOLEAN, CATEGORY, DATE, NUMBER, Check, Column, Expr, Kind, constant, ops
 from prepline.program.domain import OVERFLOW, Failures
-from prepline.program.graph import assign_step, walk
+from prepline.program.graph import assign_step, inexact_source
 from prepline.program.program import Watch
 from prepline.steps.blocks import learn_blocks
 from prepline.steps.choices import Chooser
@@ -115,7 +115,7 @@ class Table:
         if (other := self.training.reread(x, kind)) is not None:
             return other
         if kind == CATEGORY and x.kind in (NUMBER, BOOLEAN):
-            if (inexact := _inexact(x)) is not None:
+            if (inexact := inexact_source(x)) is not None:
                 raise PreplineError(
                     f"column {quote(name)} was computed by {self.training.records[inexact.step].label}, and its last "
                     "digits differ between runtimes, so it cannot be a category. Bin it, or encode it before that step."
@@ -235,12 +235,6 @@ class Table:
     def note(self, text: str) -> None:
         """Record a sentence for `describe`."""
         self.training.record.notes.append(text)
-
-
-def _inexact(x: Expr) -> Expr | None:
-    """A node whose rounding differs between runtimes, and reaches the value of `x`."""
-    nodes = walk([x], stop=lambda node: node.kind != NUMBER or node.primitive.code or node.primitive.discrete)
-    return next((node for node in nodes if node.primitive.inexact), None)
 
 
 def _holds(columns: Sequence[Column], old: Column | None) -> bool:

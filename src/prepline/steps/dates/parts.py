@@ -146,8 +146,11 @@ class Cyclic(_OnCalendar):
             shares = {f"{period}_": calendar.share(period) for period in periods}
         features: dict[str, Expr] = {}
         for prefix, share in shares.items():
-            angle = share * math.tau
-            features |= {f"{prefix}sin": ops.sin(angle), f"{prefix}cos": ops.cos(angle)}
+            # Mirrored places, such as February and October, must get the very same cosine, or a tree would split
+            # on rounding that differs between runtimes. So each is folded to within a quarter turn of zero, and
+            # rounded to 2^-44 of a turn by adding 384 and taking it away.
+            turns = {"sin": 384.25 - abs(abs(share - 0.75) - 0.5), "cos": abs(share - 0.5) + 383.75}
+            features |= {prefix + name: ops.sin((turn - 384) * math.tau) for name, turn in turns.items()}
         return features
 
 
