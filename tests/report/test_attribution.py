@@ -38,7 +38,12 @@ def test_each_rows_total_is_kept(prep, form):
 
 @pytest.mark.parametrize(
     ("values", "message"),
-    [([1, 2], "5 features"), ({"ration": 1}, 'Did you mean "ratio"'), (["x"] * 5, "numbers")],
+    [
+        ([1, 2], "5 features"),
+        ({"ration": 1}, 'Did you mean "ratio"'),
+        (["x"] * 5, "numbers"),
+        (np.ones((2, 5, 6)), "either axis"),
+    ],
 )
 def test_bad_values(prep, values, message):
     with pytest.raises(pp.PreplineError, match=message):
@@ -89,3 +94,12 @@ def test_shap_explanations_stay_explanations(fitted):
         assert summed.values.sum(axis=1) + summed.base_values == pytest.approx(predicted)
         assert prep.by_input(given[0]).values == pytest.approx(summed.values[0])
     assert prep.by_input(given.values[:, ::-1])[2]["age"].to_numpy() == pytest.approx(given.values[:, 3, 2])
+
+
+def test_xgboosts_contributions_for_each_class(fitted):
+    xgboost = pytest.importorskip("xgboost")
+    prep, x, y = fitted
+    rows = xgboost.DMatrix(x, pd.qcut(y, 3, labels=False))
+    booster = xgboost.train({"objective": "multi:softprob", "num_class": 3, "nthread": 1}, rows, 2)
+    totals = [table.sum_horizontal() for table in prep.by_input(booster.predict(rows, pred_contribs=True))]
+    assert np.transpose(totals) == pytest.approx(booster.predict(rows, output_margin=True), abs=1e-5)

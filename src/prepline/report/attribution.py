@@ -75,6 +75,10 @@ def by_input(program: Program, values: Any) -> Any:
         return [by_input(program, own) for own in values]
     given, width = values.tocsr() if sparse.issparse(values) else _numbers(program, values), program.width
     if given.ndim == 3:
+        if given.shape[1:] == (width, width + 1):
+            raise PreplineError(
+                f"by_input: in shape {given.shape}, either axis could be the classes. Give one class at a time."
+            )
         # SHAP puts the classes last, and XGBoost puts them before the features and the base value.
         return by_input(program, list(np.moveaxis(given, 2 if given.shape[1] == width else 1, 0)))
     if given.ndim == 2 and given.shape[1] > width and not given.shape[1] % (width + 1):
