@@ -2,6 +2,7 @@
 
 The goals: 1,000,000 x 28 at 10x Evidently, and a baseline that adds at most 10% to a fit. A fit only sets a sample
 aside, which is counted on the first save or comparison, so the time to fit and save is given too.
+Evidently 0.7 does not import with pandas 3.1, so the group `bench` holds pandas below that.
 """
 
 import io

@@ -114,7 +114,7 @@ def test_a_hash_keeps_its_values_beside_an_encoder():
 
 
 def test_a_file_holds_no_second_copy_of_the_levels():
-    prep = pp.Recipe([pp.CountEncode()]).fit({"c": ["oak", "elm"]})
+    prep = pp.Recipe([pp.CountEncode()]).fit({"c": ["oak", "elm"]}, baseline=False)  # It names up to 24.
     assert storage.archive.unpack(storage.to_bytes(prep.program))[0].count(b'"oak"') == 1
 
 

@@ -28,8 +28,8 @@ from prepline.tables.frame import Frame, as_frame
 MAX_INPUTS = 1000
 # Unless a baseline was asked for, a wide table's sample has fewer rows: about this many cells, or the fewest rows.
 _CELLS, _FEWEST = 2**18, 500
-# A Polars frame of up to this many cells is kept as it is, which costs less than taking rows from it.
-_KEPT_WHOLE = 2**21
+# Up to this many cells, keeping a whole Polars frame, or copying any other table, costs less than taking rows.
+_KEPT_WHOLE, _COPIED_WHOLE = 2**21, 2**17
 
 
 class Sampler:
@@ -88,21 +88,23 @@ def _set_aside(frame: Frame, names: Sequence[str], size: int) -> Any:
     """A table that holds the sample, and that no later change to the user's table can alter."""
     if isinstance(frame.native, pl.DataFrame) and frame.height * len(frame.names) <= _KEPT_WHOLE:
         return frame.native.clone()
-    rows, whole = sample_rows(frame.height, size), frame.height <= size
-    floats = frame.floats if frame.floats and len(frame.floats.names) <= 4 * len(names) else None
-    if frame.is_sparse and frame.floats:
-        return frame.floats.array[rows]
-    array = None if floats is None else floats.array.copy("K") if whole else floats.array[rows]
-    places, choice = floats.places if floats else {}, RowChoice(rows, frame.height)
+    whole = frame.height <= size or frame.height * len(frame.names) <= _COPIED_WHOLE
+    rows = np.arange(frame.height) if whole else sample_rows(frame.height, size)
+    floats, choice = frame.floats, RowChoice(rows, frame.height)
+    if floats and frame.is_sparse:
+        return floats.array[rows]
+    # The floats are copied as one array, unless most of them are not wanted.
+    places = floats.places if floats and len(floats.names) <= 4 * len(names) else {}
+    array: Any = (floats.array.copy("K") if whole else floats.array[rows]) if floats and places else None
 
     def taken(cells: Cells) -> Cells:
-        return cells if whole and not isinstance(cells, np.ndarray) else as_typed(choice.of(cells), cells)
+        if whole:
+            return cells.copy() if isinstance(cells, np.ndarray) else cells
+        return as_typed(choice.of(cells), cells)
 
     columns = {name: taken(frame.column(name)) for name in names if name not in places}
-    return Frame(
-        names,
-        len(rows),
-        lambda at: (
-            columns[names[at]] if array is None or names[at] in columns else array[:, places[names[at]]]
-        ),
-    )
+
+    def fetch(at: int) -> Cells:
+        return columns[name] if (name := names[at]) in columns else array[:, places[name]]
+
+    return Frame(names, len(rows), fetch)
