@@ -274,3 +274,4 @@ def test_a_scorer_binds_and_appends_events(tmp_path):
     later = live.append({"orders": orders.head(1).with_columns(amount=4.0)})
     assert (live.predict(train).tolist(), later.predict(train).tolist()) == ([10, 50, 0], [50, 50, 0])
     assert pickle.loads(pickle.dumps(later)).predict_row(train.row(0, named=True)) == 50
+    assert later.drift(train).drifted == []
