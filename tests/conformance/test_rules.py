@@ -1,6 +1,5 @@
 """Every step is held to the same rules. Run one step's cases with `-k StepName`."""
 
-import contextlib
 import pickle
 
 import numpy as np
@@ -16,6 +15,7 @@ from prepline.runtime.batch import distinct
 from prepline.runtime.contract.values import reader
 from prepline.runtime.rules.source import Source
 from tests.conformance.cases import CASES, UNTESTED
+from tests.conformance.refusals import unless_pinned
 
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
@@ -172,10 +172,8 @@ def test_degenerate_training_gives_a_result_or_a_clear_error(case, shape):
         }[shape]
     if shape == "one row" and case.target:
         table[case.target] = table[case.target][:1]
-    prep = None
-    with contextlib.suppress(pp.PreplineError):
-        prep, adjusted = case.fit(table)
-    if prep is not None:
+    if fitted := unless_pinned(f"{case.name} on {shape}", lambda: case.fit(table)):
+        prep, adjusted = fitted
         assert not np.isinf(adjusted.select(pl.selectors.float()).to_numpy().astype(float)).any()
         check_rows_against_batch(case, pickle.loads(pickle.dumps(prep)), case.new_rows()[::7])
 

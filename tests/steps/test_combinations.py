@@ -1,6 +1,5 @@
 """Steps that were each tested alone, chained on one table that has every kind of column."""
 
-import contextlib
 import datetime as dt
 import pickle
 import random
@@ -13,6 +12,7 @@ import prepline as pp
 from prepline.program.kinds import FLOATS
 from prepline.steps.column import ColumnStep
 from prepline.steps.registry import built_in
+from tests.conformance.refusals import unless_pinned
 
 pytestmark = pytest.mark.filterwarnings("ignore::prepline.PreplineWarning")
 
@@ -170,8 +170,8 @@ def as_target_step(name, target="price"):
 @pytest.mark.parametrize("target", ["price", "plan"])
 @pytest.mark.parametrize("name", STEPS)
 def test_a_target_step_gives_a_whole_target_or_is_refused(name, target):
-    with contextlib.suppress(pp.PreplineError):
-        prep, adjusted = as_target_step(name, target)
+    if fitted := unless_pinned(f"{name} on the target {target}", lambda: as_target_step(name, target)):
+        prep, adjusted = fitted
         assert adjusted[target].null_count() == 0
         assert target not in prep.features
 
