@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -15,6 +15,7 @@ from prepline.automatic.discovery import check_effort, discover
 from prepline.automatic.draft import Draft, View
 from prepline.automatic.engines import Engines
 from prepline.automatic.features import Features
+from prepline.automatic.history import add_history
 from prepline.automatic.reading import read_text
 from prepline.automatic.target import Loss, add_logarithm, has_link, join_labels
 from prepline.automatic.texts import all_levels
@@ -24,6 +25,7 @@ from prepline.fitting.recipe import Recipe
 from prepline.fitting.sources.opening import open_table, sample_frame
 from prepline.fitting.sources.spark import SparkTable
 from prepline.program import CATEGORY
+from prepline.steps.history.events import completed
 from prepline.steps.missing_values.marking import DropMissingRows, MarkMissing
 from prepline.steps.selectors import everything
 from prepline.steps.target import Task
@@ -46,6 +48,7 @@ def auto(
     time: str | None = None,
     gap: str | float | dt.timedelta | None = None,
     weights: str | None = None,
+    events: Mapping[str, Any] | None = None,
     task: Task | None = None,
     loss: Loss | None = None,
     portable: bool | str | Sequence[str] = False,
@@ -62,6 +65,7 @@ def auto(
         model: "linear", "neighbors", "tree" or "neural", or an estimator of one of those kinds.
         groups: As in `Recipe`, like `time`, `gap` and `weights`. The choices respect these roles, and the
             recipe has them.
+        events: `pp.Events` by name, from which windows and lags are chosen. They need `time`.
         task: "classification" or "regression", where the target's values do not say.
         loss: What a regression is scored by. With "log", the squared error of logarithms, the model is trained
             on the target's logarithm. With any other, and by default, predictions stay on the target's own scale.
@@ -80,6 +84,9 @@ def auto(
     target = str(target) if isinstance(target, Integral) else target
     roles: dict[str, Any] = {"ids": ids, "groups": groups, "time": time, "gap": gap, "weights": weights}
     recipe = Recipe(target=target, task=task, seed=seed, **roles)
+    events = completed(None, events or {})
+    if events and time is None:
+        raise PreplineError("events need each row's time. Name that column with time=.")
     check_effort(effort)
     kind, linked, engines = model_kind(model), has_link(model, loss), Engines(portable)
     opened = open_table(table)
@@ -101,8 +108,11 @@ def auto(
     if loss == "log":
         add_logarithm(draft, view, linked)
         view = draft.view()
+    if events:
+        add_history(draft, view, events)
+        view = draft.view()
     discover(draft, view, effort, progress)
-    recipe = Features(draft, view, levels).finish(linked)
+    recipe = Features(draft, view, levels).finish(linked).replace(events=events or None)
     engines.confirm(recipe, draft.table)
     return recipe
 

@@ -97,7 +97,8 @@ class View:
         return group_codes(self._raw, roles) if roles.groups else None
 
     @cached_property
-    def _times(self) -> np.ndarray:
+    def times(self) -> np.ndarray:
+        """Each row's time."""
         return row_times(self._raw, self._recipe.roles)[0]
 
     def is_time(self, name: str) -> bool:
@@ -106,7 +107,7 @@ class View:
 
     def is_period(self, codes: np.ndarray) -> bool:
         """Whether these levels are stretches of the recipe's time, which later rows will not have."""
-        return self._recipe.time is not None and is_period(codes, self._times)
+        return self._recipe.time is not None and is_period(codes, self.times)
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -156,7 +156,9 @@ class Trial:
         if self._defining:
             train = as_frame(train)
             train = train.with_column(str(self.target), pl.Series(self._defined(train).tolist())).to_polars()
-        recipe = auto(train, self.target, model=model, task=self.task, **self.roles.given())
+        recipe = auto(
+            train, self.target, model=model, task=self.task, events=self.events, **self.roles.given()
+        )
         if self._defining is None:
             return recipe
         own = [step for step in recipe.target_steps if step.on_target != "define"]

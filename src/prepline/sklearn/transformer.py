@@ -56,7 +56,7 @@ class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
 
     def _automatic(self, table: Any, target: str | None, roles: Roles) -> Recipe:
         """Without the choices that a transformer cannot hand on: a changed target, or fewer training rows."""
-        recipe = auto(table, target, **roles.given())
+        recipe = auto(table, target, events=self.events, **roles.given())
         steps = list(recipe.steps)
         if DropMissingRows in (kinds := [type(step) for step in steps]):
             place, frame = kinds.index(DropMissingRows), as_frame(table)
