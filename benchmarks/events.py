@@ -87,9 +87,9 @@ def flights() -> Task:
         for name, by in keys.items()
     }
     events["weather"] = pp.Events(weather, by="origin", time="time_hour", delay="1h", stale="never")
-    numbers = dict.fromkeys(keys, ["dep_delay", "late"]) | {
+    numbers = {key: ["dep_delay", "late"] for key in keys} | {
         "weather": weather.drop("origin", "time_hour").columns
-    }  # noqa: RUF024
+    }
     rows = table.select(
         "tailnum", "origin", "carrier", "dest", "distance", "hour", "cutoff", y=pl.col("dep_delay") > 15
     )

@@ -55,6 +55,7 @@ APPLIED = [
     (pp.Hash(buckets=97, function="md5", output="index"), {"c": ["oak"]}, [[int(hashlib.md5(b"oak").hexdigest()[:15], 16) % 97]]),
     (pp.Cross(["a", "b"]), {"a": ["x", "x", "y"], "b": ["p", "q", "p"]}, [["x", "p", 1, 0, 0], ["x", "q", 0, 1, 0], ["y", "p", 0, 0, 1]]),
     (pp.Aggregate("x", by="c"), {"c": ["a", "a", "b"], "x": [1, 4, 9]}, [["a", 1, 2.5], ["a", 4, 2.5], ["b", 9, 9]]),
+    (pp.NativeCategories(), PLANS, column("b", "a", "b", "c", "b")),
     (pp.CountEncode(), PLANS, column(3, 1, 3, 1, 3)),
     (pp.PoolRare(min_count=2), PLANS, column("b", "other", "b", "other", "b")),
     (pp.MultiHot(), {"l": [["a", "b"], ["b"], []]}, [[1, 1], [0, 1], [0, 0]]),
@@ -131,6 +132,15 @@ ADJUSTED = [
     (pp.Undersample(), [2, 2]),
     (pp.Smote(k=1), [6, 6]),
 ]
+ORDERS = pp.Events(
+    {"who": ["a", "a", "b", "a"], "day": [1, 6, 7, 9], "x": [5, 7, 100, 30]}, by="who", time="day"
+)
+# Each is a step on those events, and what it adds for "a" on day 9.
+HISTORY = [
+    (pp.Window("x", over=[5, "all"], stats="mean"), [7, 6]),
+    (pp.Lag("x", n=2), [5]),
+    (pp.Latest("x"), [7]),
+]
 # A trained network has no closed form. These tests hold it to effects that were planted in the rows.
 TRAINED = {
     "EmbedCategory": "steps/text_and_images/test_neural.py::test_vectors_hold_the_true_effect_of_each_level",
@@ -169,7 +179,14 @@ def test_adjusting_leaves_the_expected_rows(step, wanted):
     )
 
 
+@pytest.mark.parametrize(("step", "wanted"), HISTORY, ids=name_of)
+def test_history_gives_the_expected_value(step, wanted):
+    row = {"who": ["a"], "day": [9]}
+    prep = pp.Recipe([step], ids="who", time="day").fit(row, events={"orders": ORDERS})
+    assert prep.apply_matrix(row).tolist() == [[9, *wanted]]
+
+
 def test_every_step_has_an_expected_value():
     for file, _, test in (place.partition("::") for place in TRAINED.values()):
         assert f"def {test}(" in (Path(__file__).parent.parent / file).read_text(encoding="utf-8")
-    assert {name_of(step) for step, *_ in APPLIED + ADJUSTED} | set(TRAINED) == set(built_in())
+    assert {name_of(step) for step, *_ in APPLIED + ADJUSTED + HISTORY} | set(TRAINED) == set(built_in())

@@ -49,8 +49,18 @@ def mixed_table():
 
 
 TABLE = mixed_table()
-# These need a network, a model or image files.
-HEAVY = {"Autoencoder", "EmbedCategory", "EmbedImage", "EmbedText", "Pixels", "Tiles"}
+# These need a network, a model, image files or event tables.
+HEAVY = {
+    "Lag",
+    "Latest",
+    "Window",
+    "Autoencoder",
+    "EmbedCategory",
+    "EmbedImage",
+    "EmbedText",
+    "Pixels",
+    "Tiles",
+}
 CHANGES_ROWS = {"Bootstrap", "DropDuplicates", "Oversample", "Sample", "Smote", "Undersample"}
 CROSS_FITTED = {"Aggregate", "TargetEncode", "WeightOfEvidence"}
 NEEDED = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -52,6 +52,7 @@ def auto(
     task: Task | None = None,
     loss: Loss | None = None,
     portable: bool | str | Sequence[str] = False,
+    categories: Literal["numbers", "native"] = "numbers",
     effort: float = 1.0,
     progress: Callable[[str], object] | None = None,
     seed: int = 0,
@@ -71,6 +72,7 @@ def auto(
             on the target's logarithm. With any other, and by default, predictions stay on the target's own scale.
         portable: Keep to the steps that export to this engine, or to these: "onnx", or a SQL dialect such as
             "duckdb". True means all of them.
+        categories: For trees, "native" leaves categories to a model that splits on them, by `NativeCategories`.
         effort: For trees, scales the search for new features. The work is counted, so results repeat. 0 skips it.
         progress: Is told of each stage of that search. Without it, an effort above 1 shows them on a terminal.
         seed: For the rows that are looked at, and for the recipe.
@@ -89,6 +91,8 @@ def auto(
         raise PreplineError("events need each row's time. Name that column with time=.")
     check_effort(effort)
     kind, linked, engines = model_kind(model), has_link(model, loss), Engines(portable)
+    if categories not in ("numbers", "native") or (categories == "native" and kind != "tree"):
+        raise PreplineError('categories must be "numbers", or with model="tree" it may be "native".')
     opened = open_table(table)
     # A Spark row has no position, so only its roles can give it a fold.
     cross_fits = bool(recipe.ids or recipe.groups or time) or not isinstance(opened, SparkTable)
@@ -112,7 +116,9 @@ def auto(
         add_history(draft, view, events)
         view = draft.view()
     discover(draft, view, effort, progress)
-    recipe = Features(draft, view, levels).finish(linked).replace(events=events or None)
+    recipe = (
+        Features(draft, view, levels, categories == "native").finish(linked).replace(events=events or None)
+    )
     engines.confirm(recipe, draft.table)
     return recipe
 

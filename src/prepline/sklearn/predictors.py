@@ -103,6 +103,7 @@ class _WithModel(WithRecipe):
             model=self._model(),
             task=self._task,
             loss=self.loss,
+            events=self.events,
             effort=self.effort,
             **roles.given(),
         )
