@@ -15,7 +15,7 @@ from prepline.tables.frame import as_frame
 from tests.conformance.test_rules import assert_close, assert_same, columns_of, each_case, is_numeric, outcome
 
 LIMITS = {
-    "algorithms.native.kernel": {"LONG": 2},
+    "algorithms.native.kernel": {"LONG": 2, "BY_COLUMN": 2},
     "algorithms.factorize": {"FEW": 4},
     "algorithms.search": {"_FEW_EDGES": 2, "_FEW_VALUES": 2},
     "runtime.batch.plan": {"WORKERS": 3},

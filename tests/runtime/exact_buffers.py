@@ -35,7 +35,7 @@ def table(height):
 
 
 if __name__ == "__main__":
-    kernel.LONG = kernel.LOAD_AFTER = kernel.COMPILE_AFTER = factorize.FEW = 0
+    kernel.LONG = kernel.BY_COLUMN = kernel.LOAD_AFTER = kernel.COMPILE_AFTER = factorize.FEW = 0
     if sys.argv[1:]:
         over_rows("x, out", "out[i] = x[i]").run(201, [np.zeros(200), np.zeros(201)], sys.exit)
         sys.exit()

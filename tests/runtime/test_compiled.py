@@ -49,7 +49,8 @@ def path(monkeypatch):
     monkeypatch.setattr(machine, "compiled", lambda *args: compiled.append(args[0]) or compile_(*args))
 
     def choose(name):
-        monkeypatch.setattr(kernel, "LONG", 0 if name == "compiled" else math.inf)
+        for threshold in "LONG", "BY_COLUMN":
+            monkeypatch.setattr(kernel, threshold, 0 if name == "compiled" else math.inf)
         monkeypatch.setattr(kernel, "LOAD_AFTER", 0.0)
         monkeypatch.setattr(kernel, "COMPILE_AFTER", 0.0)
         monkeypatch.setattr("prepline.algorithms.factorize.FEW", 0)

@@ -59,7 +59,7 @@ def test_blocks_change_no_result(steps, long, monkeypatch):
     plain, adjusted = recipe.fit_adjust(train)
     monkeypatch.setattr(blocks, "LEAST_LANES", 2)
     monkeypatch.setattr(blocks, "MOST_LANES", 8)
-    monkeypatch.setattr("prepline.algorithms.native.kernel.LONG", 2 if long else 99)
+    monkeypatch.setattr("prepline.algorithms.native.kernel.BY_COLUMN", 2 if long else 99)
     fitted, found = recipe.fit_adjust(train)
     np.testing.assert_allclose(found.to_numpy(), adjusted.to_numpy(), atol=1e-12)
     wanted = plain.apply_matrix(train)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -65,6 +65,10 @@ def factorize(texts: pl.Series) -> Coded:
         return Coded.of(texts.to_list())
     if isinstance(dtype := texts.dtype, pl.Enum) and len(levels := dtype.categories) <= len(texts):
         return _by_physical_code(texts, levels)
+    if isinstance(dtype, pl.Categorical) and (top := _last_code(texts)) < FEW:
+        # Other columns may share the categories, and may have added any number of later ones.
+        levels = pl.Series([dtype.categories[code] for code in range(top + 1)], dtype=pl.String)
+        return _by_physical_code(texts, levels)
     texts = texts.cast(pl.String).rechunk()
     sample = texts[np.arange(0, len(texts), max(1, int(len(texts) ** 0.5) // 4))].to_list()
     distinct = len(set(sample))
@@ -73,6 +77,10 @@ def factorize(texts: pl.Series) -> Coded:
     coded = (_encoded(texts, 255) if distinct < 200 else None) or _encoded(texts, len(texts))
     assert coded is not None
     return coded.mapped(coded.levels.to_list()) if len(coded.levels) <= FEW else coded
+
+
+def _last_code(texts: pl.Series) -> int:
+    return cast(int, texts.to_physical().max()) if texts.count() else -1
 
 
 def _by_physical_code(texts: pl.Series, levels: pl.Series) -> Coded:

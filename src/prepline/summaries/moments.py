@@ -13,7 +13,7 @@ from prepline.algorithms.reductions import sums_about
 from prepline.summaries.base import Summary
 from prepline.summaries.weights import row_count
 
-_BLOCK = 1 << 17
+_BLOCK = 1 << 19
 _RUN = 4096
 _ONES = np.ones(_RUN)
 
@@ -66,7 +66,7 @@ class Moments(Summary):
 
     @staticmethod
     def _measure(block: np.ndarray) -> tuple[np.ndarray, ...]:
-        if block.shape[1] < kernel.LONG:
+        if block.shape[1] < kernel.BY_COLUMN:
             return _moments(block)
         return tuple(map(np.array, zip(*map(_long_moments, block), strict=True)))
 

@@ -16,7 +16,9 @@ from prepline.algorithms.native.bits import Bits
 # Both are a few times what that costs, so a short job never waits and a long one loses little.
 LOAD_AFTER, COMPILE_AFTER = 0.3, 0.02
 # Fewer rows than this always run plain code, since calling compiled code costs more than it saves on them.
-LONG = 1 << 14
+LONG = 1 << 11
+# From this many rows on, a call for each column is quicker than one for a block of columns.
+BY_COLUMN = 1 << 14
 
 
 class Kernel:

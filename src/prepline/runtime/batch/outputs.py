@@ -81,7 +81,7 @@ class Outputs:
 
     def _goes_by_column(self, batch: Batch) -> bool:
         """Long columns that lie apart are read in place by compiled loops, and not gathered into blocks."""
-        return self._has_blocks and batch.height >= kernel.LONG and not batch.frame.floats
+        return self._has_blocks and batch.height >= kernel.BY_COLUMN and not batch.frame.floats
 
     @cached_property
     def _by_column(self) -> Outputs:

@@ -99,7 +99,7 @@ class Plan:
         failed, too_large = np.zeros((2, (height + 7) // 8), np.uint8)
 
         width = 16 if batch.frame.is_sparse else self._widest
-        size = (min(BLOCK, max(BLOCK // 512, 2 * BLOCK // width)) + 7) & ~7
+        size = _chunk_rows(width)
 
         def run_stretch(ends: tuple[int, int]) -> None:
             for start in range(*ends, size) or [0]:
@@ -162,12 +162,12 @@ class Plan:
                 results[root] = batch.source(root)
         wanted = tuple(root for root, value in results.items() if value is None)
         if wanted:
-            outs: list[Any] = [{} if root.width else np.empty(batch.height) for root in wanted]
+            outs = [_column_for(root, batch) for root in wanted]
             (self if len(wanted) == len(self.roots) else self._plan_for(wanted)).run(
                 batch, list(map(Target, outs))
             )
             for root, out in zip(wanted, outs, strict=True):
-                results[root] = concatenate([out[start] for start in sorted(out)]) if root.width else out
+                results[root] = concatenate([out[at] for at in sorted(out)]) if type(out) is dict else out.T
         return [results[root] for root in self.roots]
 
     def chunks(self, batch: Batch) -> Iterator[np.ndarray]:
@@ -175,8 +175,8 @@ class Plan:
         self.prepare(batch)
         (root,), whole = self.roots, self._whole
         schedule = Schedule(fused(_checks_first([root], [], whole), whole, {}, (), {root: []}))
-        unused = np.empty(BLOCK // 8 + 1, np.uint8)
-        for start in range(0, batch.height, size := (BLOCK + 7) & ~7):
+        unused = np.empty((size := _chunk_rows(1)) // 8, np.uint8)
+        for start in range(0, batch.height, size):
             chunk = Chunk(batch, slice(start, min(start + size, batch.height)), (), unused, unused)
             yield np.ascontiguousarray(schedule.run(chunk)[root], np.float64)
 
@@ -185,6 +185,18 @@ class Plan:
         if key not in self._inner:
             self._inner[key] = Plan(roots, known=self._known)
         return self._inner[key]
+
+
+def _chunk_rows(width: int) -> int:
+    """A multiple of 8. Single columns run in fused loops, which leave few intermediate values to keep in cache."""
+    return (4 * BLOCK if width == 1 else max(BLOCK // 512, 2 * BLOCK // width)) + 7 & ~7
+
+
+def _column_for(root: Expr, batch: Batch) -> Any:
+    """Where a whole column goes. A block that may be sparse is collected chunk by chunk."""
+    if not root.width:
+        return np.empty(batch.height)
+    return np.zeros((root.width, batch.height)) if root.lanewise and not batch.frame.is_sparse else {}
 
 
 def _is_read(node: Expr) -> bool:
