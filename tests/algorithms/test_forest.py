@@ -14,7 +14,7 @@ from prepline.runtime.rules.registry import VALUE_RULES
 VALUES = [np.nan, -np.inf, np.inf, -1e308, -1, 0, 0.5, 1, 2, 3, 7, 1e300]
 
 
-def random_forest(rng, splits, width):
+def random_forest(rng, splits, width, sizes=(0, 0, 1, 4)):
     """The arrays of 70 trees, and a function for each tree that gives a row's leaf."""
     arrays = {key: [] for key in ("columns", "thresholds", "missing_right", "sizes", "members", "values")}
 
@@ -24,7 +24,7 @@ def random_forest(rng, splits, width):
             arrays["values"].append(leaf := rng.normal(size=width))
             return lambda _: leaf
         column, cut, missing_right = rng.integers(3), rng.choice(VALUES[3:]), rng.random() < 0.5
-        members = rng.choice(VALUES[3:], rng.choice([0, 0, 1, 4])).tolist()
+        members = rng.choice(VALUES[3:], rng.choice(sizes)).tolist()
         for key, value in zip(arrays, (column, cut, missing_right, len(members)), strict=False):
             arrays[key].append(value)
         arrays["members"] += members
@@ -63,6 +63,16 @@ def test_all_ways_give_the_same_bits(monkeypatch, way, width):
     monkeypatch.setattr(module, "_PIECE", 32)
     monkeypatch.setattr(module, "run_all", lambda run, pieces: list(map(run, pieces)))
     np.testing.assert_array_equal(Forest(**arrays).totals(list(rows.T)), expected)
+
+
+def test_one_row_gives_the_same_bits_once_compiled(monkeypatch):
+    rng = np.random.default_rng(0)
+    (arrays, trees), rows = random_forest(rng, 20, 1, sizes=[0]), rng.choice(VALUES, (200, 3))
+    for name in "LONG", "LOAD_AFTER", "COMPILE_AFTER":
+        monkeypatch.setattr(kernel, name, 0)
+    total = Forest(**arrays).for_one_row(plain=None)
+    expected = [sum(tree(row) for tree in trees) for row in rows.tolist()]
+    np.testing.assert_array_equal([total(*row) for row in rows.tolist()], expected)
 
 
 def test_whatever_passes_validation_stays_in_bounds_and_ends():

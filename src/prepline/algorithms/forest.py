@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from array import array
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -64,6 +65,28 @@ def walk(count, rows, trees, width, x, out, at, places, thresholds, offsets, tab
             for lane in range(width):
                 j = lane * rows + i
                 out[j:j + 32] += values[before[at[0:0 + 32]] * width + lane]
+""")
+# One row, whose total replaces its first value. Each node has four links: its column, and where a low, a high and a
+# missing value go. A leaf leads to itself, so that eight trees step together until none moves.
+_ONE_ROW = Kernel("""
+def one_row(count, x, roots, links, numbers, leaves):
+    total = 0.0
+    tree = 0
+    while roots[tree] >= 0:
+        leaves[0:0 + 8] = roots[tree:tree + 8]
+        moved = 1
+        while moved:
+            moved = 0
+            for lane in range(8):
+                node = leaves[lane]
+                value = x[links[4 * node]]
+                child = links[4 * node + 1 + (value > numbers[node]) + 2 * (value != value)]
+                leaves[lane] = child
+                moved |= child ^ node
+        for lane in range(8):
+            total += numbers[leaves[lane]]
+        tree += 8
+    x[0] = total
 """)
 
 
@@ -157,6 +180,30 @@ class Forest:
 
         run_all(run, range(0, height, _PIECE))
         return out.T
+
+    def for_one_row(self, plain: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+        """What `plain` gives for a row's values, by a compiled loop once that has been called often enough."""
+        if self.members or self.values.shape[1] > 1 or not self.splits.size:
+            return plain
+        # A last leaf of zero fills up the last group of eight trees.
+        last, is_leaf = len(self.columns), self.columns == LEAF
+        missing = np.where(self.missing_right, self.children[:, 1], self.children[:, 0])
+        links = np.append(np.column_stack([self.columns.clip(0), self.children, missing]), [0, *[last] * 3])
+        numbers = np.append(np.where(is_leaf, self.values[self.before[:-1], 0], self.thresholds), 0.0)
+        tables = np.append(self.roots[:-1], [*[last] * (-self.trees % 8), -1]), links, numbers
+        types = (numbers.dtype, *(table.dtype for table in tables), links.dtype)
+        addresses = [table.ctypes.data for table in tables]
+
+        def total(*row: float) -> np.ndarray:
+            x, leaves = array("d", row), array("q", bytes(64))
+            if function := _ONE_ROW.ready(types):
+                function(last, x.buffer_info()[0], *addresses, leaves.buffer_info()[0])
+            else:
+                args = [np.asarray(x), *tables, np.frombuffer(leaves, np.int64)]
+                _ONE_ROW.run(last, args, lambda: x.__setitem__(0, plain(*row)[0]))
+            return np.array((x[0],))
+
+        return total
 
     @cached_property
     def _tests(self) -> _Tests:

@@ -57,6 +57,10 @@ class Kernel:
         Kernel._all_plain_seconds += took
         return result
 
+    def ready(self, types: tuple[Any, ...]) -> Callable[..., int] | None:
+        """The loop, if `run` has compiled it for these dtypes. Called directly, it takes arrays by their addresses."""
+        return self._compiled.get(types)
+
     def _compile_if_due(self, types: tuple[Any, ...]) -> Callable[..., int] | None:
         due = self._plain_seconds >= COMPILE_AFTER and Kernel._all_plain_seconds >= LOAD_AFTER
         # While one thread compiles, the others carry on with plain code.

@@ -1,4 +1,4 @@
-"""Decision trees: compiled loops for a column, and generated Python for one row."""
+"""Decision trees: compiled loops for a column. One row runs generated Python, until a loop is worth compiling."""
 
 from __future__ import annotations
 
@@ -73,4 +73,4 @@ def _generated(
         source.lines.append(f"return {source.bind(np.array)}((total,))")
     else:
         source.lines.append(f"return {source.bind(forest.values)}.take([{', '.join(trees)}], 0).sum(0)")
-    return source.function(names)
+    return forest.for_one_row(source.function(names))
