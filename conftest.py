@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,17 @@ def data():
 @pytest.fixture(autouse=True)
 def _docstring_names(doctest_namespace):
     doctest_namespace.update(pp=pp, pl=pl, np=np)
+
+
+# Words in the name of a test, of its case or of a fixture which show that it needs the heavy libraries.
+HEAVY = re.compile(r"spark|catboost|timm|sentence_transformers|neural|Autoencoder|EmbedCategory")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if HEAVY.search(" ".join([item.nodeid, *item.fixturenames])):
+            item.add_marker(pytest.mark.heavy)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import tempfile
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ from pyspark.sql import functions
 from benchmarks import workload
 from benchmarks.harness import PARSER, race, rows
 from benchmarks.workload import NUMBERS, TEXTS
-from prepline.runtime.spark import apply_on_spark
 from tests.spark_session import start_cluster
 
 
@@ -44,10 +42,6 @@ def compute(table: Any) -> None:
     table.write.format("noop").mode("overwrite").save()
 
 
-def apply_by_route(program: Any, table: Any, prefer_sql: bool) -> None:
-    compute(apply_on_spark(program, table, "raise", prefer_sql=prefer_sql))
-
-
 def main() -> None:
     PARSER.set_defaults(seconds=4)  # The JVM takes several runs to warm up, so no first one may count.
     spark = start_cluster(quick_start=False)
@@ -68,11 +62,6 @@ def main() -> None:
         prep, fitted = recipe.fit(table), fit_spark_ml(table)
         peers = {"Spark ML": lambda: compute(apply_spark_ml(fitted, table))}
         race("Apply on Spark", lambda: compute(prep.apply(table)), peers, 2)
-        routes = {"Arrow batches": False, "SQL": True}
-        for size, columns in {"28": data.columns, "8": NUMBERS[:6] + TEXTS[:2], "2": NUMBERS[:2]}.items():
-            program = recipe.fit(data.select(columns)).program
-            jobs = {name: partial(apply_by_route, program, table, sql) for name, sql in routes.items()}
-            race(f"Apply to {size} columns as SQL", jobs.pop("SQL"), jobs, 1)
 
 
 if __name__ == "__main__":

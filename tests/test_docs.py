@@ -3,6 +3,7 @@
 import io
 import re
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -87,9 +88,18 @@ def run_page(page, monkeypatch, capsys):
                 pytest.fail(f"nothing runs a block of the language {language!r}")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def with_marks(page):
+    trains = "EmbedCategory" in "".join(snippets(page, "python"))
+    return pytest.param(page, marks=[pytest.mark.heavy] * trains)
+
+
+@pytest.mark.parametrize(
+    "page", [with_marks(page) for page in PAGES if blocks(page)], ids=lambda page: page.name
+)
 @pytest.mark.filterwarnings("ignore::prepline.PreplineWarning")
-def test_snippets_run(page, tmp_path, monkeypatch, capsys):
+def test_snippets_run(page, tmp_path, monkeypatch, capsys, request):
+    if page.name == "tutorial.md":
+        shutil.copytree(request.getfixturevalue("data") / "ames", tmp_path / "ames")
     monkeypatch.chdir(tmp_path)
     run_page(page, monkeypatch, capsys)
 
@@ -147,9 +157,9 @@ def test_the_readme_counts_the_steps():
     assert f"Its {len(built_in())} steps" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+def test_the_front_page_lists_every_page():
+    front = (ROOT / "docs/index.md").read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"({page.name})" not in front] == ["index.md"]
 
 
 def test_the_step_reference_is_current():

@@ -105,7 +105,7 @@ class Preprocessor:
             from prepline.runtime.spark import apply_on_spark
 
             # A model's query would hold its fallback, and its trees are too long for the JVM to compile.
-            return apply_on_spark(self.program, table, on_reject, prefer_sql=not predicts(self._program))
+            return apply_on_spark(self.program, table, on_reject)
         features, failed = self.applier.table(batch := self.applier.batch(table), on_reject)
         self.applier.warn_of_unseen(batch, failed)
         return features

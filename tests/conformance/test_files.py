@@ -102,6 +102,7 @@ def digests(numbers):
     return {CASES[at].name: hashlib.sha256(pickle.dumps(CASES[at].prep)).hexdigest() for at in numbers}
 
 
+@pytest.mark.heavy
 def test_another_process_fits_the_same_bytes():
     """It has other seeds for Python's hashes and for ours. Cases that name its own temporary files are left out."""
     documents = [archive.unpack(storage.to_bytes(case.prep.program))[0].decode() for case in CASES]

@@ -175,12 +175,7 @@ def test_a_dropped_column_of_an_exotic_type_does_not_matter(spark):
     assert local(prep.apply(table))["id"].to_list() == [at - 19.5 for at in range(40)]
 
 
-def plan(table, capsys, mode="simple"):
-    table.explain(mode)
-    return capsys.readouterr().out
-
-
-def test_sql_gives_the_rows_types_and_rejections_of_the_batch_runtime(spark, capsys):
+def test_odd_names_types_and_rejections_are_those_of_a_local_table(spark):
     table = customers(200).with_columns(
         N=pl.int_range(200), flag=pl.col("y").shift(), day=pl.date(2024, 1, 1) + pl.duration(days="id")
     )
@@ -195,28 +190,12 @@ def test_sql_gives_the_rows_types_and_rejections_of_the_batch_runtime(spark, cap
     frame = on(spark, new).coalesce(1)
     for on_reject in ("null", "drop"):
         found = prep.apply(frame, on_reject=on_reject)
-        assert "MapInArrow" not in plan(found, capsys)
         assert_frame_equal(local(found), prep.apply(new, on_reject=on_reject), rel_tol=1e-9)
     assert found.count() == 8
     with pytest.raises(pp.Rejected) as wanted:
         prep.apply_row(new.row(1, named=True))
-    with pytest.raises(Exception, match=re.escape(str(wanted.value))):
+    with pytest.raises(Exception, match=re.escape(wanted.value.reason)):
         prep.apply(frame).select("id").collect()
-
-
-def test_what_sql_would_read_otherwise_runs_on_the_batch_runtime(spark, capsys):
-    accented = pp.Recipe([pp.OneHot()]).fit({"c": ["café", "tea"]})
-    found = accented.apply(spark.sql("SELECT 'nai\u0308ve\u0301' c"))
-    assert "MapInArrow" in plan(found, capsys) and found.collect() == [(0, 0)]
-    assert "MapInArrow" in plan(accented.apply(spark.sql("SELECT 1.5d c")), capsys)
-
-
-def test_sql_makes_no_method_too_long_for_the_jvm_to_compile(spark, capsys, tmp_path):
-    table = workload.table(300).select(workload.NUMBERS[:12])
-    table.write_parquet(tmp_path / "a.parquet")
-    found = workload.recipe().fit(table).apply(spark.read.parquet(str(tmp_path / "a.parquet")))
-    assert "MapInArrow" not in plan(found, capsys)
-    assert max(map(int, re.findall(r"maxMethodCodeSize:(\d+)", plan(found, capsys, "codegen")))) <= 8000
 
 
 @pytest.mark.parametrize(

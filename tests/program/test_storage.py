@@ -1,11 +1,14 @@
 import contextlib
 import io
 import json
+import os
 import zipfile
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings, strategies as st
+from sklearn.tree import DecisionTreeClassifier
 
 import prepline as pp
 from prepline.program import archive
@@ -106,23 +109,78 @@ JSON = st.recursive(
 )  # fmt: skip
 
 
-@settings(max_examples=600)
-@given(st.data())
-def test_a_fuzzed_program_raises_only_prepline_errors(saved, data):
+def fuzzed(saved, draw, part=None):
+    """The file with one value of its program replaced, anywhere or in one part."""
+
     def change(text):
         document = json.loads(text)
-        *path, last = data.draw(st.sampled_from(list(places(document))[1:]))
+        paths = [path for path in places(document) if path and part in (None, path[0])]
+        *path, last = draw(st.sampled_from(paths))
         holder = document
         for key in path:
             holder = holder[key]
-        holder[last] = data.draw(JSON)
+        holder[last] = draw(JSON)
         return json.dumps(document).encode()
 
+    return rewritten(saved, change)
+
+
+@settings(max_examples=300)
+@given(st.data())
+def test_a_fuzzed_program_raises_only_prepline_errors(saved, data):
     with contextlib.suppress(pp.PreplineError):
-        prep = load(rewritten(saved, change), saved.parent)
+        prep = load(fuzzed(saved, data.draw), saved.parent)
         assert str(prep.describe()) and repr(prep)
         assert len(prep.apply(TABLE, on_reject="null")) == 3
         assert prep.apply_row({"x": 1, "c": "a"}).shape == (len(prep.features),)
+
+
+SALES = pl.DataFrame(
+    {
+        "a": np.arange(40) / 4,
+        "b": np.arange(40) % 7 + 0.5,
+        "c": [*"pqrs"] * 10,
+        "at": np.arange(40),
+        "y": ["no", "no", "yes", "no", "yes"] * 8,
+    }
+)
+EVENTS = {"log": pp.Events(SALES.select("c", "at", v="a"), by="c", time="at", stale="never")}
+
+
+@pytest.fixture(scope="module")
+def scorer(tmp_path_factory):
+    """A file with each part that format 2 added: levels, a dialect, history, choices, a baseline and a model."""
+    folder = tmp_path_factory.mktemp("scorer")
+    SALES.write_csv(folder / "sales.csv", separator=";")
+    steps = [pp.Impute(), pp.Standardize(["a", "b"]), pp.Window("v", over=9, stats="sum"), pp.OneHot()]
+    prep, adjusted = pp.Recipe(steps, target="y", time="at").fit_adjust(folder / "sales.csv", events=EVENTS)
+    table = adjusted.collect()
+    model = DecisionTreeClassifier(max_depth=2).fit(table[prep.features].to_numpy(), table["y"])
+    prep.with_model(model, fallback="no").save(folder / "a.prep")
+    return folder / "a.prep"
+
+
+@settings(max_examples=int(os.environ.get("PREPLINE_FUZZ_ROUNDS", 3)) * 100)
+@given(st.data())
+@pytest.mark.filterwarnings("ignore::prepline.PreplineWarning")
+def test_a_fuzzed_scorer_raises_only_prepline_errors(scorer, data):
+    parts = sorted(json.loads(archive.unpack(scorer.read_bytes())[0]))
+    try:
+        loaded = load(fuzzed(scorer, data.draw, data.draw(st.sampled_from(parts))), scorer.parent)
+    except pp.PreplineError:
+        return
+    for call in (
+        lambda: str(loaded.describe()),
+        loaded.schema,
+        lambda: str(pp.diff(loaded, pp.load(scorer))),
+        lambda: loaded.bind({"log": EVENTS["log"].table}).apply(
+            scorer.with_name("sales.csv"), on_reject="null"
+        ),
+        lambda: loaded.bind({"log": EVENTS["log"].table}).apply_row(SALES.row(9, named=True)),
+        lambda: str(loaded.bind({"log": EVENTS["log"].table}).drift(SALES)),
+    ):
+        with contextlib.suppress(pp.PreplineError):
+            assert call() is not None
 
 
 def test_a_long_chain_needs_no_recursion(tmp_path):

@@ -150,7 +150,9 @@ class Fit:
         floats -= set(self._choices.earlier(CONTRACT, "", "kinds") or ())
         sparse = self.rows.frame.is_sparse
         training.facts |= {"sparse": True} if sparse else {}
-        training.summarizes_blocks = training.weight is None and (sparse or self.rows.height < kernel.BY_COLUMN)
+        training.summarizes_blocks = training.weight is None and (
+            sparse or self.rows.height < kernel.BY_COLUMN
+        )
         return with_blocks(names, floats, sparse)
 
     def _survey(self, summaries: list[Summary]) -> None:

@@ -124,11 +124,11 @@ def _joined(batches: Iterator[Any], size: int) -> Iterator[Any]:
         yield pyarrow.Table.from_batches(held)
 
 
-def apply_on_spark(program: Program, table: Any, on_reject: OnReject, *, prefer_sql: bool = True) -> Any:
+def apply_on_spark(program: Program, table: Any, on_reject: OnReject) -> Any:
     """An absent column is an error now; a rejected row fails the job that reaches it."""
     (narrow, names), step = needed(program, table), partial(_features, on_reject=on_reject)
     result = step(Applier(program), no_rows(narrow, names))
-    if prefer_sql and (found := apply_as_sql(program, narrow, names, result, on_reject)) is not None:
+    if (found := apply_as_sql(program, narrow, names, result, on_reject)) is not None:
         return found
     return _on_executors(packed(program), narrow, names, step, result)
 

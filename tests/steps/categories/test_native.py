@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from sklearn import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -14,7 +13,6 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 import prepline as pp
-from prepline.runtime.spark import apply_on_spark
 from prepline.sklearn import RecipeClassifier, RecipeTransformer
 from tests.spark_session import spark  # noqa: F401
 
@@ -34,18 +32,23 @@ RECIPE = pp.Recipe([pp.OneHot("band"), pp.NativeCategories(), pp.Standardize()],
 STUMPS = {
     "lightgbm": LGBMClassifier(n_estimators=3, num_leaves=2, min_data_per_group=5, n_jobs=1, verbose=-1),
     "xgboost": XGBClassifier(n_estimators=3, max_depth=1, n_jobs=1),
-    "catboost": CatBoostClassifier(
-        iterations=3, depth=1, thread_count=1, verbose=0, allow_writing_files=False
-    ),
     "sklearn": HistGradientBoostingClassifier(max_iter=3, max_depth=1),
 }
-each_library = pytest.mark.parametrize("library", STUMPS)
+each_library = pytest.mark.parametrize("library", [*STUMPS, "catboost"])
+
+
+def stump(library):
+    if library != "catboost":
+        return STUMPS[library]
+    from catboost import CatBoostClassifier
+
+    return CatBoostClassifier(iterations=3, depth=1, thread_count=1, verbose=0, allow_writing_files=False)
 
 
 @each_library
 @pytest.mark.parametrize("searched", [False, True])
 def test_the_estimators_hand_over_categories_and_acceptable_names(library, searched):
-    model = GridSearchCV(STUMPS[library], {"learning_rate": [0.3]}, cv=2) if searched else STUMPS[library]
+    model = GridSearchCV(stump(library), {"learning_rate": [0.3]}, cv=2) if searched else stump(library)
     fitted = RecipeClassifier(RECIPE, model).fit(TRAIN)
     assert fitted.score(TRAIN) == 1
     assert fitted.predict(NEW)[:2].tolist() == [1, 0] and np.isfinite(fitted.predict_proba(NEW)).all()
@@ -62,7 +65,7 @@ def test_a_library_trains_on_the_adjusted_frame(library):
     )
     options = {"xgboost": {"enable_categorical": True}, "catboost": {"cat_features": ["a", "b"]}}
     model = (
-        clone(STUMPS[library]).set_params(**options.get(library, {})).fit(adjusted[prep.features], adjusted.y)
+        clone(stump(library)).set_params(**options.get(library, {})).fit(adjusted[prep.features], adjusted.y)
     )
     assert model.score(adjusted[prep.features], adjusted.y) == 1
     assert model.predict(prep.apply(NEW.set_axis([*"abx"], axis=1)))[:2].tolist() == [1, 0]
@@ -120,9 +123,8 @@ def test_a_declared_category_that_no_step_changes_stays_one():
     assert found.array.equals(pd.Categorical(["new", None, "a"], ["b", "a", "z", "new"]))
 
 
-@pytest.mark.parametrize("prefer_sql", [True, False])
-def test_spark_gets_the_codes(spark, prefer_sql):  # noqa: F811
+def test_spark_gets_the_codes(spark):  # noqa: F811
     prep = pp.Recipe([pp.NativeCategories()]).fit({"c": ["a", "b"]})
     table = spark.createDataFrame([("b",), ("new",), (None,)], "c string")
-    found = apply_on_spark(prep.program, table, "raise", prefer_sql=prefer_sql)
+    found = prep.apply(table)
     assert found.dtypes == [("c", "double")] and sorted(row.c for row in found.collect()) == [1, 2, 3]

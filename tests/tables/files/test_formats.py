@@ -99,14 +99,15 @@ def test_a_workbook_gives_what_its_cells_show(path, from_1904):
     ]
 
 
-def test_an_opendocument_sheet(path):
+def write_opendocument(path, span):
     spaces = " ".join(
         f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ["office", "table"]
     )
     cell = '<table:table-cell office:value-type="{}" office:{}="{}"/>'
     rows = [
         cell.format("string", "string-value", "x") + cell.format("string", "string-value", "day"),
-        cell.format("float", "value", 1.5) + cell.format("date", "date-value", "2024-01-31"),
+        cell.format("float", f'number-rows-spanned="{span}" office:value', 1.5).replace("office:n", "table:n")
+        + cell.format("date", "date-value", "2024-01-31"),
     ]
     table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
     with zipfile.ZipFile(path, "w") as book:
@@ -118,7 +119,14 @@ def test_an_opendocument_sheet(path):
             f'<table:table table:name="a">{table}</table:table>'
             "</office:spreadsheet></office:body></office:document-content>",
         )
+
+
+def test_an_opendocument_sheet(path):
+    write_opendocument(path, span=1)
     assert pp.read_table(path).to_dicts() == [{"x": 1.5, "day": dt.date(2024, 1, 31)}]
+    write_opendocument(path, span=2)
+    with pytest.raises(pp.PreplineError, match="merged across rows"):
+        pp.read_table(path)
 
 
 def test_real_numbers_beside_texts_with_a_decimal_comma(path):

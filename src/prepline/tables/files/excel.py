@@ -28,6 +28,7 @@ from prepline.tables.files.records import respelled
 from prepline.tables.files.strays import HEAD_ROWS
 
 _UNCOMPUTED = re.compile(rb'<c r="\w+"(?: s="\d+")?><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
+_MERGED_ROWS = re.compile(rb'number-rows-spanned="(?!1")')
 
 
 def read_excel(path: Path, options: ReadOptions, kinds: Mapping[str, str]) -> TextTable:
@@ -41,6 +42,7 @@ def read_excel(path: Path, options: ReadOptions, kinds: Mapping[str, str]) -> Te
             merged = sheet.merged_cell_ranges
         except MergedCellsNotSupported:
             sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+            _refuse_merged_rows(path)
         grid: list[list[Any]] = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise PreplineError(f"it is not a readable workbook ({error}). Save it again as .xlsx.") from None
@@ -98,6 +100,16 @@ def _text(cell: Any) -> str | None:
     if isinstance(cell, float) and abs(cell) > EXACT:
         return repr(cell)
     return level_text(cell.total_seconds() if isinstance(cell, dt.timedelta) else cell) or None
+
+
+def _refuse_merged_rows(path: Path) -> None:
+    """The library cannot say where an OpenDocument file merges cells, and the rows below would pass for missing."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as book:
+            if "content.xml" in book.namelist() and _MERGED_ROWS.search(book.read("content.xml")):
+                raise PreplineError(
+                    "it has cells that are merged across rows. Save it as .xlsx, or unmerge them."
+                )
 
 
 def _refuse_uncomputed(path: Path) -> None:
