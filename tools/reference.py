@@ -43,7 +43,7 @@ def entry(cls: type[pp.Step]) -> str:
     blocks = [f"### {cls.__name__}", signature(cls), prose]
     for title, body in zip(sections[::2], map(textwrap.dedent, sections[1::2]), strict=True):
         bulleted = re.sub(r"(?m)^(\w+):", r"- `\1`:", body).replace("\n    ", "\n  ")
-        blocks.append(f"```pycon\n{body}\n```" if title == "Example" else bulleted)
+        blocks.append(f"```pycon\n{body}\n```" if title == "Examples" else bulleted)
     return "\n\n".join(blocks)
 
 

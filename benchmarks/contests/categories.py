@@ -97,6 +97,16 @@ CONTESTS = [
         same_groups,
     ),
     Contest(
+        pp.NativeCategories(),
+        data.texts,
+        [
+            sklearn("preprocessing.OrdinalEncoder"),
+            gators("encoders.OrdinalEncoder"),
+            polars_ds("ordinal_encode", EVERY),
+        ],
+        same_groups,
+    ),
+    Contest(
         pp.Hash(buckets=64),
         _many_levels,
         [

@@ -23,7 +23,7 @@ def register_embedding(
             is text, which pins the model that it was fitted with.
         name: The function's name.
 
-    Example:
+    Examples:
         >>> import duckdb
         >>> connection = duckdb.connect()
         >>> prep = pp.Recipe([pp.BagOfWords(weighting="count")]).fit({"note": ["bad", "good"]})

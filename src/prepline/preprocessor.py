@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 class Preprocessor:
     """A fitted recipe. It is immutable, threads may share it, and it pickles as its `.prep` bytes and its events.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.Standardize()]).fit({"age": [20, 40]})
         >>> prep.apply_row({"age": 50})
         array([2.])
@@ -168,7 +168,7 @@ class Preprocessor:
     def unseen(self, table: Any) -> dict[str, int]:
         """For each input, how many kept rows hold a category that training did not have, the most first.
 
-        Example:
+        Examples:
             >>> prep = pp.Recipe([pp.OneHot()]).fit({"plan": ["basic", "plus"]})
             >>> prep.unseen({"plan": ["gold", " plus", None]})
             {'plan': 1}
@@ -297,7 +297,7 @@ class Preprocessor:
             sparse: Whether it was trained on a sparse matrix, in which XGBoost takes zeros as missing.
             rows: A table whose predictions become the baseline for `drift`.
 
-        Example:
+        Examples:
             >>> from sklearn.linear_model import LinearRegression
             >>> recipe = pp.Recipe([pp.Standardize()], target="price", target_steps=[pp.Log()])
             >>> prep, adjusted = recipe.fit_adjust({"rooms": [1, 2, 3], "price": [10, 100, 1000]})
@@ -316,7 +316,7 @@ class Preprocessor:
             table: Any table. Files, lazy frames and Spark tables are read a piece at a time.
             effect: The least change in a share of the rows that counts, as Cohen's h.
 
-        Example:
+        Examples:
             >>> prep = pp.Recipe([pp.Standardize()]).fit({"km": np.arange(1, 500), "age": np.arange(1, 500)})
             >>> prep.drift({"km": np.arange(1, 500) * 1000, "age": np.arange(1, 500)}).changes
             {'km': ['rescaled']}
@@ -334,7 +334,7 @@ class Preprocessor:
     def schema(self) -> dict[str, Any]:
         """The JSON Schema of one input row.
 
-        Example:
+        Examples:
             >>> pp.Recipe([pp.Standardize()]).fit({"age": [20, 40]}).schema()["properties"]
             {'age': {'type': ['number', 'null']}}
         """

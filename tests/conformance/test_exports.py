@@ -155,6 +155,7 @@ PORTABLE = """
 """
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", PORTABLE.split())
 def test_the_usual_steps_export_everywhere(name):
     """Only a mode that hashes may be refused, as a random fill or a cross into buckets does."""
@@ -166,5 +167,6 @@ def test_the_usual_steps_export_everywhere(name):
                 assert "hash" in {node.op for node in walk(CASES[number].prep.program.roots)}, refusal
 
 
+@pytest.mark.heavy
 def test_the_support_page_is_current():
     assert PAGE.read_text() == page(), "Rewrite it with: python -m tests.conformance.export_support"

@@ -78,6 +78,7 @@ def test_lightgbms_contributions_sum_to_its_predictions(fitted, form, classes):
         assert table.sum_horizontal().to_numpy() == pytest.approx(scores[:, at])
 
 
+@pytest.mark.heavy
 def test_shap_explanations_stay_explanations(fitted):
     shap = pytest.importorskip("shap")
     prep, x, y = fitted

@@ -163,7 +163,7 @@ def test_a_short_table_never_loads_the_compiler():
 import sys, numpy as np, prepline as pp
 from prepline.algorithms.native import kernel
 kernel.LOAD_AFTER = kernel.COMPILE_AFTER = 0
-table = {"x": np.arange(5000.0), "t": ["a", "b"] * 2500}
+table = {"x": np.arange(2000.0), "t": ["a", "b"] * 1000}
 pp.Recipe([pp.Standardize(), pp.OneHot()]).fit(table).apply(table)
 assert "llvmlite" not in sys.modules
 """

@@ -30,7 +30,7 @@ _CHUNK = 8192
 def fingerprint(data: bytes) -> int:
     """The fingerprint of some bytes, as an unsigned integer.
 
-    Example:
+    Examples:
         >>> fingerprint(b"2applefalse")
         2794438866806483259
     """

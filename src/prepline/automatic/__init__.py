@@ -77,7 +77,7 @@ def auto(
         progress: Is told of each stage of that search. Without it, an effort above 1 shows them on a terminal.
         seed: For the rows that are looked at, and for the recipe.
 
-    Example:
+    Examples:
         >>> table = {"price": ["$1,200.50", "$80", "$950"], "town": ["Ely", "ely ", "Rye"]}
         >>> pp.auto(table, model="tree").fit(table).features
         ['price', 'town_ely', 'town_rye']

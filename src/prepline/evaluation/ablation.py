@@ -63,7 +63,7 @@ def ablate(
         table: The rows to cross-validate on or, with `holdout`, to train on.
         model: As `models` in `compare`, whose other options also mean the same here.
 
-    Example:
+    Examples:
         >>> x = np.random.default_rng(0).uniform(-3, 3, 200)
         >>> recipe = pp.Recipe([pp.Derive(square="x * x"), pp.Impute()], target="y")
         >>> pp.ablate(recipe, {"x": x, "y": x**2 + np.sin(50 * x)}).gains["step", "verdict"].rows()[:2]

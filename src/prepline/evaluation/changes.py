@@ -66,7 +66,7 @@ def diff(old: Any, new: Any) -> Diff:
         old: A preprocessor, or a `.prep` file.
         new: The one to compare with it.
 
-    Example:
+    Examples:
         >>> recipe = pp.Recipe([pp.OneHot()])
         >>> found = pp.diff(recipe.fit({"plan": ["basic"]}), recipe.fit({"plan": ["basic", "plus"]}))
         >>> found.same_features, found.changes.row(0)

@@ -169,7 +169,7 @@ def compare(
         seed: For the folds, and for models that have no seed of their own.
         progress: Is told of each fold as it starts.
 
-    Example:
+    Examples:
         >>> x = np.random.default_rng(0).uniform(-3, 3, 200)
         >>> table = {"x": x, "y": x**2 + np.sin(50 * x)}
         >>> recipes = {"raw": pp.Recipe(), "curved": pp.Recipe([pp.Derive(square="x * x")])}

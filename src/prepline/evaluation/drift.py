@@ -123,7 +123,7 @@ def balance(a: Any, b: Any, seed: int = 0) -> Balance:
         b: The table to compare with it.
         seed: Fixes the model's sample and folds.
 
-    Example:
+    Examples:
         >>> old = pl.DataFrame({"age": range(20, 70), "plan": ["basic", "plus"] * 25})
         >>> result = pp.balance(old, old.with_columns(pl.col("age") + 40))
         >>> result.giveaways, round(result.columns["difference"][0], 2)

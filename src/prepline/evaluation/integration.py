@@ -29,7 +29,7 @@ def integrate(
         rename: Other names of a variable, each mapped to the name to use.
         source: The column to add for the table's name or number; None adds none.
 
-    Example:
+    Examples:
         >>> old, new = pl.DataFrame({"Age": [41], "pay": [30]}), pl.DataFrame({"age": [29], "wage": [32.5]})
         >>> pp.integrate({"2023": old, "2024": new}, rename={"wage": "pay"}).to_dicts()
         [{'Age': 41, 'pay': 30.0, 'source': '2023'}, {'Age': 29, 'pay': 32.5, 'source': '2024'}]

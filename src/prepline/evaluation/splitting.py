@@ -58,7 +58,7 @@ def split(
             by the start of the next part is left out.
         weights: A column of weights for the means and shares that are evened out. Sizes still count rows.
 
-    Example:
+    Examples:
         >>> train, test = pp.split(pl.DataFrame({"x": range(12)}), sizes=(8, 4))
         >>> len(train), train["x"].mean(), len(test), test["x"].mean()
         (8, 5.5, 4, 5.5)

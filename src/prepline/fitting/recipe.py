@@ -41,7 +41,7 @@ class Recipe(Specification):
         task: "classification" or "regression". Left out, numbers are classes only if there are just two.
         events: The `pp.Events` that history steps read, by name. A recipe file holds their keys and times.
 
-    Example:
+    Examples:
         >>> recipe = pp.Recipe([pp.Impute(), pp.OneHot()], target="y")
         >>> recipe.fit({"age": [20, None], "town": ["Ely", "Rye"], "y": [0, 1]}).features
         ['age', 'town_Ely', 'town_Rye']

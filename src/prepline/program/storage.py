@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import codecs
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -49,13 +50,36 @@ class _Dropped(msgspec.Struct):
     rows: int
 
 
+class _Dialect(msgspec.Struct, forbid_unknown_fields=True):
+    separator: Annotated[str, msgspec.Meta(min_length=1)] = ","
+    decimal: Literal[".", ","] = "."
+    encoding: str | None = None
+    marks: dict[str, Literal[".", ","]] = {}
+
+    def __post_init__(self) -> None:
+        codecs.lookup("utf-8" if self.encoding is None else self.encoding)
+
+
+class _ClassShift(msgspec.Struct):
+    classes: list[str]
+    factors: list[float]
+
+    def __post_init__(self) -> None:
+        if len(self.classes) != len(self.factors):
+            raise ValueError("each class needs one factor")
+
+
 class _Facts(msgspec.Struct):
-    """The facts that every program has. Steps may add others."""
+    """The facts that a loaded program reads. Steps may add others."""
 
     columns: list[str]
     rows: int
     dropped: list[_Dropped]
     array_width: int = 0
+    dialect: _Dialect | msgspec.UnsetType = msgspec.UNSET
+    class_shift: _ClassShift | msgspec.UnsetType = msgspec.UNSET
+    events: list[str] = []
+    roles: dict[str, str | float | list[str]] = {}
 
 
 class _Document(_Version, forbid_unknown_fields=True):

@@ -61,7 +61,7 @@ def by_input(program: Program, values: Any) -> Any:
         for each input, and "(base value)" last if the contributions have one. An `Explanation` gives an
         `Explanation`. Values for several classes give a list with a result for each class.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.OneHot()]).fit({"age": [20, 40], "town": ["Ely", "Rye"]})
         >>> by_input(prep.program, [0.25, 0.5, 0.25])
         {'town': 0.75, 'age': 0.25}

@@ -110,7 +110,7 @@ def profile(
         target: The column to predict, if there is one.
         name: What to call the table. A file is called by its own name.
 
-    Example:
+    Examples:
         >>> path = getfixture("tmp_path") / "report.html"
         >>> profile({"age": [20, 40, None], "town": ["Ely", "Ely", "Ely"]}, path)
         >>> "Constant or empty" in path.read_text()

@@ -32,7 +32,7 @@ class RecipeTransformer(TransformerMixin, WithRecipe):  # type: ignore[misc]
         groups: Column names, like `time` and `weights`. These and `gap` take the place of the recipe's own.
         events: The event tables, as for `Recipe.fit`. They are not split, since a row sees only its past.
 
-    Example:
+    Examples:
         >>> from prepline.sklearn import RecipeTransformer
         >>> RecipeTransformer(pp.Recipe([pp.Standardize()])).fit_transform([[1.0], [3.0]]).ravel()
         array([-1.,  1.])

@@ -17,7 +17,7 @@ def to_onnx(program: Program) -> ModelProto:
     Numbers, booleans and dates come in as doubles with NaN for missing, and categories as strings with
     empty text for missing. Features that are still text leave in a third output, `categories`.
 
-    Example:
+    Examples:
         >>> import onnxruntime
         >>> prep = pp.Recipe([pp.Standardize()]).fit({"age": [20, 40]})
         >>> session = onnxruntime.InferenceSession(to_onnx(prep.program).SerializeToString())

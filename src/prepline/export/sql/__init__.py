@@ -24,7 +24,7 @@ def to_sql(
         fold: The table was created without quotes, so that its names are in lower case in PostgreSQL and in
             upper case in Snowflake. The query's own columns are then named in that case too.
 
-    Example:
+    Examples:
         >>> import sqlite3
         >>> prep = pp.Recipe([pp.Standardize()]).fit({"age": [20, 40]})
         >>> database = sqlite3.connect(":memory:")

@@ -103,7 +103,7 @@ def _held(table: pl.LazyFrame, scratch: Scratch, in_memory: bool, ordered: bool)
 def sample_frame(table: Any, rows: int, seed: int = 0) -> pl.DataFrame:
     """A seeded sample of anything that a recipe can be fitted on: all of it, if it has no more rows.
 
-    Example:
+    Examples:
         >>> sample_frame(pl.LazyFrame({"x": range(1000)}), 3).height
         3
     """

@@ -42,7 +42,7 @@ class Aggregate(SelectingStep):
             "count", which needs no column and adds the group's rows as `count_by_<group>`.
         folds: The number of folds. Under `time=` there are up to 256 periods instead, or for a median 16.
 
-    Example:
+    Examples:
         >>> flights = {"origin": ["JFK", "JFK", "EWR"], "miles": [100, 300, 900]}
         >>> prep = pp.Recipe([pp.Aggregate(by="origin", stats=["count", "mean"])]).fit(flights)
         >>> prep.apply({"origin": ["JFK"], "miles": [50]}).row(0, named=True)

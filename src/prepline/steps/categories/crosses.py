@@ -77,7 +77,7 @@ class Cross(Step):
         function: The hash function, as in `Hash`.
         output: "indicators", an "index", or a "category" for a later encoder.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.Cross(["size", "tree"])]).fit({"size": ["S", "L"], "tree": ["oak", "elm"]})
         >>> prep.features
         ['size', 'tree', 'size_x_tree_L|elm', 'size_x_tree_S|oak']

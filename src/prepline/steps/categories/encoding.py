@@ -84,7 +84,7 @@ class OneHot(CategoryStep):
         missing: "level" gives `<column>_missing` if training had gaps, and zeros if not; "always" gives it
             in any case; "zeros"; or "reject" the row.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.OneHot()]).fit({"tree": ["oak", "elm", None]})
         >>> prep.features, prep.apply_row({"tree": "oak"})
         (['tree_elm', 'tree_oak', 'tree_missing'], array([0., 1., 0.]))
@@ -171,7 +171,7 @@ class Ordinal(CategoryStep):
             that the column's type declares, else sorted order (by value, if all are numbers).
         unseen: The code for any other level, or "reject" the row.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.Ordinal(order=["S", "M", "L"])]).fit({"size": ["L", "S"]})
         >>> prep.apply_matrix({"size": ["M", "XL", None]}).ravel()
         array([ 1., -1., nan])

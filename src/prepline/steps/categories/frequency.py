@@ -22,7 +22,7 @@ class CountEncode(CategoryStep):
     Args:
         share: Give the share of the training rows instead.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.CountEncode()]).fit({"tree": ["oak", "oak", "elm"]})
         >>> prep.apply_matrix({"tree": ["oak", "ash"]}).ravel()
         array([2., 0.])
@@ -52,7 +52,7 @@ class PoolRare(CategoryStep):
         max_levels: And all but this many of the commonest.
         label: What they become. If a common level is called that, underscores are added to tell them apart.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.PoolRare(min_count=2)]).fit({"tree": ["oak", "oak", "elm"]})
         >>> prep.apply({"tree": ["oak", "elm", "ash"]})["tree"].to_list()
         ['oak', 'other', 'other']

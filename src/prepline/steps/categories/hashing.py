@@ -47,7 +47,7 @@ class Hash(CategoryStep):
             the digest's first 15 hexadecimal digits modulo `buckets`, which other databases can compute.
         output: "indicators", named `<column>_0`, `<column>_1` and so on, or the bucket's "index".
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.Hash(buckets=1000, output="index")]).fit({"word": ["any"]})
         >>> prep.apply_row({"word": "test"})
         array([506.])

@@ -63,7 +63,7 @@ class MultiHot(_ListStep):
         min_share: So are items in a smaller share of the rows.
         max_levels: And all but this many of the commonest.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.MultiHot("genre")]).fit({"genre": ["Drama, War", "Comedy"]})
         >>> prep.features, prep.apply_row({"genre": "War,Comedy"})
         (['genre_Comedy', 'genre_Drama', 'genre_War'], array([1., 0., 1.]))
@@ -98,7 +98,7 @@ class ListStats(_ListStep):
         stats: Any of "length", "distinct", "sum", "mean", "min" and "max". By default the first two, or
             all if the training items are numbers.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.ListStats(stats=["length", "mean"])]).fit({"prices": [[1, 2], [5]]})
         >>> prep.apply_row({"prices": [2, 4, 9]})
         array([3., 5.])
@@ -127,7 +127,7 @@ class Unpack(_ListStep):
         separator: What a text column is split at.
         positions: How many. By default, as many as the longest training list has.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.Unpack("seat", separator="/")]).fit({"seat": ["B/12", "C/7"]})
         >>> prep.apply({"seat": ["A/3"]}).row(0, named=True)
         {'seat_0': 'A', 'seat_1': 3.0}

@@ -22,7 +22,7 @@ class NativeCategories(CategoryStep):
         max_levels: And so do all but this many of the commonest. With the last two, the default makes 255, which is
             the most that scikit-learn's boosting takes.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.NativeCategories()]).fit({"tree": ["oak", "elm"]})
         >>> prep.apply({"tree": ["oak", "ash", None]})["tree"].to_list()
         ['oak', 'other', 'missing']

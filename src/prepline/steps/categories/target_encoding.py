@@ -136,7 +136,7 @@ class TargetEncode(_CrossFitted):
             alike, as in a single row, that variance is unknown, and one row is added.
         folds: The number of folds. Under `time=` there are up to 256 periods instead, and at least this many.
 
-    Example:
+    Examples:
         >>> table = {"shop": ["a", "a", "b", "b"], "price": [10, 30, 50, 90]}
         >>> pp.Recipe([pp.TargetEncode(smooth=0)], target="price").fit(table).apply_row({"shop": "b"})
         array([70.])
@@ -182,7 +182,7 @@ class WeightOfEvidence(_CrossFitted):
             one class only has a finite weight.
         folds: The number of folds.
 
-    Example:
+    Examples:
         >>> table = {"plan": ["a", "a", "b", "b", "b", "b"], "left": [1, 1, 1, 0, 0, 0]}
         >>> pp.Recipe([pp.WeightOfEvidence()], target="left").fit(table).apply_row({"plan": "a"}).round(3)
         array([1.099])

@@ -32,7 +32,7 @@ class Cast(ReadingStep):
         false: Those that are false. By default: false, no, n, f, off and 0.
         unreadable: "reject" the row of a value that cannot be converted, or make the value "missing".
 
-    Example:
+    Examples:
         >>> recipe = pp.Recipe([pp.Cast("class", to="category"), pp.Cast("lift", to="boolean")])
         >>> recipe.fit_adjust({"class": [20, 60], "lift": ["Yes", "N"]})[1].rows()
         [('20', 1), ('60', 0)]

@@ -30,7 +30,7 @@ class Check(Step):
         condition: A `pp.col` formula, or its text.
         reason: What to say of that column, as in "is after the sale". By default, the condition.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.Check("built <= sold")]).fit({"built": [1990], "sold": [2006]})
         >>> prep.screen({"built": [2009, None], "sold": [2007, 2007]})[1].rows()
         [(0, 'Check (step 1)', 'built', '2009', 'fails the check built <= sold')]
@@ -59,7 +59,7 @@ class Fill(ColumnStep):
         when: The condition, as a formula. By default, every gap is filled.
         overwrite: Replace values that are there too.
 
-    Example:
+    Examples:
         >>> step = pp.Fill("garage_area", 0, when="garage == 'none'")
         >>> homes = {"garage": ["none", "brick", "brick"], "garage_area": [None, None, 30]}
         >>> pp.Recipe([step]).fit_adjust(homes)[1]["garage_area"].to_list()

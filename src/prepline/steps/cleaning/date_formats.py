@@ -64,7 +64,7 @@ def survey_dates(
 ) -> DateSurvey:
     """Say how some texts, or texts with their counts, read as dates: in these formats, or in any usual one.
 
-    Example:
+    Examples:
         >>> survey_dates(["09/22/1986", "01/02/2003"])[:3]
         (1.0, ('%m/%d/%Y',), None)
         >>> survey_dates(["01/02/2003"]).formats

@@ -32,7 +32,7 @@ class DropDuplicates(SelectingStep):
             ids, groups, weights and target, so that two customers who look alike both stay.
         retain: Of equal rows, the "first", the "last" or "none".
 
-    Example:
+    Examples:
         >>> table = {"x": [1, 1, 1, 2], "y": ["a", "a", "b", "b"]}
         >>> pp.Recipe([pp.DropDuplicates()], target="y").fit_adjust(table)[1].rows()
         [(1.0, 'a'), (1.0, 'b'), (2.0, 'b')]

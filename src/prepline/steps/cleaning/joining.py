@@ -114,7 +114,7 @@ class Join(Step):
         prefix: What to put before their names.
         unmatched: For a key that the table lacks: make the new columns "missing", or "reject" the row.
 
-    Example:
+    Examples:
         >>> airports = {"faa": ["JFK", "DEN"], "alt": [13, 5431]}
         >>> recipe = pp.Recipe([pp.Join(airports, on={"dest": "faa"}, prefix="dest_")])
         >>> recipe.fit_adjust({"dest": ["DEN", "SJU"]})[1].to_dict(as_series=False)

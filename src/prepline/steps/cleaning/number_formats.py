@@ -114,7 +114,7 @@ class NumberSurvey(NamedTuple):
 def survey_numbers(texts: Iterable[str | None] | Mapping[str, int]) -> NumberSurvey:
     """Say how some texts, or texts with their counts, read as numbers.
 
-    Example:
+    Examples:
         >>> seen = survey_numbers(["$1,200.50", "$80", "NA", "$5", "free"])
         >>> seen.share, seen.sort, seen.decimal()
         (0.75, 'money', '.')

@@ -39,7 +39,7 @@ class ParseNumber(ReadingStep):
         clock: Whether 1:30 is "h:m" or "m:s".
         unreadable: "reject" the row of a value that cannot be read, or make the value "missing".
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.ParseNumber("pay")]).fit({"pay": ["$1,200.50", "$80"]})
         >>> prep.apply_matrix({"pay": ["($2,000)", "$1.5k", 7]}).ravel()
         array([-2000.,  1500.,     7.])
@@ -90,7 +90,7 @@ class ParseDate(ReadingStep):
         earliest_year: A year of two digits is this one, or one of the 99 after it.
         unreadable: "reject" the row of a value that cannot be read, or make the value "missing".
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.ParseDate("hired")]).fit({"hired": ["09/22/1986", "01/02/2003"]})
         >>> [str(day) for day in prep.apply({"hired": ["03/04/2020", "2020-12-25"]})["hired"]]
         ['2020-03-04 00:00:00', '2020-12-25 00:00:00']

@@ -28,7 +28,7 @@ class Extract(ReadingStep):
             longest training text has parts.
         unreadable: "reject" the row of a text that does not match, or make its parts "missing".
 
-    Example:
+    Examples:
         >>> recipe = pp.Recipe([pp.Extract("cabin", pattern="(?P<deck>[A-G])(?P<room>[0-9]*)")])
         >>> recipe.fit_adjust({"cabin": ["C85", "E"]})[1].to_dict(as_series=False)
         {'cabin_deck': ['C', 'E'], 'cabin_room': ['85', None]}

@@ -15,7 +15,7 @@ from prepline.steps.table import Table
 class Keep(Step):
     """Keep only these columns, beside the ids and the target.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.Keep(pp.numeric())]).fit({"age": [30], "town": ["Leeds"]}).inputs
         ['age']
     """
@@ -36,7 +36,7 @@ class Keep(Step):
 class Drop(Step):
     """Drop these columns. Inputs that nothing else needs are no longer read.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.Drop("town")]).fit({"age": [30], "town": ["Leeds"]}).inputs
         ['age']
     """
@@ -80,7 +80,7 @@ class Rename(_ByName):
     Args:
         columns: A mapping from old name to new.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.Rename({"custAge": "age"})]).fit({"custAge": [30]}).features
         ['age']
     """
@@ -104,7 +104,7 @@ class Derive(_ByName):
     Args:
         columns: A mapping from name to a `pp.col` formula, or to its text.
 
-    Example:
+    Examples:
         >>> recipe = pp.Recipe([pp.Derive({"area": pp.col("w") * pp.col("h"), "big": "area > 10"})])
         >>> recipe.fit({"w": [1], "h": [2]}).apply_row({"w": 3, "h": 4})
         array([ 3.,  4., 12.,  1.])

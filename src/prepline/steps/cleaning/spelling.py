@@ -41,7 +41,7 @@ class CleanCategories(ColumnStep):
         similarity: For `fuzzy`, the least share of characters that need no edit, in the name and in each word.
         unmatched: With `levels`: "keep" any other category, make it "missing", or "reject" its row.
 
-    Example:
+    Examples:
         >>> step = pp.CleanCategories(levels=["Midwest", "South"], mapping={"dixie": "South"}, fuzzy=True)
         >>> prep = pp.Recipe([step]).fit({"region": ["Midwest", "south"]})
         >>> prep.apply({"region": [" MID-WEST", "Midwst", "Dixie", "New  England"]})["region"].to_list()

@@ -102,7 +102,7 @@ class ConvertUnits(ReadingStep):
         decimal: For units in the cell, the decimal mark: "." or ",". By default it is learned.
         unreadable: "reject" the row of a value that cannot be converted, or make the value "missing".
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.ConvertUnits("load", to="kg")]).fit({"load": ["2 t", "500 g"]})
         >>> prep.apply_matrix({"load": ["1.5 t", "100 lb"]}).ravel()
         array([1500.      ,   45.359237])

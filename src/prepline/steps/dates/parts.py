@@ -87,7 +87,7 @@ class DateParts(_OnCalendar):
             and the hour if training had times of day.
         zone: Another time zone to read the dates in.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.DateParts("sold")]).fit({"sold": ["2024-01-31"]})
         >>> prep.apply({"sold": ["2024-02-29"]}).row(0, named=True)
         {'sold_year': 2024.0, 'sold_month': 2.0, 'sold_day': 29.0, 'sold_weekday': 4.0}
@@ -114,7 +114,7 @@ class Cyclic(_OnCalendar):
             "day"; by default year and week, and the day if training had times of day.
         zone: Another time zone to read dates in than training's.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.Cyclic("hour", period=24)]).fit({"hour": [0, 12]})
         >>> prep.features, prep.apply_row({"hour": 23}).round(3)
         (['hour_sin', 'hour_cos'], array([-0.259,  0.966]))
@@ -164,7 +164,7 @@ class Elapsed(_DateStep):
         until: The same, to count forward to it, as for an age.
         unit: "seconds", "minutes", "hours", "days", "weeks", or "years" of 365.25 days.
 
-    Example:
+    Examples:
         >>> step = pp.Elapsed("shipped", since="2024-03-01")
         >>> pp.Recipe([step]).fit({"shipped": ["2024-03-02"]}).apply_row({"shipped": "2024-03-04T12:00"})
         array([3.5])

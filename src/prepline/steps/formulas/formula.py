@@ -40,7 +40,7 @@ class Formula:
 
     It has the operators `+ - * / // % **`, the comparisons, and `&`, `|`, `~` for conditions.
 
-    Example:
+    Examples:
         >>> str((pp.col("price") / pp.col("floor area")).log() > 2)
         "log(price / col('floor area')) > 2"
     """

@@ -37,7 +37,7 @@ class Events:
             it is the greatest of one day, the table's longest silence, and the largest such gap in training.
         steps: Run on each event first, as `Derive` for a formula, `Join` for a lookup table, or `ParseDate`.
 
-    Example:
+    Examples:
         >>> pp.Events(by={"origin": "airport"}, time="hour", delay="1h")
         Events(by={'origin': 'airport'}, time='hour', delay='1h')
     """

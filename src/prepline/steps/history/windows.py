@@ -143,7 +143,7 @@ class Window(_FromEvents):
         half_life: For the decayed statistics, the age or ages at which an event weighs half.
         prefix: What to put before the names. By default, the table's name and an underscore.
 
-    Example:
+    Examples:
         >>> orders = pp.Events({"who": ["a", "a"], "day": [1, 8], "amount": [5, 7]}, by="who", time="day")
         >>> recipe = pp.Recipe([pp.Window("amount", over=[7, "all"], stats="sum")], ids="who", time="day")
         >>> recipe.fit_adjust({"who": ["a"], "day": [9]}, events={"orders": orders})[1].row(0, named=True)
@@ -251,7 +251,7 @@ class Lag(_Lagged):
         where: A formula. Only the events for which it is true are used.
         prefix: What to put before the names. By default, the table's name and an underscore.
 
-    Example:
+    Examples:
         >>> sales = {"week": [1, 2, 3], "sold": [5, 7, 6]}
         >>> recipe = pp.Recipe([pp.Lag("sold", n=[1, 2])], target="sold", time="week")
         >>> prep = recipe.fit(sales, events={"past": pp.Events(sales, time="week", delay=0)})
@@ -278,7 +278,7 @@ class Latest(_Lagged):
         where: A formula. Only the events for which it is true are used.
         prefix: What to put before the names. By default, the table's name and an underscore.
 
-    Example:
+    Examples:
         >>> weather = pp.Events({"hour": [1, 2, 3], "wind": [10, 20, 30]}, time="hour")
         >>> prep = pp.Recipe([pp.Latest("wind")], time="hour").fit({"hour": [3]}, events={"weather": weather})
         >>> prep.apply_row({"hour": 3})

@@ -40,7 +40,7 @@ class DropMissingColumns(_GapStep):
     Args:
         how: A share: a column goes when more than that share of it is missing. Or "any", or "all".
 
-    Example:
+    Examples:
         >>> table = {"a": [1, None, None], "b": [1, 2, None]}
         >>> pp.Recipe([pp.DropMissingColumns()]).fit(table).inputs
         ['b']
@@ -72,7 +72,7 @@ class MissingIndicator(_GapStep):
     Args:
         always: Add one for every column that can be missing, whatever training holds.
 
-    Example:
+    Examples:
         >>> table = {"height": [1.7, None, 1.8], "weight": [60, None, 80], "age": [20, 30, 40]}
         >>> pp.Recipe([pp.MissingIndicator()]).fit(table).features
         ['height', 'height_missing', 'weight', 'age']

@@ -47,7 +47,7 @@ class Impute(ColumnStep):
             without values gets the overall one.
         indicator: Add `<column>_missing` for each column that had gaps in training; "always" for every column.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.Impute(indicator=True)]).fit({"age": [20, None, 30, 70]})
         >>> prep.features, prep.apply_row({"age": None})
         (['age', 'age_missing'], array([30.,  1.]))

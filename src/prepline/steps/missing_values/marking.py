@@ -31,7 +31,7 @@ class MarkMissing(SelectingStep):
         values: The texts and numbers that mean missing, or a mapping from column to them. A date is
             written as ISO text. By default: NA, N/A, NaN, null, #N/A and ?.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.MarkMissing("days", values=[999, "?"])]).fit({"days": ["3", "?", "999"]})
         >>> prep.apply_matrix({"days": [999, "?", 5]}).ravel()
         array([nan, nan,  5.])
@@ -105,7 +105,7 @@ class DropMissingRows(SelectingStep):
     Args:
         how: "any", "all", or a share: a row goes when more than that share of the columns is missing.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.DropMissingRows()]).fit({"a": [1.0], "b": [2.0]})
         >>> prep.screen({"a": [1, None], "b": [2, 3]})[1].row(0)
         (1, 'DropMissingRows (step 1)', 'a', None, 'is missing')

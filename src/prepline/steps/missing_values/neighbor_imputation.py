@@ -35,7 +35,7 @@ class ImputeNeighbors(SelectingStep):
         scale: Measure each number in standard deviations, so that its unit has no say.
         max_rows: Store a seeded sample of this many rows of a larger table.
 
-    Example:
+    Examples:
         >>> table = {"rooms": [1, 2, 6], "area": [30, 50, 200], "kind": ["flat", "flat", "villa"]}
         >>> prep = pp.Recipe([pp.ImputeNeighbors(k=1)]).fit(table)
         >>> prep.apply({"rooms": [5], "area": [None], "kind": [None]}).row(0)

@@ -99,7 +99,7 @@ class Bin(ColumnStep):
             for a tree, and 1 for monotone bins, which tests nothing. The rows of a group count as one piece of
             evidence.
 
-    Example:
+    Examples:
         >>> step = pp.Bin("age", edges=[18, 65], labels=["child", "adult", "senior"])
         >>> pp.Recipe([step]).fit({"age": [30]}).apply({"age": [17, 18, 70]})["age"].to_list()
         ['child', 'adult', 'senior']

@@ -53,7 +53,7 @@ class Polynomial(SelectingStep):
         degree: The most factors in a product.
         interactions: False adds only each column's own powers.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.Polynomial()]).fit({"a": [1], "b": [1]})
         >>> prep.features, prep.apply_row({"a": 2, "b": 3})
         (['a', 'b', 'a_pow2', 'a_x_b', 'b_pow2'], array([2., 3., 4., 6., 9.]))
@@ -81,7 +81,7 @@ class Interact(SelectingStep):
         by: Multiply each column by each of these, such as the indicators of a category, and not by each other.
         degree: The most factors in a product, without `by`.
 
-    Example:
+    Examples:
         >>> steps = [pp.OneHot("zone"), pp.Interact("area", by="zone")]
         >>> pp.Recipe(steps).fit({"area": [50, 80], "zone": ["n", "s"]}).features
         ['area', 'zone_n', 'zone_s', 'area_x_zone_n', 'area_x_zone_s']
@@ -118,7 +118,7 @@ class Spline(ColumnStep):
         degree: 1 for straight pieces, and 3 for cubic ones.
         by: Space the knots by "frequency" or by "width".
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.Spline(knots=3, degree=1)]).fit({"x": [0, 4, 8]}).apply_row({"x": 1})
         array([0.75, 0.25, 0.  ])
     """

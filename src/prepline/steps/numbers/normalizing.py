@@ -50,7 +50,7 @@ class BestNormal(ColumnStep):
         winsorize: Whether to try the winsorized candidates.
         tolerance: A simpler candidate wins if it is within this of the best score.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.BestNormal()]).fit({"x": [1, 10, 100, 1000, 10000]})
         >>> prep.program.steps[0].learned["x"]["transform"], prep.apply_row({"x": 1000}).round(3)
         ('log', array([0.707]))

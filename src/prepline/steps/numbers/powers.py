@@ -25,7 +25,7 @@ class Log(ColumnStep):
         base: By default, e.
         offset: 1 suits counts and amounts that can be 0, and is exact for small values.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.Log(base=10, offset=1)]).fit({"views": [0, 5]}).apply_row({"views": 99})
         array([2.])
     """
@@ -55,7 +55,7 @@ class Power(ColumnStep):
         exponent: Any number but 0.
         root: In place of an exponent: 2 for the square root, which is the default. An odd root keeps the sign.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.Power(root=3)]).fit({"x": [1, 8]}).apply_row({"x": -27})
         array([-3.])
     """
@@ -179,7 +179,7 @@ class BoxCox(_Likeliest):
         max_power: The bound on the power, of either sign. Years can ask for hundreds, which would send a
             value just outside the training range far away.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.BoxCox()]).fit({"x": [1, 10, 100]}).apply_row({"x": 1000}).round(3)
         array([2.449])
     """
@@ -198,7 +198,7 @@ class YeoJohnson(_Likeliest):
         standardize: False gives the textbook formula.
         max_power: The bound on the power, of either sign, as for `BoxCox`.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.YeoJohnson()]).fit({"x": [0, 9, 99]}).apply_row({"x": 999}).round(3)
         array([2.449])
     """

@@ -30,7 +30,7 @@ class Quantile(ColumnStep):
         to: "uniform" or "normal". Normal scores are right to 1e-4.
         quantiles: How many quantiles to keep. Ranks between them are interpolated.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.Quantile()]).fit({"x": [1, 10, 100, 1000, 10000]}).apply_row({"x": 1000})
         array([0.75])
     """

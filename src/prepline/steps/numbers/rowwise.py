@@ -51,7 +51,7 @@ class NormalizeRows(_AcrossColumns):
     Args:
         norm: "l2", "l1" or "max".
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.NormalizeRows()]).fit({"a": [1], "b": [2]}).apply_row({"a": 3, "b": 4})
         array([0.6, 0.8])
     """
@@ -72,7 +72,7 @@ class NormalizeRows(_AcrossColumns):
 class StandardizeRows(_AcrossColumns):
     """Give each row mean 0 and population deviation 1. Missing values are left out; a constant row gives zeros.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.StandardizeRows()]).fit({"a": [1], "b": [2]}).apply_row({"a": 30, "b": 10})
         array([ 1., -1.])
     """

@@ -45,7 +45,7 @@ def _scale(spread: Any) -> Any:
 class Standardize(_Scaler):
     """Subtract the mean and divide by the population standard deviation.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.Standardize()]).fit({"x": [2, 6]}).apply_row({"x": 8})
         array([2.])
     """
@@ -59,7 +59,7 @@ class Standardize(_Scaler):
 class Center(_Scaler):
     """Subtract the mean.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.Center()]).fit({"x": [2, 6]}).apply_row({"x": 8})
         array([4.])
     """
@@ -73,7 +73,7 @@ class Center(_Scaler):
 class MaxAbsScale(_Scaler):
     """Divide by the largest absolute value, which keeps zeros and signs.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.MaxAbsScale()]).fit({"x": [-4, 2]}).apply_row({"x": 1})
         array([0.25])
     """
@@ -93,7 +93,7 @@ class RobustScale(_Scaler):
     Args:
         center: "median", or "q1" to put the first quartile at 0 and the third at 1.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.RobustScale()]).fit({"x": [1, 2, 3, 4, 100]}).apply_row({"x": 5})
         array([1.])
     """
@@ -118,7 +118,7 @@ class Rescale(_Scaler):
         high: Where the greatest goes.
         clamp: Hold new values inside the range too.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.Rescale(low=-1, high=1)]).fit({"x": [0, 10]}).apply_row({"x": 7.5})
         array([0.5])
     """

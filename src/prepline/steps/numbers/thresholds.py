@@ -21,7 +21,7 @@ class Binarize(ColumnStep):
     Args:
         threshold: The greatest value that gives 0.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.Binarize(threshold=3)]).fit({"stars": [1, 5]}).apply_row({"stars": 4})
         array([1.])
     """
@@ -40,7 +40,7 @@ class CheckRange(ColumnStep):
         high: The greatest.
         outside: "reject" the row, make the value "missing", or "clip" it to the range.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.CheckRange("age", low=18, high=100)]).fit({"age": [30]})
         >>> prep.screen({"age": [30, 7]})[1].row(0)
         (1, 'CheckRange (step 1)', 'age', '7', 'is below 18')

@@ -26,7 +26,7 @@ class Clip(_Bounded):
         low: The least result.
         high: The greatest.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.Clip(low=0, high=100)]).fit({"score": [50]}).apply_row({"score": 104})
         array([100.])
     """
@@ -54,7 +54,7 @@ class Winsorize(_Bounded):
         low: The lower quantile; None for no bound.
         high: The upper quantile; None for no bound.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.Winsorize(high=0.75)]).fit({"x": [1, 2, 3, 4, 90]}).apply_row({"x": 90})
         array([4.])
     """

@@ -40,7 +40,7 @@ class Outliers(SelectingStep):
         min_samples: For "dbscan", how many rows within the radius, itself included, make a row a core point.
         max_rows: The row methods learn from a seeded sample of this many rows of a larger table.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.Outliers()]).fit({"x": [1, 2, 3, 4, 100]})
         >>> prep.apply_matrix({"x": [3, 100]}).ravel()
         array([3., 7.])

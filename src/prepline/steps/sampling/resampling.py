@@ -120,7 +120,7 @@ class Sample(_Draw):
         share: Or what share of them.
         stratify: Keep the classes' shares, to the nearest row.
 
-    Example:
+    Examples:
         >>> len(pp.Recipe([pp.Sample(share=0.3)]).fit_adjust({"x": list(range(10))})[1])
         3
     """
@@ -147,7 +147,7 @@ class Bootstrap(_Draw):
         share: Or how many for each row that there is.
         stratify: Keep the classes' shares, to the nearest row.
 
-    Example:
+    Examples:
         >>> len(pp.Recipe([pp.Bootstrap(rows=25)]).fit_adjust({"x": list(range(10))})[1])
         25
     """
@@ -233,7 +233,7 @@ class Oversample(Balancer):
         ratio: The size that each class is brought up to, as a share of the largest, to the nearest row.
         counts: Or the size for each of some classes.
 
-    Example:
+    Examples:
         >>> table = {"x": [1, 2, 3, 4], "y": ["a", "a", "a", "b"]}
         >>> pp.Recipe([pp.Oversample()], target="y").fit_adjust(table)[1]["y"].to_list()
         ['a', 'a', 'a', 'b', 'b', 'b']
@@ -251,7 +251,7 @@ class Undersample(Balancer):
         ratio: The smallest class's size, as a share of the size that the others are brought down to.
         counts: Or the size for each of some classes.
 
-    Example:
+    Examples:
         >>> table = {"x": [1, 2, 3, 4], "y": ["a", "a", "a", "b"]}
         >>> pp.Recipe([pp.Undersample()], target="y").fit_adjust(table)[1]["y"].to_list()
         ['a', 'b']

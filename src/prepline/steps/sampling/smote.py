@@ -69,7 +69,7 @@ class Smote(Balancer):
         k: How many neighbours in its class a row may be paired with.
         scale: Measure each number in standard deviations, so that its unit has no say.
 
-    Example:
+    Examples:
         >>> table = {"x": [0.5, 1.5, 2.5, 3.5, 20.5, 24.5], "y": [0, 0, 0, 0, 1, 1]}
         >>> made = pp.Recipe([pp.Smote()], target="y").fit_adjust(table)[1][6:]
         >>> made["y"].to_list(), made["x"].is_between(20.5, 24.5).all()

@@ -100,7 +100,7 @@ class Pca(SelectingStep):
         whiten: Give each component a variance of 1.
         prefix: The start of the components' names.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.Pca()]).fit({"a": [-3, 0, 3], "b": [-4, 0, 4]})
         >>> prep.features, prep.apply_row({"a": 6, "b": 8})
         (['pca_0'], array([10.]))
@@ -166,7 +166,7 @@ class Svd(SelectingStep):
         max_rows: The randomized method sees a seeded sample of at most this many rows.
         prefix: The start of the components' names.
 
-    Example:
+    Examples:
         >>> recipe = pp.Recipe([pp.OneHot(), pp.Svd(components=1)])
         >>> recipe.fit({"tree": ["oak", "oak", "elm"]}).apply_row({"tree": "oak"})
         array([1.])

@@ -29,7 +29,7 @@ class DropConstant(SelectingStep):
     Args:
         share: Drop a column whose commonest value is in at least this share of the rows.
 
-    Example:
+    Examples:
         >>> pp.Recipe([pp.DropConstant()]).fit({"age": [30, 41], "country": ["NZ", "NZ"]}).inputs
         ['age']
     """
@@ -81,7 +81,7 @@ class DropCorrelated(SelectingStep):
         dependent: Also drop features that are exact linear combinations of others, such as one level of
             a full one-hot set. It covers features without gaps, when there are more rows than features.
 
-    Example:
+    Examples:
         >>> table = {"m": [1, 2, 4], "cm": [100, 200, 400], "kg": [5, 9, 6]}
         >>> pp.Recipe([pp.DropCorrelated()]).fit(table).features
         ['cm', 'kg']

@@ -38,7 +38,7 @@ class SelectByScore(Selection):
         min_score: Drop the features that score less.
         max_rows: Mutual information sees a seeded sample of at most this many rows.
 
-    Example:
+    Examples:
         >>> table = {"size": [1, 2, 3, 4], "noise": [5, 1, 4, 2], "price": [10, 21, 29, 40]}
         >>> pp.Recipe([pp.SelectByScore(top=1)], target="price").fit(table).inputs
         ['size']

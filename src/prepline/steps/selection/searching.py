@@ -49,7 +49,7 @@ class SelectByModel(Selection):
             `feature_importances_` is judged by shuffling each feature in held-out rows.
         max_rows: The model sees a seeded sample of at most this many rows.
 
-    Example:
+    Examples:
         >>> rng = np.random.default_rng(0)
         >>> table = {name: rng.normal(size=100) for name in "abc"}
         >>> pp.Recipe([pp.SelectByModel()], target="y").fit(table | {"y": 3 * table["b"]}).inputs
@@ -99,7 +99,7 @@ class SelectBySearch(Selection):
             only backward. Synthetic rows are refused.
         max_rows: The search sees a seeded sample of at most this many rows.
 
-    Example:
+    Examples:
         >>> rng = np.random.default_rng(0)
         >>> table = {name: rng.normal(size=100) for name in "abcd"}
         >>> pp.Recipe([pp.SelectBySearch(top=2)], target="y").fit(table | {"y": table["a"] - table["c"]}).inputs

@@ -77,7 +77,7 @@ class Pixels(_ImageStep):
         resize: "crop" to the centre (the default), "stretch", or "pad" with white.
         folder: Paths are relative to this folder, and one that leads out of it rejects its row.
 
-    Example:
+    Examples:
         >>> red = bytes.fromhex("47494638376101000100800000ff00000000002c00000000010001000002024401003b")
         >>> pp.Recipe([pp.Pixels("photo", size=1)]).fit({"photo": [red]}).apply_row({"photo": red})
         array([1., 0., 0.])
@@ -102,7 +102,7 @@ class Tiles(_ImageStep):
         resize: "crop" to the centre (the default), "stretch", or "pad" with white.
         folder: Paths are relative to this folder, and one that leads out of it rejects its row.
 
-    Example:
+    Examples:
         >>> red = bytes.fromhex("47494638376101000100800000ff00000000002c00000000010001000002024401003b")
         >>> pp.Recipe([pp.Tiles("photo", grid=1)]).fit({"photo": [red]}).features[2:5]
         ['photo_blue_0_0', 'photo_e_0_0', 'photo_se_0_0']
@@ -137,7 +137,7 @@ class EmbedImage(_ImageStep):
             own interpolation is used in any case.
         folder: Paths are relative to this folder, and one that leads out of it rejects its row.
 
-    Example:
+    Examples:
         >>> pp.EmbedImage("photo", model="timm/resnet50.a1_in1k", folder="photos")
         EmbedImage('photo', folder='photos', model='timm/resnet50.a1_in1k')
     """

@@ -77,7 +77,7 @@ class EmbedCategory(_NeuralStep):
         max_rows: Learn from a seeded sample of at most this many rows.
         keep: Keep the input column too.
 
-    Example:
+    Examples:
         >>> table = {"shop": ["a", "b"] * 50, "price": [10, 30] * 50}
         >>> pp.Recipe([pp.EmbedCategory(width=2, epochs=2)], target="price").fit(table).features
         ['shop_0', 'shop_1']
@@ -167,7 +167,7 @@ class Autoencoder(_NeuralStep):
         max_rows: Learn from a seeded sample of at most this many rows.
         keep: Keep the input columns too.
 
-    Example:
+    Examples:
         >>> table = {"a": np.arange(50.0), "b": np.arange(50.0) ** 2}
         >>> pp.Recipe([pp.Autoencoder(epochs=2)]).fit(table).features
         ['code_0']

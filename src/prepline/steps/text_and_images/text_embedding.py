@@ -44,7 +44,7 @@ class EmbedText(ColumnStep):
             text's known words, without regard to case. The vectors are stored in the `.prep` file.
         max_words: Store this many of the file's first words, which are its commonest, and those of training.
 
-    Example:
+    Examples:
         >>> import pathlib, tempfile
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     file = pathlib.Path(folder, "glove.txt")

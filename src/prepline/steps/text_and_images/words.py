@@ -37,7 +37,7 @@ class TextStats(ColumnStep):
             "capitals", "punctuation", "emoji", and the indicators "question" and "exclamation", which say
             how the text ends. By default, all.
 
-    Example:
+    Examples:
         >>> step = pp.TextStats("note", stats=["characters", "words", "question"])
         >>> pp.Recipe([step]).fit({"note": ["Fine."]}).apply_row({"note": "Is the café open?"})
         array([17.,  4.,  1.])
@@ -103,7 +103,7 @@ class BagOfWords(_WordStep):
         strip_accents: Read "café" as "cafe".
         stop_words: Words to remove before runs are formed: "english", or a list.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.BagOfWords("note", weighting="count")]).fit({"note": ["Good, good 👍", "bad"]})
         >>> prep.features, prep.apply_row({"note": "GOOD or bad? Good."})
         (['note_bad', 'note_good', 'note_👍'], array([1., 2., 0.]))
@@ -193,7 +193,7 @@ class TokenSequence(_WordStep):
         strip_accents: Read "café" as "cafe".
         stop_words: Words to remove: "english", or a list.
 
-    Example:
+    Examples:
         >>> prep = pp.Recipe([pp.TokenSequence("note", length=4)]).fit({"note": ["so so good", "so good"]})
         >>> prep.apply_row({"note": "Not so good"})
         array([1., 2., 3., 0.])

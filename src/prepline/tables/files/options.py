@@ -56,7 +56,7 @@ class ReadOptions:
         type_all: With `trained`, type dates, truth values and unexpected columns too, as a report needs.
         typed_levels: By column, the trained level that a number or truth value in a workbook or JSON stands for.
 
-    Example:
+    Examples:
         >>> ReadOptions(separator="tab").separator
         '\\t'
     """

@@ -37,7 +37,7 @@ def read_table(
             "any". Names match in any case, and categories and ids stay the text in the file.
         **settings: Any field of `ReadOptions`, such as `sheet="2024"` or `header=False`.
 
-    Example:
+    Examples:
         >>> import io
         >>> read_table(io.BytesIO(b"Prices\\n\\nzip;price\\n01067;1,5\\n80331;NA\\n")).rows()
         [('01067', 1.5), ('80331', None)]
@@ -65,7 +65,7 @@ def read_pieces(
         rows: The most rows in a piece.
         **settings: Any field of `ReadOptions`.
 
-    Example:
+    Examples:
         >>> import io
         >>> [piece["x"].to_list() for piece in read_pieces(io.BytesIO(b"x\\n1\\n2\\n3.5\\n"), rows=2)]
         [[1.0, 2.0], [3.5]]

@@ -39,7 +39,7 @@ def write_table(table: Pieces, destination: str | os.PathLike[str], *, format: s
         destination: A path, with ".gz" at its end to compress it, or "-" for standard output.
         format: Overrides the extension. Standard output is CSV by default.
 
-    Example:
+    Examples:
         >>> write_table(pl.DataFrame({"note": ["=1+1", "-5", "@bob"]}), "-")
         note
         '=1+1
