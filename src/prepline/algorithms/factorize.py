@@ -30,7 +30,8 @@ def encode(count, views, valid, buffers, seed, bits, slots, most, firsts, second
             second = buffers[second & 0xFFFFFFFF] + (second >> 32)
             key = word_at(second + length - 8)
             for at in range(0, length - 8, 8):
-                key = (key ^ key >> 29) * seed + word_at(second + at)
+                mixed = (word_at(second + at) + at * seed) * seed
+                key += mixed ^ mixed >> 29
         slot = (first * seed + (key ^ key >> 29)) * seed >> 64 - bits
         while True:
             code = slots[slot] - 1
