@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 import prepline as pp
-from prepline.algorithms import factorize
+from prepline.algorithms import factorize, forest
 from prepline.algorithms.native import kernel, over_rows
 
 
@@ -34,6 +34,25 @@ def table(height):
     )
 
 
+def trees(rng):
+    """Both loops for a table and the one for a row, on 67 trees of two splits."""
+    columns, zeros = np.tile([0, 1, forest.LEAF, forest.LEAF, forest.LEAF], 67), np.zeros(134)
+    x = rng.choice([-1, 1, np.nan], (2, 201))
+    for forest._FEW_SPLITS in 0, 100:
+        own = forest.Forest(columns, zeros, zeros, zeros, zeros[:0], rng.normal(size=(201, 1)))
+        own.totals(x)
+    total = own.for_one_row(plain=None)
+    for row in x.T[:20].tolist():
+        total(*row)
+
+
+def windows(rng):
+    log = pl.DataFrame({"key": rng.integers(9, size=1101), "t": rng.random(1101), "v": rng.random(1101)})
+    steps = [pp.Window("v", over=[0.2, "all"], stats=["count", "mean", "std", "max"]), pp.Lag("v", n=2)]
+    events = {"log": pp.Events(log, by="key", time="t", stale="never")}
+    pp.Recipe(steps, time="t").fit_adjust(log.drop("v"), events=events)
+
+
 if __name__ == "__main__":
     kernel.LONG = kernel.BY_COLUMN = kernel.LOAD_AFTER = kernel.COMPILE_AFTER = factorize.FEW = 0
     if sys.argv[1:]:
@@ -52,4 +71,6 @@ if __name__ == "__main__":
         for rows in whole, whole[3:], whole[:0], whole[-1:]:
             prep.apply(rows)
             prep.apply_matrix(rows, dtype="float32")
+    trees(np.random.default_rng(0))
+    windows(np.random.default_rng(0))
     assert "llvmlite" in sys.modules
