@@ -96,8 +96,12 @@ def _encoded(texts: pl.Series, most: int) -> Coded | None:
     import nanoarrow
 
     def plain() -> Coded:
-        categories = pl.Categories.random()
-        return _by_physical_code(texts.cast(pl.Categorical(categories)), categories.to_series())
+        # New categories are numbered from 0 without a gap. Polars would list them with a Python call for each.
+        physical = texts.cast(pl.Categorical(pl.Categories.random())).to_physical()
+        codes = (physical.fill_null(_last_code(physical) + 1) if texts.has_nulls() else physical).to_numpy()
+        rows = np.zeros(int(codes.max()) + 1, np.int64)
+        rows[codes] = np.arange(len(codes))
+        return Coded(codes.astype(np.min_scalar_type(len(rows))), texts[rows])
 
     (array,) = nanoarrow.c_array_stream(texts)
     views = np.frombuffer(array.view().buffer(1), np.int64)[2 * array.offset :]

@@ -17,7 +17,7 @@ from prepline.algorithms.native.bits import Bits
 LOAD_AFTER, COMPILE_AFTER = 0.3, 0.02
 # Fewer rows than this always run plain code, since calling compiled code costs more than it saves on them.
 LONG = 1 << 11
-# From this many rows on, a call for each column is quicker than one for a block of columns.
+# From this many rows on, a fused loop for each column is quicker than NumPy's calls for a node or a block of columns.
 BY_COLUMN = 1 << 14
 
 

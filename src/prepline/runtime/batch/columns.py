@@ -102,7 +102,7 @@ class _Layout:
         # A long Polars or Arrow column gets its validity bits while its values are still in cache.
         marks = (
             self._has_gaps
-            and height >= kernel.LONG
+            and height >= kernel.BY_COLUMN
             and not is_instance(batch.frame.native, "pandas", "DataFrame")
         )
         present = np.zeros((numbers, (height + 7) // 8), np.uint8) if marks else None

@@ -95,7 +95,7 @@ class Plan:
     def run(self, batch: Batch, targets: Sequence[Target] = ()) -> np.ndarray:
         """Store each root's values in its target. Returns whether each row is rejected."""
         self.prepare(batch)
-        height, schedule = batch.height, self._schedule(batch.height >= kernel.LONG)
+        height, schedule = batch.height, self._schedule(batch.height >= kernel.BY_COLUMN)
         failed, too_large = np.zeros((2, (height + 7) // 8), np.uint8)
 
         width = 16 if batch.frame.is_sparse else self._widest
