@@ -44,7 +44,7 @@ bench: $(HEAVY)
 	touch $@
 
 $(TOOLS): .venv/core
-	$(BIN)/pip install -q -e ".[sql,onnx,embed,duckdb,stats]" --group test
+	$(BIN)/pip install -q -e ".[onnx,embed,duckdb,stats]" --group test
 	touch $@
 
 $(HEAVY): $(TOOLS)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from importlib.util import find_spec
 
 import polars as pl
 
@@ -34,8 +35,11 @@ class Engines:
             if name not in ENGINES:
                 hint = near_miss(str(name), ENGINES)
                 raise PreplineError(f"There is no engine {quote(name)}.{hint} Use {', '.join(ENGINES)}.")
-            require(*(("onnx", "onnx") if name == "onnx" else ("sqlglot", "sql")))
-        self.names = tuple(named) or (ENGINES if portable else ())
+        if "onnx" in named:
+            require("onnx", "onnx")
+        # Without its library ONNX cannot be asked. The strictest SQL dialects refuse the same kinds of step.
+        self._known = ENGINES if find_spec("onnx") else tuple(DIALECTS)
+        self.names = tuple(named) or (self._known if portable else ())
 
     def run(self, steps: Sequence[Step], column: pl.Series, lost: str = "") -> bool:
         """Whether every engine can run these steps on this column.
@@ -49,7 +53,7 @@ class Engines:
         if not any(_refusal(program, name) for name in self.names):
             return True
         if lost:
-            able = [name for name in ENGINES if not _refusal(program, name)]
+            able = [name for name in self._known if not _refusal(program, name)]
             unable = [name for name in self.names if name not in able]
             mend = f" To use them, name an engine that can: {listed(able)}." if able else ""
             why = f"Column {quote(column.name)} holds {lost}, which {listed(unable, 7)} cannot read.{mend}"
@@ -60,8 +64,7 @@ class Engines:
         """Warn if the whole recipe is refused after all, as when it is too wide for an engine."""
         program = _fitted(recipe, table) if self.names else None
         for name in self.names:
-            error = _refusal(program, name)
-            if error and not isinstance(error.__cause__, ImportError):
+            if error := _refusal(program, name):
                 warnings.warn(
                     f"This recipe will not export to {name}. {error}", PreplineWarning, stacklevel=3
                 )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from prepline.errors import require
 from prepline.program import Program
 
 
@@ -32,7 +31,6 @@ def to_sql(
         >>> database.execute(to_sql(prep.program, "people", "sqlite")).fetchall()
         [(2.0, None)]
     """
-    require("sqlglot", "sql")
     from prepline.export.sql.compiler import compile_query
 
     return compile_query(program, table, dialect, query, fold)
