@@ -102,22 +102,21 @@ def _text(cell: Any) -> str | None:
     return level_text(cell.total_seconds() if isinstance(cell, dt.timedelta) else cell) or None
 
 
+def _holds(path: Path, prefix: str, pattern: re.Pattern[bytes]) -> bool:
+    """Whether the workbook is a zip file in which a member whose name starts so holds the pattern."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as book:
+        return any(pattern.search(book.read(name)) for name in book.namelist() if name.startswith(prefix))
+
+
 def _refuse_merged_rows(path: Path) -> None:
     """The library cannot say where an OpenDocument file merges cells, and the rows below would pass for missing."""
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as book:
-            if "content.xml" in book.namelist() and _MERGED_ROWS.search(book.read("content.xml")):
-                raise PreplineError(
-                    "it has cells that are merged across rows. Save it as .xlsx, or unmerge them."
-                )
+    if _holds(path, "content.xml", _MERGED_ROWS):
+        raise PreplineError("it has cells that are merged across rows. Save it as .xlsx, or unmerge them.")
 
 
 def _refuse_uncomputed(path: Path) -> None:
     """Libraries that write workbooks leave formulas without a result, which would pass for missing values."""
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as book:
-            sheets = (book.read(name) for name in book.namelist() if name.startswith("xl/worksheets/sheet"))
-            if any(map(_UNCOMPUTED.search, sheets)):
-                raise PreplineError(
-                    "its formulas have no saved results. Open it in a spreadsheet and save it."
-                )
+    if _holds(path, "xl/worksheets/sheet", _UNCOMPUTED):
+        raise PreplineError("its formulas have no saved results. Open it in a spreadsheet and save it.")
