@@ -1,4 +1,4 @@
-"""Apply a program to a PySpark DataFrame. It runs as SQL where that is exact, or else on Arrow batches."""
+"""Apply a program to a PySpark DataFrame. It runs on Arrow batches, or as SQL if its events are on Spark too."""
 
 from __future__ import annotations
 
