@@ -25,6 +25,9 @@ from llvmlite import ir
 from prepline.algorithms.native.bits import Bits
 
 _BOOL, _BYTE, _INT, _FLOAT = ir.IntType(1), ir.IntType(8), ir.IntType(64), ir.DoubleType()
+# How many bytes ahead a vector is prefetched. Some processors do not foresee a load that is masked by validity
+# bits, and then take four times as long.
+_AHEAD = 2048
 _PROMOTION = [_BOOL, _INT, _FLOAT]
 # The builder's method for integers, and for floats.
 _OPERATORS = {
@@ -184,9 +187,12 @@ class _Translator:
         return self._intrinsic({"abs": "fabs", "math.sqrt": "sqrt"}[name], self._as(x, _FLOAT))
 
     def _intrinsic(self, name: str, x: Any) -> Any:
-        module, name = self._function.module, f"llvm.{name}.{f'v{_width(x)}' if _width(x) else ''}f64"
-        function = module.globals.get(name) or ir.Function(module, ir.FunctionType(x.type, [x.type]), name)
-        return self._b.call(function, [x])
+        name = f"llvm.{name}.{f'v{_width(x)}' if _width(x) else ''}f64"
+        return self._b.call(self._declared(name, x.type, [x]), [x])
+
+    def _declared(self, name: str, gives: Any, args: Sequence[Any]) -> Any:
+        module, signature = self._function.module, ir.FunctionType(gives, [arg.type for arg in args])
+        return module.globals.get(name) or ir.Function(module, signature, name)
 
     def _truth(self, node: ast.expr) -> Any:
         return self._as(self._value(node), _BOOL)
@@ -252,10 +258,18 @@ class _Translator:
         loaded = [b.load(self._pointer(name, at, width), align=1) for at in places or [place]]
         value = self._vector(loaded) if places else loaded[0]
         if given is not Bits:
+            if width:
+                self._prefetch(self._pointer(name, place, 0))
             return self._as(value, _FLOAT if given.kind == "f" else _INT, signed=given.kind == "i")
         if width:
             return b.bitcast(value, _shaped(_BOOL, width))
         return b.icmp_unsigned("!=", b.and_(value, self._bit(place)), _BYTE(0))
+
+    def _prefetch(self, pointer: Any) -> None:
+        """Ask for the memory that a loop will soon read. An address past the array's end does no harm."""
+        ahead = self._b.gep(self._b.bitcast(pointer, _BYTE.as_pointer()), [_INT(_AHEAD)])
+        args = [ahead, *map(ir.IntType(32), (0, 3, 1))]  # For reading, into every cache, as data.
+        self._b.call(self._declared("llvm.prefetch.p0i8", ir.VoidType(), args), args)
 
     def _store(self, name: str, index: ast.expr, value: Any) -> None:
         b, (place, width), given = self._b, self._place(index), self.arrays[name][1]
