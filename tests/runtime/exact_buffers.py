@@ -46,6 +46,15 @@ def trees(rng):
         total(*row)
 
 
+def blocks(rng):
+    """Transposing, summing and the loop over lanes."""
+    recipe = pp.Recipe([pp.Impute(strategy="mean"), pp.Standardize()])
+    for matrix in rng.random((101, 9)), rng.random((9, 67)).T, rng.random((64, 9), np.float32)[::-1]:
+        prep = recipe.fit(matrix)
+        prep.apply(matrix)
+        prep.apply_matrix(matrix, dtype="float32")
+
+
 def windows(rng):
     log = pl.DataFrame({"key": rng.integers(9, size=1101), "t": rng.random(1101), "v": rng.random(1101)})
     steps = [pp.Window("v", over=[0.2, "all"], stats=["count", "mean", "std", "max"]), pp.Lag("v", n=2)]
@@ -71,6 +80,7 @@ if __name__ == "__main__":
         for rows in whole, whole[3:], whole[:0], whole[-1:]:
             prep.apply(rows)
             prep.apply_matrix(rows, dtype="float32")
+    blocks(np.random.default_rng(0))
     trees(np.random.default_rng(0))
     windows(np.random.default_rng(0))
     assert "llvmlite" in sys.modules

@@ -8,7 +8,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import prepline as pp
-from prepline.fitting.fit import WIDE
 
 PREP = pp.Recipe([pp.Rename({"a": "z"}), pp.Center("b")]).fit({"a": [1.5, 2.5], "b": [0.0, 2.0]})
 
@@ -44,7 +43,7 @@ def test_nulls_stay_in_place_whatever_their_slots_hold(under_nulls, start):
 
 
 def test_a_wide_fit_inverts_and_keeps_no_training_rows(tmp_path):
-    table = np.random.default_rng(0).normal(size=(20, WIDE + 1))
+    table = np.random.default_rng(0).normal(size=(20, 501))
     held, copy = weakref.ref(table), table.copy()
     prep = pp.Recipe([pp.Impute(), pp.Standardize()]).fit(table)
     del table

@@ -13,7 +13,9 @@ import pytest
 import prepline as pp
 from prepline.algorithms.factorize import factorize
 from prepline.algorithms.native import kernel, machine, over_rows
-from prepline.program import Field, ops
+from prepline.algorithms.reductions import sums
+from prepline.program import Field, constant, ops
+from prepline.program.primitives.blocks import input_block
 from prepline.runtime.batch.chunk import Target
 from prepline.runtime.batch.inputs import Batch
 from prepline.runtime.batch.plan import Plan
@@ -35,7 +37,7 @@ OPERATIONS = [
     lambda a, _: abs(a),
     lambda a, _: ops.sqrt(a),
     lambda a, _: ops.log(a),
-    lambda a, _: ops.bucket(a, edges=[0, 1]),
+    BUCKET := lambda a, _: ops.bucket(a, edges=[0, 1]),
     ops.fill,
     ops.minimum,
     ops.maximum,
@@ -98,6 +100,58 @@ def test_random_programs_agree(seed, path):
     path("compiled")
     for rows, own in zip(layouts(table), wanted, strict=True):
         np.testing.assert_array_equal(results(rows), own)
+
+
+def matrices(values):
+    """By rows, by columns, narrow, with gaps between the values, backwards, and with one row or none."""
+    narrow = np.where(abs(values) == 1e308, 3, values).astype("f4")
+    spread = values.repeat(2, axis=1)[:, ::2]
+    return [values, np.asfortranarray(values)[3:], narrow, spread, values[::-1, ::-1], values[:1], values[:0]]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_programs_on_blocks_agree(seed, path):
+    rng, values = random.Random(seed), np.random.default_rng(seed).choice(SPECIAL, (61, 6))
+    nodes = [input_block(names=[f"x{at}" for at in range(5)])]
+    others = [ops.read(Field("x5", "number")) * 2, constant(np.arange(5.0) - 1), constant(2.0), -0.5]
+    elementwise = [operation for operation in OPERATIONS if operation is not BUCKET]
+    for _ in range(rng.randint(2, 25)):
+        nodes.append(rng.choice(elementwise)(rng.choice(nodes[-4:]), rng.choice([*nodes[-4:], *others])))
+    roots = [nodes[-1], rng.choice(nodes)]
+    conditions = [ops.is_invalid(rng.choice(nodes)), ops.is_invalid(others[0])]
+
+    def results(rows):
+        out, present = np.full((2, 5, len(rows)), 7.0), np.zeros((2, 5, (len(rows) + 7) // 8), np.uint8)
+        failed = Plan(roots, conditions).run(Batch(as_frame(rows)), list(map(Target, out, present)))
+        assert (np.unpackbits(present, axis=2, count=len(rows), bitorder="little") == (out == out)).all()
+        return np.vstack([*out, failed])
+
+    path("plain")
+    wanted = list(map(results, matrices(values)))
+    path("compiled")
+    for rows, own in zip(matrices(values), wanted, strict=True):
+        np.testing.assert_array_equal(results(rows), own)
+
+
+def test_a_loop_and_a_numpy_call_may_share_a_constant(path):
+    x, three = ops.read(Field("x", "number")), constant(3.0)
+    path("compiled")
+    (found,) = Plan([x % three + x * three]).columns(Batch(as_frame({"x": np.arange(20.0)})))
+    assert found.tolist() == [at % 3 + at * 3 for at in range(20)]
+
+
+@pytest.mark.parametrize("height", [1, 31, 32, 1000])
+def test_sums_have_the_same_bits(height, path):
+    rng = np.random.default_rng(height)
+    lanes = np.where(rng.random((5, height)) < 0.2, np.nan, rng.lognormal(0, 5, (5, height)))
+    lanes[3], lanes[4] = np.nan, -0.0
+    path("plain")
+    wanted = sums(lanes, True)
+    path("compiled")
+    np.testing.assert_array_equal(sums(lanes, True), wanted)
+    np.testing.assert_array_equal(sums(lanes, False)[:3], wanted[:3])
+    assert wanted[0].tolist() == np.count_nonzero(lanes == lanes, axis=1).tolist()
+    np.testing.assert_allclose(wanted[3] * wanted[0], np.nansum(lanes, axis=1), rtol=1e-13)
 
 
 @pytest.mark.parametrize("levels", [5, 700])

@@ -93,10 +93,12 @@ def gather(values: Any, rows: np.ndarray) -> Any:
 
 def as_list(levels: Any) -> list[Any]:
     """Levels as Python values."""
-    if isinstance(levels, pl.Series):
-        items = levels.to_list()
-        return [v if v is None else tuple(v) for v in items] if levels.dtype == pl.List else items
-    return levels.tolist() if isinstance(levels, np.ndarray) else levels
+    if isinstance(levels, list):
+        return levels
+    if isinstance(levels, np.ndarray):
+        return levels.tolist()
+    items = levels.to_list()
+    return [v if v is None else tuple(v) for v in items] if levels.dtype == pl.List else items
 
 
 def as_series(levels: Any, kind: str) -> pl.Series:

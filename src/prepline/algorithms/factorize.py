@@ -71,13 +71,7 @@ def factorize(texts: pl.Series) -> Coded:
         levels = pl.Series([dtype.categories[code] for code in range(top + 1)], dtype=pl.String)
         return _by_physical_code(texts, levels)
     texts = texts.cast(pl.String).rechunk()
-    sample = texts[np.arange(0, len(texts), max(1, int(len(texts) ** 0.5) // 4))].to_list()
-    distinct = len(set(sample))
-    if len(sample) - distinct < 3:
-        return Coded(np.arange(len(texts)), texts)
-    coded = (_encoded(texts, 255) if distinct < 200 else None) or _encoded(texts, len(texts))
-    assert coded is not None
-    return coded.mapped(coded.levels.to_list()) if len(coded.levels) <= FEW else coded
+    return _encoded(texts, 255) or _encoded_many(texts)
 
 
 def _last_code(texts: pl.Series) -> int:
@@ -91,32 +85,45 @@ def _by_physical_code(texts: pl.Series, levels: pl.Series) -> Coded:
     return Coded(codes.to_numpy().astype(np.min_scalar_type(len(levels))), levels)
 
 
+def _encoded_many(texts: pl.Series) -> Coded:
+    coded = _encoded(texts, len(texts)) if _repeats(texts) else Coded(np.arange(len(texts)), texts)
+    assert coded is not None
+    return coded
+
+
+def _repeats(texts: pl.Series) -> bool:
+    """Whether a sample shows that encoding would pay."""
+    sample = texts[np.arange(0, len(texts), max(1, int(len(texts) ** 0.5) // 4))].to_list()
+    return len(sample) - len(set(sample)) >= 3
+
+
 def _encoded(texts: pl.Series, most: int) -> Coded | None:
     """The column by its distinct values, or None if there may be more than `most`."""
     import nanoarrow
-
-    def plain() -> Coded:
-        # New categories are numbered from 0 without a gap. Polars would list them with a Python call for each.
-        physical = texts.cast(pl.Categorical(pl.Categories.random())).to_physical()
-        codes = (physical.fill_null(_last_code(physical) + 1) if texts.has_nulls() else physical).to_numpy()
-        rows = np.zeros(int(codes.max()) + 1, np.int64)
-        rows[codes] = np.arange(len(codes))
-        return Coded(codes.astype(np.min_scalar_type(len(rows))), texts[rows])
 
     (array,) = nanoarrow.c_array_stream(texts)
     views = np.frombuffer(array.view().buffer(1), np.int64)[2 * array.offset :]
     bits = max(12, most.bit_length() + 1)
     firsts, seconds, rows = np.empty((3, most), np.int64)
-    codes, slots = np.empty(len(texts), np.uint8 if most < 256 else np.int64), np.zeros(1 << bits, np.uint32)
+    codes, slots = np.empty(len(texts), np.uint8 if most < 256 else np.uint32), np.zeros(1 << bits, np.uint32)
     buffers = np.array(array.buffers[2:], np.int64)
-    found = _ENCODE.run(
-        len(texts),
-        [views, validity(array), buffers, SEED, bits, slots, most, firsts, seconds, rows, codes],
-        plain,
-    )
-    if isinstance(found, Coded):
-        return found
-    return Coded(codes, texts[rows[:found]]) if found >= 0 else None
+
+    def plain() -> int:
+        if most < len(texts) and not _repeats(texts):
+            return -1
+        # New categories are numbered from 0 without a gap. Polars would list them with a Python call for each.
+        physical = texts.cast(pl.Categorical(pl.Categories.random())).to_physical()
+        nonlocal codes, rows
+        wide = (physical.fill_null(_last_code(physical) + 1) if texts.has_nulls() else physical).to_numpy()
+        rows = np.empty(int(wide.max()) + 1, np.int64)
+        rows[wide] = np.arange(len(wide))
+        codes = wide.astype(np.uint8 if len(rows) < 256 else np.uint32, copy=False)
+        return len(rows)
+
+    args = [views, validity(array), buffers, SEED, bits, slots, most, firsts, seconds, rows, codes]
+    if (found := _ENCODE.run(len(texts), args, plain)) < 0:
+        return None
+    return Coded(codes, list(map(texts.item, rows[:found].tolist())) if found <= FEW else texts[rows[:found]])
 
 
 def factorize_numbers(values: np.ndarray) -> Coded:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -192,16 +191,14 @@ class Forest:
         numbers = np.append(np.where(is_leaf, self.values[self.before[:-1], 0], self.thresholds), 0.0)
         tables = np.append(self.roots[:-1], [*[last] * (-self.trees % 8), -1]), links, numbers
         types = (numbers.dtype, *(table.dtype for table in tables), links.dtype)
-        addresses = [table.ctypes.data for table in tables]
 
         def total(*row: float) -> np.ndarray:
-            x, leaves = array("d", row), array("q", bytes(64))
+            args = [x := np.array(row, np.float64), *tables, np.empty(8, np.int64)]
             if function := _ONE_ROW.ready(types):
-                function(last, x.buffer_info()[0], *addresses, leaves.buffer_info()[0])
+                function(last, *args)
             else:
-                args = [np.asarray(x), *tables, np.frombuffer(leaves, np.int64)]
                 _ONE_ROW.run(last, args, lambda: x.__setitem__(0, plain(*row)[0]))
-            return np.array((x[0],))
+            return x[:1]
 
         return total
 

@@ -38,8 +38,6 @@ from prepline.summaries import Summary
 from prepline.tables.frame import Frame
 
 MAX_COLUMNS = 250_000
-# Beyond this many single columns, the inverse is made only when it is asked for.
-WIDE = 500
 _NO_TARGET = "is missing"
 
 
@@ -133,10 +131,10 @@ class Fit:
             training.facts["roles"] = {k: list(v) if isinstance(v, tuple) else v for k, v in roles.items()}
         if (isinstance(data, np.ndarray) or hasattr(data, "tocsr")) and data.ndim == 2:
             training.facts["array_width"] = data.shape[1]
-        recover = partial(inverse, table, columns)
-        # Few wide tables are ever inverted, and making the inverse is a fifth of their fit.
-        later = len(self.features) > WIDE and table.undoes_cheaply
-        self.program = inputs.frozen(self._program(recover if later else partial(tuple, recover())))
+        recover: Callable[[], tuple[Column, ...]] = partial(inverse, table, columns)
+        # Few fits are ever inverted or saved, and making the inverse is a fifth of a short one.
+        recover = recover if table.undoes_cheaply else partial(tuple, recover())
+        self.program = inputs.frozen(self._program(recover))
         self._events.freeze(self.program)
         training.close()
 

@@ -81,6 +81,7 @@ class StepRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True)
         became: What it left in a column's place, where the graph does not tell: other names, none, or the
             same input read in another way.
         added: The columns that it put beside the others.
+        lanes: For each input block in `learned`, the names of its columns. Its values are lists, with one for each.
     """
 
     label: str
@@ -91,6 +92,25 @@ class StepRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True)
     why: str = ""
     became: dict[str, list[str]] = {}
     added: list[str] = []
+    lanes: dict[str, tuple[str, ...]] = {}
+
+    def __post_init__(self) -> None:
+        for block, names in self.lanes.items():
+            if any(
+                type(own) is not list or len(own) != len(names)
+                for own in self.learned.get(block, {}).values()
+            ):
+                raise ValueError("a block's learned values do not match its columns")
+
+    def by_column(self) -> StepRecord:
+        """The same record, with what was learned of a block listed under each of its columns."""
+        learned: dict[str, dict[str, Any]] = {}
+        for name, own in self.learned.items():
+            if name not in self.lanes:
+                learned[name] = own
+            for at, lane in enumerate(self.lanes.get(name, ())):
+                learned[lane] = {key: values[at] for key, values in own.items()}
+        return msgspec.structs.replace(self, learned=learned, lanes={})
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,13 +176,14 @@ class Program:
     @cached_property
     def by_column(self) -> Program:
         """The same program with each input block, and all that is computed from it, split into single columns."""
-        if not any(node.lanewise for node in under(self.roots)):
+        if not any(step.lanes for step in self.steps) and not any(x.lanewise for x in under(self.roots)):
             return self
         lanes = Lanes()
         return replace(
             self,
             features=tuple(split_columns(self.features, lanes)),
             checks=tuple(sorted(split_checks(self.checks, lanes), key=attrgetter("step", "column"))),
+            steps=tuple([step.by_column() for step in self.steps]),
             recover=lambda: tuple(split_columns(self.inverse, Lanes())),
         )
 

@@ -15,7 +15,7 @@ from prepline.program.primitives.blocks import input_block
 from prepline.summaries import Summary
 
 # A shorter run of columns is no quicker as a block. A wider block would not stay in cache.
-LEAST_LANES, MOST_LANES = 8, 256
+LEAST_LANES, MOST_LANES = 8, 512
 
 
 def with_blocks(names: Sequence[str], floats: Container[str], sparse: bool) -> list[Column | str]:

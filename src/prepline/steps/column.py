@@ -120,13 +120,13 @@ class ColumnStep(SelectingStep, abstract=True):
 
     def learned(self, **values: Any) -> None:
         """Record plain values for `describe`. For an input block, an array has one for each column."""
-        lanes, record = self._lanes, self.table.training.record.learned
-        entries = [record.setdefault(name, {}) for name in lanes or [self.column]]
+        record = self.table.training.record
+        own = record.learned.setdefault(self.column, {})
+        if lanes := self._lanes:
+            record.lanes[self.column] = lanes
         for key, value in values.items():
             plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-            each = plain if lanes and np.ndim(value) else [plain] * len(entries)
-            for entry, own in zip(entries, each, strict=True):
-                entry[key] = own
+            own[key] = [plain] * len(lanes) if lanes and not np.ndim(value) else plain
 
     def note(self, text: str, where: Any = True) -> None:
         """Record something for `describe`, where a condition holds. The text reads on from the column's name."""

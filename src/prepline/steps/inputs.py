@@ -48,23 +48,24 @@ class Inputs:
     ) -> None:
         self.choices = choices or Choices()
         self.storage = {name: storage for name, (storage, _, _) in stored.items()}
-        self._survey = survey
+        self._stored, self._optional, self._survey = stored, optional, survey
         self._spellings: dict[str, Spellings] = {}
         self._marked: dict[str, tuple[str, ...]] = {}
         self._others: dict[tuple[Expr, Kind], Expr] = {}
         self.named: dict[int, set[str]] = defaultdict(set)
         self.watches: list[Watch] = []
-        self.declared = {
-            name: Field(name, _KINDS.get(storage, NUMBER), (), zone, order, name in optional)
-            for name, (storage, zone, order) in stored.items()
-        }
+
+    def declared(self, name: str) -> Field:
+        """A column's contract by its type alone."""
+        storage, zone, order = self._stored[name]
+        return Field(name, _KINDS.get(storage, NUMBER), (), zone, order, name in self._optional)
 
     def settle(self, marked: Mapping[str, tuple[str, ...]]) -> dict[str, Expr]:
         """Read these columns, in which these texts mean missing, as the kinds that they turn out to be."""
         looks: dict[str, Summary] = {}
         nodes = {}
         for name, markers in marked.items():
-            field = self.declared[name]
+            field = self.declared(name)
             if markers:
                 self._marked[name] = tuple(sorted({*self._marked.get(name, ()), *markers}))
                 field = replace(field, markers=self._marked[name])
@@ -99,7 +100,7 @@ class Inputs:
         for name in nodes if kinds is not fresh else ():
             if (kind := kinds.get(name, NUMBER)) != nodes[name].kind:
                 markers = (*self._marked.get(name, ()), *(SPELLINGS if kind == CATEGORY else ()))
-                nodes[name] = ops.read(replace(self.declared[name], kind=kind, markers=markers))
+                nodes[name] = ops.read(replace(self.declared(name), kind=kind, markers=markers))
         return nodes
 
     def reread(self, node: Expr, kind: Kind) -> Expr | None:

@@ -33,13 +33,11 @@ class Summary:
         weighted: Whether the last of `exprs` is the rows' weight.
         unit: The weight of one observation, for estimates that need one: 1, or the mean weight if that is less.
         caveat: A sentence for `describe`, if the result is not exact.
-        small: Whether, once finished, it holds only a few numbers.
     """
 
     by_lane: ClassVar[tuple[str, ...]] = ()
     accumulates = False
     caveat = ""
-    small = False
     by_row = False
     weighted = False
     unit = 1.0
@@ -47,6 +45,11 @@ class Summary:
     def __init__(self, *exprs: Expr, options: Hashable = ()) -> None:
         self.exprs = exprs
         self.key: Hashable = (type(self), options, *map(id, exprs))
+
+    @property
+    def small(self) -> bool:
+        """Whether, once finished, it holds so little that it may outlive the fit."""
+        return False
 
     def unweighted(self) -> Self:
         """This summary, set to count every row once."""
@@ -83,13 +86,13 @@ class Summary:
     def measure_lanes(self, block: Any) -> Sequence[np.ndarray]:
         """The results in `by_lane`, for all the rows of a 2-D array or CSR matrix."""
         if isinstance(block, np.ndarray):
-            return self._measure_rows(np.array(block.T, order="C"))
+            return self._measure_rows(block.T)
         lanes = block.T.tocsr()
         found = [self._measure_rows(lanes[at : at + 64].toarray()) for at in range(0, lanes.shape[0], 64)]
         return [np.concatenate(own, axis=-1) for own in zip(*found, strict=True)]
 
     def _measure_rows(self, lanes: np.ndarray) -> Sequence[np.ndarray]:
-        """The same for an array with one row for each lane, which it may change."""
+        """The same for an array with one row for each lane."""
         raise NotImplementedError
 
     def shrink(self) -> None:

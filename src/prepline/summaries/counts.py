@@ -46,6 +46,10 @@ class Counts(Summary):
         self.counts, self.missing = merged, self.missing + other.missing
 
     @property
+    def small(self) -> bool:
+        return len(self.counts) <= 1000
+
+    @property
     def count(self) -> int:
         """How many rows are not missing."""
         return sum(self.counts.values())

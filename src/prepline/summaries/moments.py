@@ -8,14 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from prepline.algorithms.native import kernel
-from prepline.algorithms.reductions import sums_about
+from prepline.algorithms.reductions import sums
+from prepline.algorithms.transposition import column_major
 from prepline.summaries.base import Summary
 from prepline.summaries.weights import row_count
 
 _BLOCK = 1 << 19
-_RUN = 4096
-_ONES = np.ones(_RUN)
 
 
 class Moments(Summary):
@@ -31,6 +29,7 @@ class Moments(Summary):
     by_lane = ("count", "missing", "min", "max", "mean", "std")
     count = missing = 0
     min = max = mean = std = 0.0
+    _centred = True
     _rest = 0.0  # What rounding took from the mean, which matters when pieces are merged.
 
     @property
@@ -60,15 +59,23 @@ class Moments(Summary):
             parts = [own[0][start : start + _BLOCK] for own in columns]
             block = np.array(parts) if len(parts) > 1 else parts[0][None]
             for summary, *piece in zip(
-                summaries, *(row.tolist() for row in cls._measure(block)), strict=True
+                summaries, *(row.tolist() for row in summaries[0]._measure(block)), strict=True
             ):
                 summary._add(block.shape[1] - piece[0], *piece)
 
-    @staticmethod
-    def _measure(block: np.ndarray) -> tuple[np.ndarray, ...]:
-        if block.shape[1] < kernel.BY_COLUMN:
-            return _moments(block)
-        return tuple(map(np.array, zip(*map(_long_moments, block), strict=True)))
+    def _measure(self, lanes: np.ndarray) -> tuple[np.ndarray, ...]:
+        """For each row: the count, least and greatest values, mean, what rounding took from it, and deviation."""
+        lanes = column_major(lanes.T).T
+        count, low, high, rough, total, squares = sums(lanes, self._centred)
+        # Squares overflow or vanish at the extremes. Scaling by a power of two is exact.
+        exponent = np.frexp(np.fmax(-low, high))[1]
+        exponent[np.abs(exponent) < 400] = 0
+        if extreme := self._centred and exponent.any():
+            rough, total, squares = sums(np.ldexp(lanes, -exponent[:, None], order="C"), True)[3:]
+        error, squares = total / (size := np.maximum(count, 1)), squares / size
+        mean = rough + error
+        figures = mean, rough - mean + error, np.sqrt(np.maximum(squares - error * error, 0.0))
+        return count.astype(np.intp), low, high, *(np.ldexp(figures, exponent) if extreme else figures)
 
     def _measure_rows(self, lanes: np.ndarray) -> Sequence[np.ndarray]:
         if not lanes.size:
@@ -100,7 +107,9 @@ class Moments(Summary):
 
 
 class Extent(Moments):
-    """Only the count, `min` and `max`, which are much quicker to find."""
+    """Only the count, `min` and `max`, which are quicker to find."""
+
+    _centred = False
 
     def measure_lanes(self, block: Any) -> Sequence[np.ndarray]:
         if isinstance(block, np.ndarray) or not block.shape[0]:
@@ -114,62 +123,6 @@ class Extent(Moments):
         low, high = np.nan_to_num(low), np.nan_to_num(high)
         return block.shape[0] - missing, missing, low, high, low, np.zeros_like(low)
 
-    @staticmethod
-    def _measure(block: np.ndarray) -> tuple[np.ndarray, ...]:
-        count, low, high, _ = _extent(block)
-        return count, low, high, low, np.zeros(len(block)), np.zeros(len(block))
-
-
-def _long_moments(values: np.ndarray) -> tuple[Any, ...]:
-    """One pass about a centre from a few rows, where that is enough: the values are neither huge nor tiny."""
-    few = values[:: -(-len(values) // 64)]
-    if len(few := few[few == few]) >= 16:
-        rough = float(few.mean())
-        count, low, high, total, squares = sums_about(np.ascontiguousarray(values), rough)
-        if 2.0**-400 < max(-low, high) < 2.0**400:
-            error = total / count
-            std = math.sqrt(max(squares / count - error * error, 0.0))
-            return count, low, high, rough + error, rough - (rough + error) + error, std
-    return tuple(figure[0] for figure in _moments(values[None]))
-
-
-def _extent(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray | None]:
-    """Each row's count, least and greatest values; and which values are present, unless all are."""
-    # The least is NaN if any value is. A glance at the first rows spares most columns with gaps that pass.
-    if not np.isnan(block[:, :64]).any() and not np.isnan(low := block.min(axis=1)).any():
-        return np.full(len(block), block.shape[1]), low, block.max(axis=1), None
-    present = block == block
-    count = np.array(list(map(np.count_nonzero, present))) if block.shape[1] > 512 else present.sum(axis=1)
-    return count, np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1), present
-
-
-def _moments(block: np.ndarray) -> tuple[np.ndarray, ...]:
-    count, low, high, present = _extent(block)
-    # Squares would overflow or vanish at the extremes. Scaling by a power of two is exact.
-    exponent = np.frexp(np.fmax(np.abs(low), np.abs(high)))[1]
-    exponent[np.abs(exponent) < 400] = 0
-    if exponent.any():
-        block = np.ldexp(block, -exponent[:, None])
-    size = np.maximum(count, 1)
-    # A centre from a few rows is near enough, since what it is off by is measured and taken out below.
-    few = block[:, :: -(-block.shape[1] // 64)]
-    if present is None:
-        rough = few.sum(axis=1) / few.shape[1]
-    else:
-        seen = (known := few == few).sum(axis=1)
-        rough = np.where(known, few, 0.0).sum(axis=1) / np.maximum(seen, 1)
-        if (scarce := seen < np.minimum(count, 16)).any():
-            rough[scarce] = np.nansum(block[scarce], axis=1) / size[scarce]
-    centred = np.subtract(block, rough[:, None], order="C")
-    if present is not None:
-        bits = centred.view(np.int64)
-        bits &= -present.view(np.int8)  # Zero for each NaN, twice as fast as any arithmetic gives it.
-    total, squares = _sums(centred)
-    error = total / size
-    std = np.sqrt(np.maximum(squares / size - error * error, 0.0))
-    mean = rough + error
-    return count, low, high, *(np.ldexp(v, exponent) for v in (mean, rough - mean + error, std))
-
 
 def _weighted_moments(x: np.ndarray, weights: np.ndarray) -> tuple[float, float, float, float, float]:
     """The least and greatest values, the mean, what rounding took from it, and the deviation."""
@@ -182,15 +135,3 @@ def _weighted_moments(x: np.ndarray, weights: np.ndarray) -> tuple[float, float,
     std = math.sqrt(max(float(np.einsum("i,i,i", shares, centred, centred)) - error * error, 0.0))
     mean = rough + error
     return low, high, mean * unit, (rough - mean + error) * unit, std * unit
-
-
-def _sums(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's sum, and that of its squares. Short dot products are quick and accurate, and start no threads."""
-    whole = block.shape[1] // _RUN * _RUN
-    rest = block[:, whole:]
-    total, squares = np.vecdot(rest, _ONES[: rest.shape[1]]), np.vecdot(rest, rest)
-    if whole:
-        runs = block[:, :whole].reshape(len(block), -1, _RUN)
-        total += np.vecdot(runs, _ONES).sum(axis=1)
-        squares += np.vecdot(runs, runs).sum(axis=1)
-    return total, squares

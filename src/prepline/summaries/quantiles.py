@@ -130,7 +130,7 @@ class Quantiles(_Values):
         ranks = np.array(self.probabilities)[:, None] * np.maximum(count - 1, 0)
         if not lanes.size:
             return count, count, ranks
-        lanes.sort(axis=1)
+        lanes = np.sort(lanes, axis=1)
         low, high = (lanes[np.arange(len(lanes)), at(ranks).astype(np.intp)] for at in (np.floor, np.ceil))
         return count, lanes.shape[1] - count, np.where(count > 0, between(low, high, ranks % 1), 0.0)
 

@@ -6,7 +6,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,11 +29,6 @@ class Floats(NamedTuple):
     array: Any
     names: list[str]
     places: dict[str, int]
-
-    @classmethod
-    def of(cls, array: np.ndarray, names: list[str]) -> Floats:
-        """From an array and its columns' names."""
-        return cls(array, names, dict(zip(names, range(len(names)), strict=True)))
 
 
 class Frame:
@@ -64,7 +59,8 @@ class Frame:
         if self._gather and 2 * count > len(self.names) == len(self.places):
             gathered, self._gather = self._gather(), None
             if gathered:
-                self.floats = Floats.of(gathered[0], [self.names[at] for at in gathered[1]])
+                names = [self.names[at] for at in gathered[1]]
+                self.floats = Floats(gathered[0], names, dict(zip(names, range(len(names)), strict=True)))
 
     def column(self, name: str) -> Cells:
         """A Polars series, an array of numbers, or an array of Python objects."""
@@ -198,15 +194,20 @@ def _gathered(table: Any, are_floats: Callable[[], list[bool]]) -> tuple[np.ndar
     return (by_place[:, places].to_numpy(), places) if len(places) > 16 else None
 
 
+@lru_cache(maxsize=1)
+def _numbered(width: int) -> tuple[str, ...]:
+    return tuple([f"x{index}" for index in range(width)])
+
+
 def _from_array(array: np.ndarray) -> Frame:
     if array.dtype.names:
         return _from_columns({name: from_sequence(array[name], name) for name in array.dtype.names}, array)
     if array.ndim != 2:
         raise PreplineError(f"Expected a 2-D array, and got {array.ndim}-D. Reshape it to rows by columns.")
-    names = [f"x{index}" for index in range(array.shape[1])]
+    names = _numbered(array.shape[1])
     if type(array) is np.ndarray and array.dtype.kind == "f":
         frame = Frame(names, len(array), lambda at: array[:, at], array)
-        frame.floats = Floats.of(array, names)
+        frame.floats = Floats(array, frame.names, frame.places)
         return frame
     cells = array if np.ma.isMaskedArray(array) else np.asarray(array)
     return Frame(names, len(array), lambda at: from_sequence(cells[:, at], names[at]), array)
@@ -219,9 +220,9 @@ def _from_sparse(given: Any) -> Frame:
         )
     matrix = sys.modules["scipy.sparse"].csr_matrix(given, dtype=np.float64, copy=True)
     matrix.sum_duplicates()
-    names, by_column = [f"x{index}" for index in range(matrix.shape[1])], cache(matrix.tocsc)
+    names, by_column = _numbered(matrix.shape[1]), cache(matrix.tocsc)
     frame = Frame(names, matrix.shape[0], lambda at: by_column()[:, [at]].toarray().ravel(), given)
-    frame.floats = Floats.of(matrix, names)
+    frame.floats = Floats(matrix, frame.names, frame.places)
     return frame
 
 

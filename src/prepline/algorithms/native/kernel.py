@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -13,9 +14,9 @@ import numpy as np
 from prepline.algorithms.native.bits import Bits
 
 # The seconds that plain code must have taken before the compiler is loaded, and before one more loop is compiled.
-# Both are a few times what that costs, so a short job never waits and a long one loses little.
-LOAD_AFTER, COMPILE_AFTER = 0.3, 0.02
-# Fewer rows than this always run plain code, since calling compiled code costs more than it saves on them.
+# Both are about what that costs, so a short job never waits, and none takes over twice as long as it had to.
+LOAD_AFTER, COMPILE_AFTER = 0.05, 0.008
+# Fewer values than this always run plain code, since calling compiled code costs more than it saves on them.
 LONG = 1 << 11
 # From this many rows on, a fused loop for each column is quicker than NumPy's calls for a node or a block of columns.
 BY_COLUMN = 1 << 14
@@ -40,17 +41,18 @@ class Kernel:
         self._plain_seconds = 0.0
         self._compiled: dict[tuple[Any, ...], Callable[..., int] | None] = {}
 
-    def run(self, count: int, args: Sequence[Any], plain: Callable[[], Any]) -> Any:
+    def run(self, count: int, args: Sequence[Any], plain: Callable[[], Any], work: int = 0) -> Any:
         """The integer that the compiled loop returns for `args`, or else whatever `plain` returns.
 
         Args:
             args: Integers, floats, `Bits` and contiguous arrays of numbers. Each mix of types is compiled apart.
+            work: How many values the loop goes through, where that is more than `count`.
         """
-        if count < LONG:
+        if count < LONG > work:
             return plain()
         types = tuple([arg.dtype if isinstance(arg, np.ndarray) else type(arg) for arg in args])
         if function := self._compiled.get(types) or self._compile_if_due(types):
-            return function(count, *map(_by_address, args))
+            return function(count, *map(_passed, args))
         start = time.perf_counter()
         result = plain()
         self._plain_seconds += (took := time.perf_counter() - start)
@@ -58,7 +60,7 @@ class Kernel:
         return result
 
     def ready(self, types: tuple[Any, ...]) -> Callable[..., int] | None:
-        """The loop, if `run` has compiled it for these dtypes. Called directly, it takes arrays by their addresses."""
+        """The loop, if `run` has compiled it for these dtypes. Called directly, it checks none of its arguments."""
         return self._compiled.get(types)
 
     def _compile_if_due(self, types: tuple[Any, ...]) -> Callable[..., int] | None:
@@ -74,28 +76,29 @@ class Kernel:
             function = None  # LLVM does not load here, or memory may not be made executable.
         finally:
             self._lock.release()
-        self._plain_seconds = 0.0
         return self._compiled.setdefault(types, function)
 
 
 @lru_cache(maxsize=1024)
-def over_rows(parameters: str, *lines: str) -> Kernel:
+def over_rows(parameters: str, *lines: str, lanes: str = "1") -> Kernel:
     """The kernel that runs some lines for each row `i`, eight rows at a time for as long as there are that many.
 
-    A subscript that is `i`, or a variable `j` that rises with it, then stands for eight elements.
+    A subscript that is `i`, or ends in `+ i`, then stands for eight elements.
+
+    Args:
+        lanes: How many times to go through the rows, with `lane` counting from 0.
     """
-    single = "".join(f"\n        {line}" for line in lines)
-    eight = single.replace("[i]", "[i:i + 8]").replace("[j]", "[j:j + 8]")
+    single = "".join(f"\n            {line}" for line in lines)
+    eight = re.sub(r"\[((?:[^][]* \+ )?i)\]", r"[\1:\1 + 8]", single)
     return Kernel(
-        f"def loop(count, {parameters}):\n    for i in range(0, count & -8, 8):{eight}"
-        f"\n    for i in range(count & -8, count):{single}"
+        f"def loop(count, {parameters}):\n    for lane in range({lanes}):"
+        f"\n        for i in range(0, count & -8, 8):{eight}"
+        f"\n        for i in range(count & -8, count):{single}"
     )
 
 
-def _by_address(arg: Any) -> Any:
+def _passed(arg: Any) -> Any:
     array = arg.packed if type(arg) is Bits else arg
-    if not isinstance(array, np.ndarray):
-        return arg
-    if not array.flags.c_contiguous:
+    if isinstance(array, np.ndarray) and not array.flags.c_contiguous:
         raise ValueError("A compiled loop takes contiguous arrays only.")
-    return array.ctypes.data
+    return array

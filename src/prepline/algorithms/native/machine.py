@@ -12,7 +12,7 @@ from prepline.algorithms.native.translation import translated
 
 
 def compiled(source: str, types: Sequence[Any]) -> Callable[..., int]:
-    """A function that takes arrays by their addresses. Raises `OSError` where memory may not be made executable."""
+    """A function that takes NumPy arrays. Raises `OSError` where memory may not be made executable."""
     llvm.check_jit_execution()
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
@@ -28,7 +28,7 @@ def compiled(source: str, types: Sequence[Any]) -> Callable[..., int]:
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
     takes: list[Any] = [
-        ctypes.c_int64 if t is int else ctypes.c_double if t is float else ctypes.c_void_p for t in types
+        ctypes.c_int64 if t is int else ctypes.c_double if t is float else ctypes.py_object for t in types
     ]
     function = ctypes.CFUNCTYPE(ctypes.c_int64, *takes)(engine.get_function_address("kernel"))
     function.engine = engine  # type: ignore[attr-defined]  # The code lives as long as its engine.

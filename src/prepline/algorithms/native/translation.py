@@ -7,7 +7,8 @@
 - The statements are assignment, `if`, `while`, `for` over a `range` with a positive step, `break` and `return`.
 - Both sides of `and`, `or` and `x if c else y` are always computed. `>>` brings in zeros, and `/` by zero gives
   what IEEE 754 says. For floats `//` floors the rounded quotient, which is Python's result for a divisor of 1.
-- The functions are `abs`, `math.sqrt`, `float`, `int`, and `word_at`, which reads 8 bytes at any address.
+- The functions are `abs`, `math.sqrt`, `float`, `int`, and `word_at`, which reads 8 bytes at any address. `sum`, `min`
+  and `max` go through a vector of floats in order.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import pairwise
 from typing import Any
 
@@ -28,6 +29,8 @@ _BOOL, _BYTE, _INT, _FLOAT = ir.IntType(1), ir.IntType(8), ir.IntType(64), ir.Do
 # How many bytes ahead a vector is prefetched. Some processors do not foresee a load that is masked by validity
 # bits, and then take four times as long.
 _AHEAD = 2048
+_NUMBERS: dict[Any, Any] = {int: _INT, float: _FLOAT}
+_OBJECT = _BYTE.as_pointer()
 _PROMOTION = [_BOOL, _INT, _FLOAT]
 # The builder's method for integers, and for floats.
 _OPERATORS = {
@@ -42,21 +45,15 @@ def translated(source: str, types: Sequence[Any]) -> str:
     """A module with the function `kernel`. Each of `types` is `int`, `float`, `Bits` or an array's dtype."""
     definition: Any = ast.parse(source).body[0]
     module = ir.Module()
-    function = ir.Function(module, ir.FunctionType(_INT, list(map(_parameter, types))), "kernel")
+    function = ir.Function(module, ir.FunctionType(_INT, [_NUMBERS.get(t, _OBJECT) for t in types]), "kernel")
     body = _Translator(function)
     for parameter, value, given in zip(definition.args.args, function.args, types, strict=True):
         if given is int or given is float:
             body.assign(parameter.arg, value)
         else:
-            body.arrays[parameter.arg] = value, given
+            body.receive(parameter.arg, value, given)
     body.statements([*definition.body, ast.Return(ast.Constant(0))])
     return str(module)
-
-
-def _parameter(given: Any) -> Any:
-    if not isinstance(given, np.dtype):
-        return {int: _INT, float: _FLOAT, Bits: _BYTE.as_pointer()}[given]
-    return _element(given).as_pointer()
 
 
 def _element(dtype: np.dtype[Any]) -> Any:
@@ -87,7 +84,7 @@ class _Translator:
         self._entry = ir.IRBuilder(function.append_basic_block())
         self._b = ir.IRBuilder(function.append_basic_block())
         self._entry.position_before(self._entry.branch(self._b.block))
-        self.arrays: dict[str, tuple[Any, Any]] = {}
+        self._arrays: dict[str, tuple[Any, Any]] = {}
         self._variables: dict[str, Any] = {}
         self._loop_ends: list[Any] = []
 
@@ -95,6 +92,12 @@ class _Translator:
         if name not in self._variables or self._variables[name][1] != value.type:
             self._variables[name] = self._entry.alloca(value.type), value.type
         self._b.store(value, self._variables[name][0])
+
+    def receive(self, name: str, array: Any, given: Any) -> None:
+        """Find a NumPy array's data as `PyArray_DATA` does: its address follows Python's object header."""
+        pointer = (_BYTE if given is Bits else _element(given)).as_pointer()
+        field = self._b.bitcast(self._b.gep(array, [_INT(object.__basicsize__)]), pointer.as_pointer())
+        self._arrays[name] = self._b.load(field), given
 
     def statements(self, body: Sequence[ast.stmt]) -> None:
         for statement in body:
@@ -182,9 +185,19 @@ class _Translator:
     def _call(self, name: str, x: Any) -> Any:
         if name == "word_at":
             return self._b.load(self._b.inttoptr(x, _INT.as_pointer()), align=1)
+        if name in ("sum", "min", "max"):
+            return reduce(partial(self._joined, name), self._elements(x))
         if name in ("int", "float"):
             return self._as(x, _INT if name == "int" else _FLOAT)
         return self._intrinsic({"abs": "fabs", "math.sqrt": "sqrt"}[name], self._as(x, _FLOAT))
+
+    def _joined(self, name: str, x: Any, y: Any) -> Any:
+        if name == "sum":
+            return self._b.fadd(x, y)
+        return self._b.select(self._compare("<" if name == "min" else ">", y, x), y, x)
+
+    def _elements(self, vector: Any) -> list[Any]:
+        return [self._b.extract_element(vector, _INT(at)) for at in range(_width(vector))]
 
     def _intrinsic(self, name: str, x: Any) -> Any:
         name = f"llvm.{name}.{f'v{_width(x)}' if _width(x) else ''}f64"
@@ -244,7 +257,7 @@ class _Translator:
         return self._value(index), 0
 
     def _pointer(self, name: str, place: Any, width: int) -> Any:
-        start, given = self.arrays[name]
+        start, given = self._arrays[name]
         if given is Bits:
             return self._b.gep(start, [self._b.lshr(place, _INT(3))])
         return self._b.bitcast(self._b.gep(start, [place]), _shaped(_element(given), width).as_pointer())
@@ -253,8 +266,8 @@ class _Translator:
         return self._b.shl(_BYTE(1), self._b.trunc(self._b.and_(place, _INT(7)), _BYTE))
 
     def _load(self, name: str, index: ast.expr) -> Any:
-        b, (place, width), given = self._b, self._place(index), self.arrays[name][1]
-        places = [b.extract_element(place, _INT(at)) for at in range(_width(place))]
+        b, (place, width), given = self._b, self._place(index), self._arrays[name][1]
+        places = self._elements(place)
         loaded = [b.load(self._pointer(name, at, width), align=1) for at in places or [place]]
         value = self._vector(loaded) if places else loaded[0]
         if given is not Bits:
@@ -272,7 +285,7 @@ class _Translator:
         self._b.call(self._declared("llvm.prefetch.p0i8", ir.VoidType(), args), args)
 
     def _store(self, name: str, index: ast.expr, value: Any) -> None:
-        b, (place, width), given = self._b, self._place(index), self.arrays[name][1]
+        b, (place, width), given = self._b, self._place(index), self._arrays[name][1]
         pointer = self._pointer(name, place, width)
         value = self._broadcast(self._as(value, _BOOL if given is Bits else _element(given)), width)
         if given is Bits and width:

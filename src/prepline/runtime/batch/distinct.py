@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -28,13 +29,21 @@ class WholeRule:
         self.node = node
         self.textual = involves_text(node)
         self.varying = list(dict.fromkeys(arg for arg in node.uses if arg.op != "const"))
+        # Up to this many distinct values, the value rule runs.
+        self._few = -1.0
+        if self.textual and node.op not in COLUMN_RULES:
+            self._few = math.inf
+        elif self.textual and self.varying and not node.primitive.costly and not self.varying[0].width:
+            self._few = min(FEW, FEW_VALUES.get(node.op, FEW))
 
     def __call__(self, columns: Sequence[Any], height: int) -> Any:
         """The node's column, from those of its varying arguments."""
         if not columns:
-            return Coded(np.zeros(height, np.uint8), self._each([[None]]))
+            return Coded(np.zeros(height, np.uint8), self._each([None]))
         first = columns[0]
-        if isinstance(first, Coded) and all(isinstance(c, Coded) and c.codes is first.codes for c in columns):
+        if type(first) is Coded and (
+            len(columns) == 1 or all(type(c) is Coded and c.codes is first.codes for c in columns)
+        ):
             return first.mapped(self._all([column.levels for column in columns]))
         if self.textual and not any(arg.width for arg in self.varying):
             codes, levels = combinations(columns)
@@ -44,25 +53,22 @@ class WholeRule:
 
     def _all(self, columns: list[Any]) -> Any:
         node = self.node
-        if self.textual:
-            few = not node.primitive.costly and not self.varying[0].width
-            if node.op not in COLUMN_RULES or (
-                few and len(columns[0]) <= min(FEW, FEW_VALUES.get(node.op, FEW))
-            ):
-                return self._each([as_list(column) for column in columns])
+        if self._few == math.inf or (self._few > 0 and len(columns[0]) <= self._few):
+            return self._each(*map(as_list, columns))
         given = {
             arg: column if arg.kind in FLOATS else as_series(column, arg.kind)
             for arg, column in zip(self.varying, columns, strict=True)
         }
         return self._column_rule(*(given.get(arg, arg.value) for arg in node.uses))
 
-    def _each(self, columns: list[list[Any]]) -> Any:
+    def _each(self, *columns: list[Any]) -> Any:
         node = self.node
         values = self._value_rule(*columns)
         if node.kind not in FLOATS:
             return values
         if not node.sparse:
-            return np.array(values, np.float64).reshape((-1, node.width) if node.width else -1)
+            floats = np.array(values, np.float64)
+            return floats.reshape(-1, node.width) if node.width else floats
         from scipy import sparse
 
         starts = np.cumsum([0, *map(len, values)])

@@ -12,6 +12,7 @@ import polars as pl
 from prepline.algorithms.coded import Coded, gather
 from prepline.algorithms.factorize import factorize
 from prepline.algorithms.native import Bits
+from prepline.algorithms.transposition import column_major
 from prepline.program import CATEGORY, NUMBER, Expr, Field
 from prepline.program.kinds import FLOATS
 from prepline.runtime.contract.columns import TEXT, read_coded, read_numbers
@@ -110,7 +111,8 @@ class Batch:
         if floats and (first := floats.places.get(names[0])) is not None:
             columns = slice(first, first + len(names))
             if floats.names[columns] == list(names):
-                return floats.array[rows, columns].astype(np.float64, copy=False)
+                block = floats.array[rows, columns]
+                return block if self.frame.is_sparse else column_major(block)
         return np.array([self.numbers(Field(name, NUMBER), rows) for name in names]).T
 
     def plain(self, names: Sequence[str]) -> set[str]:

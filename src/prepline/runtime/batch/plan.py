@@ -67,7 +67,7 @@ class Plan:
                 )
                 self._chains[source if free else None].append(node)
         self._inner: dict[tuple[int, ...], Plan] = {}
-        self._schedules: dict[bool, Schedule] = {}
+        self._schedules: dict[tuple[bool, bool], Schedule] = {}
 
     def prepare(self, batch: Batch) -> None:
         """Compute the whole-batch nodes."""
@@ -87,7 +87,7 @@ class Plan:
             rule = self._whole[node]
             if rule is None:
                 values[node] = batch.source(node)
-            elif all(arg in self._whole for arg in rule.varying):
+            elif all(map(self._whole.__contains__, rule.varying)):
                 values[node] = rule([values[arg] for arg in rule.varying], batch.height)
             else:
                 values[node] = rule(self._plan_for(tuple(rule.varying)).columns(batch), batch.height)
@@ -95,7 +95,7 @@ class Plan:
     def run(self, batch: Batch, targets: Sequence[Target] = ()) -> np.ndarray:
         """Store each root's values in its target. Returns whether each row is rejected."""
         self.prepare(batch)
-        height, schedule = batch.height, self._schedule(batch.height >= kernel.BY_COLUMN)
+        height, schedule = batch.height, self._schedule(batch)
         failed, too_large = np.zeros((2, (height + 7) // 8), np.uint8)
 
         width = 16 if batch.frame.is_sparse else self._widest
@@ -123,12 +123,18 @@ class Plan:
             raise too_large_for_float32()
         return rejected
 
-    def _schedule(self, long: bool) -> Schedule:
-        if long not in self._schedules:
-            self._schedules[long] = Schedule(self._instructions(long))
-        return self._schedules[long]
+    def _schedule(self, batch: Batch) -> Schedule:
+        """Columns and dense blocks each run in loops if they have many values."""
+        cells = 0 if batch.frame.is_sparse or self._widest == 1 else batch.height * self._widest
+        sizes = batch.height >= kernel.BY_COLUMN, cells >= max(kernel.BY_COLUMN, 1)
+        if sizes not in self._schedules:
+            self._schedules[sizes] = Schedule(self._instructions(*sizes))
+        return self._schedules[sizes]
 
-    def _instructions(self, long: bool) -> list[Instruction]:
+    def _instructions(self, long: bool, wide: bool) -> list[Instruction]:
+        def looped(node: Expr) -> bool:
+            return wide and node.lanewise if node.width else long
+
         whole = self._whole
         conditions = dict.fromkeys(when for when in self._conditions if when not in whole)
         ends = [(writing(root, place, whole), root, place) for place, root in enumerate(self.roots)]
@@ -139,16 +145,14 @@ class Plan:
         for instruction, node, place in ends:
             if not instruction.reads or _is_constant(instruction.reads[0]):
                 first.append(instruction)
-            elif node.width or not long:
+            elif not looped(node):
                 readers[instruction.reads[0]].append(instruction)
             elif place >= 0:
                 places[node].append(place)
         read = [node for instruction, _, place in ends if place >= 0 for node in instruction.reads]
         order = _checks_first(read, list(conditions), whole)
-        if long:
-            return first + fused(
-                order, whole, places, {when for when in conditions if not when.width}, readers
-            )
+        if long or wide:
+            return first + fused(order, whole, looped, places, set(filter(looped, conditions)), readers)
         return first + [each for node in order for each in (computing(node, whole), *readers.get(node, ()))]
 
     def columns(self, batch: Batch) -> list[Any]:
@@ -160,6 +164,8 @@ class Plan:
                 results[root] = Coded(np.zeros(batch.height, np.uint8), [root.value])
             elif root.op == "input" and results[root] is None:
                 results[root] = batch.source(root)
+            elif root.op == "input_block":
+                results[root] = batch.block(root.attrs["names"], slice(0, batch.height))
         wanted = tuple(root for root, value in results.items() if value is None)
         if wanted:
             outs = [_column_for(root, batch) for root in wanted]
@@ -174,7 +180,7 @@ class Plan:
         """The values of its one root, a number, a chunk at a time. No whole column is made, so they stay in cache."""
         self.prepare(batch)
         (root,), whole = self.roots, self._whole
-        schedule = Schedule(fused(_checks_first([root], [], whole), whole, {}, (), {root: []}))
+        schedule = Schedule(fused(_checks_first([root], [], whole), whole, _is_column, {}, (), {root: []}))
         unused = np.empty((size := _chunk_rows(1)) // 8, np.uint8)
         for start in range(0, batch.height, size):
             chunk = Chunk(batch, slice(start, min(start + size, batch.height)), (), unused, unused)
@@ -196,7 +202,11 @@ def _column_for(root: Expr, batch: Batch) -> Any:
     """Where a whole column goes. A block that may be sparse is collected chunk by chunk."""
     if not root.width:
         return np.empty(batch.height)
-    return np.zeros((root.width, batch.height)) if root.lanewise and not batch.frame.is_sparse else {}
+    return np.empty((root.width, batch.height)) if root.lanewise and not batch.frame.is_sparse else {}
+
+
+def _is_column(node: Expr) -> bool:
+    return not node.width
 
 
 def _is_read(node: Expr) -> bool:

@@ -114,10 +114,14 @@ def _as_digits(cells: pl.Series) -> Coded:
 
 def convert(cells: Cells, field: Field) -> Coded:
     """Convert a column by the rule for single values, once for each distinct value where that is cheap."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf" and len(cells) > FEW:
+        cells = pl.Series(cells.astype(f"{cells.dtype.kind}8", copy=False))
     if isinstance(cells, np.ndarray):
         coded = Coded(np.arange(len(cells)), cells.tolist())
     elif isinstance(cells.dtype, TEXT):
         coded = factorize(cells)
+    elif type(cells.dtype) in (pl.Float64, pl.Float32):
+        coded = factorize_numbers(as_floats(cells))
     elif cells.dtype.is_integer() and field.kind == "category":
         coded = _as_digits(cells)
         if field.levels is None or not field.levels.of_typed:

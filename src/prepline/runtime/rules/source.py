@@ -41,12 +41,14 @@ class Source:
             text = (template if isinstance(template, str) else template(node)).format(*args)
         else:
             text = f"{self.bind(VALUE_RULES[node.op](node))}({', '.join(args)})"
-        if node.primitive.missing not in ("passes", "adds") or node.op in NAN_SAFE or node.width:
+        if node.primitive.missing not in ("passes", "adds") or node.op in NAN_SAFE:
+            return text
+        if node.width and not node.lanewise:
             return text
         tests = [
             f"{name} != {name}" if arg.kind in FLOATS else f"{name} is None"
             for name, arg in zip(args, node.args, strict=True)
-            if arg.nullable and not arg.width
+            if arg.nullable and (node.width or not arg.width)
         ]
         missing = "nan" if node.kind in FLOATS else "None"
         return f"{missing} if {' or '.join(tests)} else ({text})" if tests else text

@@ -60,7 +60,7 @@ class EventLog:
             time = calendar.days * DAY + calendar.time if self.daily and self.zone else time
         self.delay = self.length(spec.delay or 0.0, "delay")
         for own in spec.keys.values():
-            if own not in events.training.inputs.declared:
+            if own not in events.training.inputs.storage:
                 self._column(own)
             elif own in events and _is_rewritten(events, own):
                 raise PreplineError(
@@ -88,18 +88,18 @@ class EventLog:
     def _column(self, name: str, kind: Kind | None = None) -> Expr:
         """An input's contract is settled when it is first used, so a log's other columns cost nothing."""
         events, inputs = self._events, self._events.training.inputs
-        if name not in events and name in inputs.declared and not self.spec.steps:
+        if name not in events and name in inputs.storage and not self.spec.steps:
             inputs.choices.made.clear()  # They hold the kinds of the columns that were settled before.
             events.training.guard([x := inputs.settle({name: ()})[name]])
             events.replace({}, added=[Column(name, x)], checked=False)
         if name not in events:
-            hint = near_miss(name, inputs.declared)
+            hint = near_miss(name, inputs.storage)
             raise PreplineError(f"the events {quote(self.table.name)} have no column {quote(name)}.{hint}")
         return events.read(name, kind)
 
     def formula(self, text: str) -> str:
         """The formula for a text that is a formula already, or a column's name."""
-        is_name = text in self._events or text in self._events.training.inputs.declared
+        is_name = text in self._events or text in self._events.training.inputs.storage
         return str(col(text)) if is_name else text
 
     def value(self, formula: str, where: str | None = None, kind: Kind | None = None) -> tuple[str, Expr]:
@@ -209,7 +209,11 @@ def _as_time(table: Table, name: str, x: Expr) -> Expr:
 def _row_time(rows: Table, name: str) -> Expr:
     """The time as it came in or was parsed, whatever later steps made of the column."""
     training = rows.training
-    field = training.inputs.declared.get(name) or Field(name, *_kind_of(training.rows.stored(name)))
+    field = (
+        training.inputs.declared(name)
+        if name in training.inputs.storage
+        else Field(name, *_kind_of(training.rows.stored(name)))
+    )
     if field.kind != DATE and training.dates is not None:
         return training.dates
     if (field.name, field.kind) not in training.as_given:
@@ -227,7 +231,7 @@ def _kind_of(stored: Any) -> tuple[Any, ...]:
 def _is_rewritten(table: Table, name: str) -> bool:
     """Whether a step has put other texts in the place of an input's."""
     x = table[name]
-    return name in table.training.inputs.declared and x.kind == CATEGORY and x.op not in ("input", "to_text")
+    return name in table.training.inputs.storage and x.kind == CATEGORY and x.op not in ("input", "to_text")
 
 
 def _key(table: Table, names: Sequence[str]) -> Expr:
@@ -235,11 +239,11 @@ def _key(table: Table, names: Sequence[str]) -> Expr:
     training, parts = table.training, list[Any]()
     for name in names:
         role = table.layout.reserved.get(name)
-        if role != "an id" and (role or name not in training.inputs.declared):
+        if role != "an id" and (role or name not in training.inputs.storage):
             parts += [table.read(name, CATEGORY), _SEPARATOR]
             continue
         if (name, "key") not in training.as_given:
-            optional = name in training.inputs.declared and training.inputs.declared[name].optional
+            optional = name in training.inputs.storage and training.inputs.declared(name).optional
             training.guard([x := ops.read(Field(name, CATEGORY, optional=optional))])
             training.as_given[name, "key"] = x
         parts += [training.as_given[name, "key"], _SEPARATOR]
