@@ -39,7 +39,7 @@ class TextTable:
 def filled(frame: pl.DataFrame) -> pl.Series:
     """Whether each row holds anything."""
     if not all(column.has_nulls() for column in frame):
-        return pl.repeat(True, frame.height, eager=True)
+        return pl.Series([True]).new_from_index(0, frame.height)
     return frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
 
 

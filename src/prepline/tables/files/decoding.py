@@ -43,7 +43,7 @@ class TextFile:
     def _decoded(self, size: int) -> Iterator[bytes]:
         with self._path.open("rb") as file:
             was_ascii = True
-            while not self.encoding and (block := file.read(size) + file.readline()):
+            while not self.encoding and (block := _whole_lines(file, size)):
                 try:
                     if not block.isascii():
                         block.decode()
@@ -79,6 +79,15 @@ class TextFile:
             stacklevel=2,
         )
         return encoding
+
+
+def _whole_lines(file: io.BufferedReader, size: int) -> bytes:
+    """This many bytes and the rest of their last line. Finding that end first spares a copy."""
+    start = file.tell()
+    file.seek(start + size)
+    rest = len(file.readline())
+    file.seek(start)
+    return file.read(size + rest)
 
 
 def _detect(sample: bytes) -> tuple[str, float]:

@@ -16,7 +16,7 @@ from prepline.tables.files.options import option
 
 # What stands for the separator of a file with one column.
 NO_SEPARATOR = "\x1f"
-BLOCK_BYTES = 1 << 24
+BLOCK_BYTES, _CACHED = 1 << 24, 1 << 19
 _QUOTE, _LF, _CR = b'"\n\r'
 
 
@@ -60,7 +60,8 @@ class Block:
 
     def count(self, byte: int) -> int:
         """How often a byte occurs."""
-        return int(np.count_nonzero(self._bytes == byte))
+        parts = (self._bytes[at : at + _CACHED] for at in range(0, len(self._bytes), _CACHED))
+        return sum(int(np.count_nonzero(part == byte)) for part in parts)
 
     def unquoted(self, byte: int) -> np.ndarray:
         """The places of a byte, other than those in quoted cells."""
@@ -122,7 +123,7 @@ class Block:
             quote_char='"' if self.syntax.quoting else None,
             schema={str(at): pl.String for at in range(width)} | {str(at): pl.Float64 for at in floats},
             columns=only,
-            null_values="",
+            null_values="" if len(self.quotes) else None,
             missing_columns="insert",
             extra_columns="ignore" if cut else "raise",
             truncate_ragged_lines=cut,
