@@ -1,18 +1,18 @@
 # The public names. The package reads this file to know where each one lives.
 from .automatic import auto as auto
+from .drift.monitor import Monitor as Monitor
+from .drift.result import Drift as Drift
 from .errors import PreplineError as PreplineError, PreplineWarning as PreplineWarning, Rejected as Rejected
 from .evaluation.ablation import Ablation as Ablation, ablate as ablate
+from .evaluation.balance import Balance as Balance, balance as balance
 from .evaluation.changes import Diff as Diff, diff as diff
 from .evaluation.comparison import Comparison as Comparison, compare as compare
-from .evaluation.drift import Balance as Balance, balance as balance
 from .evaluation.integration import integrate as integrate
 from .evaluation.splitting import split as split
 from .fitting.recipe import Recipe as Recipe
 from .preprocessor import Preprocessor as Preprocessor, Scorer as Scorer, load as load
 from .program import Expr as Expr
 from .report.page import profile as profile
-from .runtime.drift.monitor import Monitor as Monitor
-from .runtime.drift.result import Drift as Drift
 from .steps.base import Step as Step
 from .steps.categories.aggregation import Aggregate as Aggregate
 from .steps.categories.crosses import Cross as Cross

@@ -12,20 +12,20 @@ import numpy as np
 
 from prepline.algorithms.values import is_instance
 from prepline.errors import PreplineError, PreplineWarning, Rejected
+from prepline.predictors.predictions import IfRejected, Predictions
 from prepline.program import Program, archive, storage
 from prepline.program.baseline import EFFECT
 from prepline.program.events import event_tables, histories, with_histories
 from prepline.program.predictions import ADJUSTED_TARGET, inverse_program, predicts
 from prepline.runtime.contract.values import float_dtype
-from prepline.runtime.predictions import IfRejected, Predictions
 from prepline.runtime.row.function import RowRuntime
 
 # Whatever needs Polars is imported where it is used, so that loading and `apply_row` do without it.
 if TYPE_CHECKING:
+    from prepline.drift.monitor import Monitor
+    from prepline.drift.result import Drift
     from prepline.report.description import Description
     from prepline.runtime.batch.applier import Applier, OnReject
-    from prepline.runtime.drift.monitor import Monitor
-    from prepline.runtime.drift.result import Drift
 
 
 class Preprocessor:
@@ -66,13 +66,13 @@ class Preprocessor:
 
     def bind(self, events: Mapping[str, Any]) -> Self:
         """A copy that reads these event tables, by name, in the place of any that it had."""
-        from prepline.runtime.binding import bound
+        from prepline.events.binding import bound
 
         return self._with(bound(self._program, events, append=False))
 
     def append(self, events: Mapping[str, Any]) -> Self:
         """A copy that has these events too, by their table's name. They may be late, and in any order."""
-        from prepline.runtime.binding import bound
+        from prepline.events.binding import bound
 
         return self._with(bound(self._program, events, append=True))
 
@@ -102,10 +102,11 @@ class Preprocessor:
 
             return apply_lazily(self.applier, table, on_reject)
         if is_instance(table, "pyspark.sql", "DataFrame"):
+            from prepline.events.spark import apply_as_sql
             from prepline.runtime.spark import apply_on_spark
 
-            # A model's query would hold its fallback, and its trees are too long for the JVM to compile.
-            return apply_on_spark(self.program, table, on_reject)
+            joined = apply_as_sql(self.program, table, on_reject) if self.events else None
+            return apply_on_spark(self.program, table, on_reject) if joined is None else joined
         features, failed = self.applier.table(batch := self.applier.batch(table), on_reject)
         self.applier.warn_of_unseen(batch, failed)
         return features
@@ -327,7 +328,7 @@ class Preprocessor:
 
     def monitor(self, *, effect: float = EFFECT) -> Monitor:
         """Gathers rows one at a time, or table by table, for the result that `drift` gives. Threads may share it."""
-        from prepline.runtime.drift.monitor import Monitor
+        from prepline.drift.monitor import Monitor
 
         return Monitor(self.applier, self._program, effect)
 

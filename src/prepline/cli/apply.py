@@ -86,8 +86,8 @@ def _run(
     import numpy as np
     import polars as pl
 
+    from prepline.predictors.predictions import Predictions
     from prepline.runtime.batch.unseen import Unseen
-    from prepline.runtime.predictions import Predictions
     from prepline.tables.files import read_pieces
     from prepline.tables.files.write import output_format
 

@@ -112,9 +112,9 @@ def balance(
     reading: Any = None,
 ) -> None:
     """Show how two tables differ: the parts of a split, or training data and new data."""
-    from prepline.evaluation import drift
+    from prepline.evaluation.balance import balance
 
     check_outputs([a, b], [html])
     with progress("Comparing the tables"):
-        result = drift.balance(*read_pair(a, b, reading), seed)
+        result = balance(*read_pair(a, b, reading), seed)
     show(result, result.text(None) if everything else result.text(), as_json, html)

@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from prepline.drift.measuring import SAMPLE_ROWS, measure, sample_rows
+from prepline.drift.probes import probes
 from prepline.fitting.sources.memory import MemoryRows
 from prepline.fitting.sources.planner import PlannedRows
 from prepline.program import Program
 from prepline.program.baseline import Baseline
 from prepline.program.graph import under
 from prepline.runtime.batch.inputs import Batch
-from prepline.runtime.drift.measuring import SAMPLE_ROWS, measure, sample_rows
-from prepline.runtime.drift.probes import probes
 from prepline.tables.choice import RowChoice
 from prepline.tables.columns import Cells, as_typed
 from prepline.tables.frame import Frame, as_frame

@@ -14,6 +14,8 @@ from prepline.algorithms.history.reads import KNOWN
 from prepline.algorithms.history.segment import Segment
 from prepline.algorithms.history.store import History
 from prepline.errors import PreplineError, PreplineWarning, quote
+from prepline.events.binding import extended
+from prepline.events.reading import coded, evaluated, usable
 from prepline.fitting.sources.memory import MemoryRows
 from prepline.fitting.sources.opening import file_facts, open_table
 from prepline.fitting.sources.planner import PlannedRows, Planner
@@ -23,8 +25,6 @@ from prepline.program.events import columns_read
 from prepline.program.graph import under
 from prepline.program.primitives.history import EventTable
 from prepline.program.program import live_checks
-from prepline.runtime.binding import extended
-from prepline.runtime.events.reading import coded, evaluated, usable
 from prepline.steps.folding import Folding
 from prepline.steps.history.events import Events
 from prepline.steps.history.log import EventLog

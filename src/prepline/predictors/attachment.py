@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from prepline.algorithms.values import EXACT, level_text
+from prepline.drift.measuring import with_monitored
 from prepline.errors import PreplineError, counted, listed, quote
 from prepline.predictors import libraries
 from prepline.predictors.features import Features, matched
@@ -23,7 +24,6 @@ from prepline.program.predictions import PREDICTION, Label, Predicts, finite, in
 from prepline.program.primitives.categories import levels_of
 from prepline.runtime.batch.inversion import invert_target
 from prepline.runtime.batch.priors import correct_probabilities
-from prepline.runtime.drift.measuring import with_monitored
 from prepline.runtime.reasons import require_numbers
 
 # As `evaluation.calibration.Calibration`: a floor, a power, and an offset for each class.

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import codecs
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -15,6 +14,7 @@ from prepline.errors import PreplineError, quote
 from prepline.program import archive
 from prepline.program.baseline import Baseline
 from prepline.program.choices import SavedChoices
+from prepline.program.dialect import Dialect
 from prepline.program.events import event_tables, require_columns_read
 from prepline.program.expr import PRIMITIVES, Expr, blob, constant, floats
 from prepline.program.graph import assign_step, walk
@@ -50,16 +50,6 @@ class _Dropped(msgspec.Struct):
     rows: int
 
 
-class _Dialect(msgspec.Struct, forbid_unknown_fields=True):
-    separator: Annotated[str, msgspec.Meta(min_length=1)] = ","
-    decimal: Literal[".", ","] = "."
-    encoding: str | None = None
-    marks: dict[str, Literal[".", ","]] = {}
-
-    def __post_init__(self) -> None:
-        codecs.lookup("utf-8" if self.encoding is None else self.encoding)
-
-
 class _ClassShift(msgspec.Struct):
     classes: list[str]
     factors: list[float]
@@ -76,7 +66,7 @@ class _Facts(msgspec.Struct):
     rows: int
     dropped: list[_Dropped]
     array_width: int = 0
-    dialect: _Dialect | msgspec.UnsetType = msgspec.UNSET
+    dialect: Dialect | msgspec.UnsetType = msgspec.UNSET
     class_shift: _ClassShift | msgspec.UnsetType = msgspec.UNSET
     events: list[str] = []
     roles: dict[str, str | float | list[str]] = {}

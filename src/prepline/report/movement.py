@@ -5,12 +5,12 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import NamedTuple
 
+from prepline.drift.monitor import Monitor
 from prepline.program import Program
 from prepline.program.baseline import EFFECT, ColumnBaseline, Tally
 from prepline.report.profiles import label
 from prepline.report.wording import moment
 from prepline.runtime.batch.applier import Applier
-from prepline.runtime.drift.monitor import Monitor
 from prepline.tables.frame import Frame
 
 _LEVELS = 8

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self, cast
 
+import numpy as np
 import polars as pl
 
 from prepline.errors import PreplineError
 from prepline.fitting.keys import TrainingBatch
 from prepline.fitting.sources.jobs import Job, Needs, Tally, merged, scanned
 from prepline.fitting.sources.parcel import Courier
+from prepline.fitting.sources.streamed import smallest
 from prepline.runtime.spark import fetched, map_pieces, numbered
+from prepline.summaries import Summary
 from prepline.tables.frame import Frame, as_frame
 
 _RESULTS = pl.DataFrame(schema={"part": pl.Int32, "result": pl.Binary})
@@ -38,16 +41,23 @@ class SparkTable:
         self._table = numbered(table)
         self._own = dict(zip(self._names, self._table.columns, strict=True))
         self._unique: dict[tuple[str, ...], bool] = {}
+        self._sample_rows = 0
+        self._lowest: _LowestHashes | None = None
         self.head = fetched(self._table.limit(head_rows), self._names)
 
     def run(self, jobs: Sequence[Job], ids: Sequence[str], tell: Callable[[int], object]) -> list[Tally]:
         courier = Courier([])
         parcel = courier.dumps(jobs)
-        scan = partial(_scan, courier, parcel)
-        results = self._map(scan, Needs.of_jobs(jobs), ids, _RESULTS)
+        needs = Needs.of_jobs(jobs)
+        held = self._lowest.rows.columns if self._lowest else []
+        size = self._sample_rows * (not needs.columns.issubset(held))
+        results = self._map(partial(_scan, courier, parcel, size), needs, ids, _RESULTS, size > 0)
         dealt = results.repartition(_MERGERS, "part").sortWithinPartitions("part")
         found = map_pieces(dealt, _RESULTS.columns, partial(_merge, courier), _RESULTS).collect()
-        return _total(courier, (row.result for row in sorted(found, key=lambda row: row.part)))
+        tallies = _total(courier, (row.result for row in sorted(found, key=lambda row: row.part)))
+        if size and tallies:
+            self._lowest = cast(_LowestHashes, tallies.pop().summaries[0])
+        return tallies
 
     def mapped(self, make: Callable[[TrainingBatch], pl.DataFrame], needs: Needs, ids: Sequence[str]) -> Any:
         courier = Courier([])
@@ -63,7 +73,14 @@ class SparkTable:
         return fetched(drawn.drop("place", "earlier"), self._names)
 
     def start_sample(self, rows: int) -> Callable[[Sequence[str]], pl.DataFrame]:
-        return lambda _: self.sample(rows, 0)
+        self._sample_rows, self._lowest = rows, None
+
+        def finish(names: Sequence[str]) -> pl.DataFrame:
+            found, self._sample_rows, self._lowest = self._lowest, 0, None
+            usable = found is not None and found.is_even and set(names).issubset(found.rows.columns)
+            return found.rows if found and usable else self.sample(rows, 0)
+
+        return finish
 
     def _map(
         self,
@@ -71,6 +88,7 @@ class SparkTable:
         needs: Needs,
         ids: Sequence[str],
         result: pl.DataFrame,
+        hashed: bool = False,
     ) -> Any:
         if needs.shared_draws and not ids:
             raise PreplineError(
@@ -78,7 +96,7 @@ class SparkTable:
                 "Name the columns that identify a row, with Recipe(ids=[…]), or its group, with groups=."
             )
         names = needs.names(self._names, ids)
-        if needs.shared_draws or needs.distinct_draws:
+        if hashed or needs.shared_draws or needs.distinct_draws:
             table = self._keyed(names, ids, needs.distinct_draws and not self._are_unique(ids))
         else:
             table = self._table.select(*(self._own[name] for name in names))
@@ -112,9 +130,42 @@ def _batches(pieces: Iterator[pl.DataFrame], names: list[str], ids: Sequence[str
         yield TrainingBatch(as_frame(frame), ids, start, earlier)
 
 
-def _scan(courier: Courier, parcel: bytes, batches: Iterator[TrainingBatch]) -> list[pl.DataFrame]:
+class _LowestHashes(Summary):
+    """The rows with the lowest hashes: a sample that a pass gathers on the side, however the table is cut up."""
+
+    def __init__(self, batch: TrainingBatch, size: int) -> None:
+        self._size, hashes = size, batch.positions
+        self._read, self._distinct = len(hashes), pl.Series(hashes).n_unique()
+        self._keep(batch.frame.native, hashes)
+
+    def merge(self, other: Self) -> None:
+        self._read, self._distinct = self._read + other._read, self._distinct + other._distinct
+        self._keep(pl.concat([self.rows, other.rows]), np.concatenate([self._hashes, other._hashes]))
+
+    def _keep(self, rows: pl.DataFrame, hashes: np.ndarray) -> None:
+        kept = smallest(hashes, self._size)
+        kept = kept[hashes[kept].argsort()]
+        # Text that is taken from a column would otherwise keep all of that column's memory.
+        self.rows = pl.DataFrame(rows[kept].to_arrow(compat_level=pl.CompatLevel.oldest()))
+        self._hashes: np.ndarray = hashes[kept]
+
+    @property
+    def is_even(self) -> bool:
+        """Equal rows are drawn all or none, so the sample is even only if next to no rows are equal."""
+        return min(self._distinct / self._read, len(np.unique(self._hashes)) / len(self._hashes)) > 0.995
+
+
+def _scan(
+    courier: Courier, parcel: bytes, sampled: int, batches: Iterator[TrainingBatch]
+) -> list[pl.DataFrame]:
+    """A task's tallies. If rows are to be sampled, one more at the end holds them."""
     jobs = courier.loads(parcel)
-    return _result(courier, lambda: merged(scanned(jobs, batch) for batch in batches))
+
+    def tallies(batch: TrainingBatch) -> list[Tally]:
+        sample = [Tally(0, 0, np.zeros(0), [_LowestHashes(batch, sampled)])] if sampled else []
+        return scanned(jobs, batch) + sample
+
+    return _result(courier, lambda: merged(map(tallies, batches)))
 
 
 def _merge(courier: Courier, pieces: Iterator[pl.DataFrame]) -> list[pl.DataFrame]:

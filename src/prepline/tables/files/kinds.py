@@ -10,11 +10,12 @@ from functools import partial
 import polars as pl
 
 from prepline.errors import PreplineError
+from prepline.program.dialect import Dialect
 from prepline.tables.files import cells, marks
 from prepline.tables.files.body import TextTable
 from prepline.tables.files.cells import Reading
 from prepline.tables.files.formulas import unguard
-from prepline.tables.files.options import Dialect, ReadOptions
+from prepline.tables.files.options import ReadOptions
 from prepline.tables.files.syntax import NO_SEPARATOR
 
 # The readings that are tried for each kind, best first. The last one always works.

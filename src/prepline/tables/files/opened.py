@@ -12,15 +12,17 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from msgspec import structs
 
 from prepline.errors import PreplineError, listed, quote
+from prepline.program.dialect import Dialect
 from prepline.tables.columns import stored_as
 from prepline.tables.files.body import TextTable, filled
 from prepline.tables.files.decoding import TextFile
 from prepline.tables.files.delimited import read_delimited
 from prepline.tables.files.kinds import KINDS, Typed
 from prepline.tables.files.names import match_names
-from prepline.tables.files.options import Dialect, ReadOptions
+from prepline.tables.files.options import ReadOptions
 from prepline.tables.files.paths import files_of, is_path, partitions_of
 from prepline.tables.files.records import read_records
 from prepline.tables.files.sources import DAMAGED, localize, name_of
@@ -101,7 +103,7 @@ class Opened:
         """How the files were saved, once the table is read."""
         found = (part.dialect for _, part in self.parts if isinstance(part, Typed))
         others = (text.encoding for text in self._texts if not (text.encoding or "utf").startswith("utf"))
-        return replace(next(found, Dialect()), encoding=next(others, None))
+        return structs.replace(next(found, Dialect()), encoding=next(others, None))
 
     @property
     def empty_records(self) -> int:

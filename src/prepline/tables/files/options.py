@@ -19,22 +19,6 @@ FORMATS = {
 
 
 @dataclass(frozen=True)
-class Dialect:
-    """How a table's files were saved. A fit keeps it, as a mapping, among the program's facts.
-
-    Attributes:
-        decimal: The decimal mark. It is a point where the files showed none.
-        encoding: The codec of files that were not Unicode.
-        marks: The mark of each column that had the other one, or whose numbers were not written plainly.
-    """
-
-    separator: str = ","
-    decimal: str = "."
-    encoding: str | None = None
-    marks: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
 class ReadOptions:
     """How to read a file. What is left at None is worked out from the file.
 

@@ -9,11 +9,13 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import polars as pl
+from msgspec import structs
 
 from prepline.errors import PreplineError, near_miss, quote
+from prepline.program.dialect import Dialect
 from prepline.tables.files.kinds import Typed
 from prepline.tables.files.opened import Opened
-from prepline.tables.files.options import Dialect, ReadOptions
+from prepline.tables.files.options import ReadOptions
 from prepline.tables.files.sources import Source
 from prepline.tables.files.syntax import NO_SEPARATOR
 
@@ -103,7 +105,7 @@ def read_verbatim(source: Source, options: ReadOptions | None = None) -> Verbati
     if not all(text.separator for text in texts):
         return Verbatim(cells, cells, Dialect())
     return Verbatim(
-        table, cells, replace(opened.dialect, separator=texts[0].separator.replace(NO_SEPARATOR, ","))
+        table, cells, structs.replace(opened.dialect, separator=texts[0].separator.replace(NO_SEPARATOR, ","))
     )
 
 

@@ -12,13 +12,13 @@ import polars as pl
 from prepline.algorithms.history.store import History
 from prepline.algorithms.values import is_instance
 from prepline.errors import PreplineError, listed, near_miss, quote
+from prepline.events.archives import Archived, OnDisk, OnSpark
+from prepline.events.reading import coded, evaluated, usable
 from prepline.program import Program
 from prepline.program.events import applied, event_tables, with_histories
 from prepline.program.primitives.history import EventTable
 from prepline.runtime.batch.applier import Applier
 from prepline.runtime.contract.values import typed_levels
-from prepline.runtime.events.archives import Archived, OnDisk, OnSpark
-from prepline.runtime.events.reading import coded, evaluated, usable
 from prepline.tables.frame import is_file
 from prepline.tables.pieces import only
 from prepline.threads import require_polars

@@ -13,6 +13,7 @@ import polars as pl
 
 from prepline.algorithms.coded import Coded, as_list, gather
 from prepline.algorithms.hashing import hash_all
+from prepline.drift.probes import Probe, probes
 from prepline.errors import PreplineError
 from prepline.program import CATEGORY, Column, Expr, Program
 from prepline.program.baseline import BUCKETS, MAX_EDGES, MAX_LEVELS, Baseline, ColumnBaseline, Tally
@@ -20,7 +21,6 @@ from prepline.runtime.batch.applier import Applier
 from prepline.runtime.batch.inputs import Batch
 from prepline.runtime.batch.plan import Plan
 from prepline.runtime.contract.values import UNREADABLE
-from prepline.runtime.drift.probes import Probe, probes
 from prepline.threads import run_all
 
 SAMPLE_ROWS = 4096

@@ -11,6 +11,8 @@ from typing import Any
 
 import polars as pl
 
+from prepline.drift.measuring import Counted, count, watched
+from prepline.drift.result import Drift
 from prepline.errors import PreplineError, quote
 from prepline.program import Program
 from prepline.program.baseline import Tally
@@ -18,8 +20,6 @@ from prepline.program.parcel import packed, unpacked
 from prepline.runtime import spark
 from prepline.runtime.batch.applier import Applier
 from prepline.runtime.contract.values import require_columns, typed_levels
-from prepline.runtime.drift.measuring import Counted, count, watched
-from prepline.runtime.drift.result import Drift
 from prepline.tables.frame import is_file, is_instance
 from prepline.tables.pieces import piece_rows
 

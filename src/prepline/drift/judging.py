@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from prepline.algorithms.shares import cohen_h, log_likelihood_ratio, stability
+from prepline.drift.measuring import Counted
 from prepline.errors import listed, quote
 from prepline.program.baseline import Baseline, ColumnBaseline, Tally
-from prepline.runtime.drift.measuring import Counted
 
 # A bound on the chance that a batch like the training rows raises any alarm at all.
 _FALSE_ALARMS = 0.05

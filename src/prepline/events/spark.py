@@ -1,12 +1,8 @@
-"""Apply a program to a PySpark DataFrame as its SQL export, which can join it to events that are on Spark too.
-
-Other programs run on Arrow batches in Python, which measured faster at every width.
-"""
+"""Apply a program to a PySpark DataFrame as its SQL export, which can join it to events that are on Spark too."""
 
 from __future__ import annotations
 
 import uuid
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -17,27 +13,23 @@ from prepline.errors import quote
 from prepline.export.sql import to_sql
 from prepline.program import BOOLEAN, NUMBER, Program
 from prepline.program.events import event_tables
-from prepline.runtime.batch.applier import OnReject
+from prepline.runtime.batch.applier import Applier, OnReject
+from prepline.runtime.spark import needed, no_rows
 
 # Always true, but Spark's optimizer cannot know it, and so moves nothing across it.
 _OPAQUE = "spark_partition_id() >= 0"
 
 
-def apply_as_sql(
-    program: Program, table: Any, names: Sequence[str], result: pl.DataFrame, on_reject: OnReject
-) -> Any:
-    """The table that the batch runtime would give, or None unless the events are on Spark.
-
-    Args:
-        names: What the program calls the table's columns.
-        result: The batch runtime's result for no rows.
-    """
+def apply_as_sql(program: Program, table: Any, on_reject: OnReject) -> Any:
+    """The table that the batch runtime would give, or None unless the events are on Spark."""
     from pyspark.sql import functions
 
-    session, columns = table.sparkSession, dict(zip(names, table.columns, strict=True))
-    events = spark_events(program)
+    session, events = table.sparkSession, spark_events(program)
     if not events or session.conf.get("spark.sql.parser.escapedStringLiterals") != "false":
         return None
+    (table, names), applier = needed(program, table), Applier(program)
+    result = applier.table(applier.batch(no_rows(table, names)), on_reject)[0]
+    columns = dict(zip(names, table.columns, strict=True))
     read = list(dict.fromkeys(field.name for field in program.contract))
     passed = [name for name in result.columns if name in (*program.ids, program.target)]
     # The query hands on its ids. These are the real ones and the target, and the inputs for an error to show.

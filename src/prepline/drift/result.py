@@ -9,10 +9,10 @@ from typing import Any
 import polars as pl
 
 from prepline.algorithms.printing import aligned
+from prepline.drift.judging import Finding, Judge, measures
+from prepline.drift.measuring import Counted
 from prepline.errors import PreplineError, counted, quote
 from prepline.program.baseline import Baseline
-from prepline.runtime.drift.judging import Finding, Judge, measures
-from prepline.runtime.drift.measuring import Counted
 
 _FIGURES = ["effect", "stability", "scale", "missing_before", "missing", "unreadable", "unseen", "outside"]
 _SCHEMA = dict.fromkeys(["column", "kind", "change", "detail"], pl.String) | dict.fromkeys(

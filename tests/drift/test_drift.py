@@ -140,6 +140,20 @@ def test_spark_fits_a_baseline_and_counts_its_partitions(spark):  # noqa: F811
     assert recipe.fit(table).program.baseline == recipe.fit(NEW).program.baseline
 
 
+def test_spark_samples_distinct_rows_in_a_pass_and_equal_ones_evenly(spark, monkeypatch):  # noqa: F811
+    recipe, kinds = pp.Recipe([pp.Standardize()]), np.arange(20_000) % 10
+    # Nine rows in ten are alike, and a sample by their hash would hold all of them or none.
+    alike = pl.DataFrame({"x": np.where(kinds > 0, -1.0, np.arange(20_000))})
+    (found,) = recipe.fit(spark.createDataFrame(alike.to_arrow())).program.baseline
+    assert found.tally.negative / found.tally.rows == pytest.approx(0.9, abs=0.02)
+
+    monkeypatch.setattr("prepline.fitting.sources.spark.SparkTable.sample", None)
+    table = spark.range(-5000, 15_000)
+    (found,), again = (recipe.fit(own).program.baseline for own in (table, table.repartition(3)))
+    assert (found,) == again
+    assert found.tally.negative / found.tally.rows == pytest.approx(0.25, abs=0.02)
+
+
 def test_threads_lose_no_row_across_resets():
     monitor, periods = PREP.monitor(), []
 

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import chi2_contingency, mannwhitneyu
 
 from prepline.errors import PreplineError
-from prepline.evaluation.drift import balance
+from prepline.evaluation.balance import balance
 from prepline.evaluation.splitting import split
 
 

@@ -12,9 +12,9 @@ import polars as pl
 from prepline.algorithms.history.reads import KEY
 from prepline.algorithms.history.segment import Columns, Dictionary
 from prepline.errors import PreplineError, quote
+from prepline.events.reading import coded, evaluated, from_frame, report_unusable, to_frame
 from prepline.program import CATEGORY, storage
 from prepline.program.primitives.history import EventTable
-from prepline.runtime.events.reading import coded, evaluated, from_frame, report_unusable, to_frame
 from prepline.runtime.spark import fetched, map_pieces, narrowed, no_rows
 from prepline.tables.scratch import Scratch
 

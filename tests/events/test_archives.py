@@ -2,12 +2,12 @@
 
 import pickle
 
+import numpy as np
 import polars as pl
 import pytest
 
 import prepline as pp
-from prepline.runtime import binding
-from prepline.runtime.events import archives
+from prepline.events import archives, binding
 from tests.history_oracle import assert_close, expected, fitted, generated
 from tests.spark_session import spark  # noqa: F401
 from tests.streaming import stream  # noqa: F401
@@ -34,6 +34,8 @@ def test_streamed_events_equal_the_oracle(stream, monkeypatch, tmp_path):  # noq
 
 
 def test_events_and_rows_on_spark(spark):  # noqa: F811
+    from pyspark.sql import functions
+
     log, rows, events = generated("delayed", seed=5, rows=20)
     steps = [
         pp.Window("amount", over=["9d", "all"], stats=["count", "mean", "std"]),
@@ -53,3 +55,11 @@ def test_events_and_rows_on_spark(spark):  # noqa: F811
         assert_close(pl.DataFrame(prep.apply(far_rows).toArrow()).sort("row").drop("row").to_numpy(), wanted)
     with pytest.raises(pp.PreplineError, match="are on Spark"):
         far.screen(far_rows)
+
+    timeless = far_rows.withColumn("at", functions.when(far_rows["row"] != 3, far_rows["at"]))
+    kept = pl.DataFrame(far.apply(timeless, on_reject="drop").toArrow()).sort("row")
+    assert_close(kept.drop("row").to_numpy(), np.delete(wanted, 3, axis=0))
+    blanked = pl.DataFrame(far.apply(timeless, on_reject="null").toArrow()).sort("row")
+    assert (blanked.height, set(blanked.row(3))) == (len(wanted), {3, None})
+    with pytest.raises(Exception, match='column "at" is missing'):
+        far.apply(timeless).collect()
