@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks import workload
-from benchmarks.harness import race, rows
+from benchmarks.harness import compile_bytecode, race, rows
 from benchmarks.standard import fit_polars_ds
 from benchmarks.workload import NUMBERS, TEXTS
 
@@ -57,6 +57,7 @@ def csv_to_parquet(folder: Path) -> None:
     fitted.write_text(fit_polars_ds(train).to_json())
     count = rows(3_000_000)
     workload.table(count).write_csv(source, float_precision=6)
+    compile_bytecode()
     os.sync()  # Otherwise the first contender would wait for the input to reach the disk.
 
     ours, theirs = folder / "ours.parquet", folder / "theirs.parquet"

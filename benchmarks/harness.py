@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import compileall
 import itertools
 import os
 import statistics
@@ -11,7 +12,10 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
+
+import prepline
 
 Job = Callable[[], Any]
 # The seconds of one turn of a quick job; and how many times its budget a job must take to be timed only once.
@@ -111,10 +115,16 @@ def race(
     report(job, medians({"prepline": ours, **peers}), goal)
 
 
+def compile_bytecode() -> None:
+    """pip does this for every package but an editable one, whose new processes might otherwise compile its source."""
+    compileall.compile_dir(Path(prepline.__file__).parent, quiet=1)
+
+
 def first_call(job: str, module: str, function: str, names: Iterable[str], goal: float) -> None:
     """Time one call in a new process, five times for each contender. `function` makes a contender's job."""
     if not wanted(job):
         return
+    compile_bytecode()
     script = f"from {module} import {function} as make; from {__name__} import _once; import os; "
     script += "print(_once(make(os.environ['CONTENDER']), 1))"
     command = [sys.executable, "-c", script, "--scale", str(options().scale)]
@@ -132,6 +142,6 @@ def report(job: str, times: dict[str, float], goal: float) -> None:
     others = ", ".join(f"{name} {duration(times[name])}" for name in sorted(times, key=times.__getitem__))
     _header()
     print(
-        f"| {job} | {duration(own)} | {others} | {ratio:.1f}x | {goal:g}x{', short' * (ratio < goal)} |",
+        f"| {job} | {duration(own)} | {others} | {ratio:.{1 + (ratio < 2)}f}x | {goal:g}x{', short' * (ratio < goal)} |",
         flush=True,
     )

@@ -25,7 +25,17 @@ from benchmarks import workload
 from benchmarks.contests import CONTESTS, forms
 from benchmarks.contests.agreement import Agree, same, same_groups
 from benchmarks.contests.peers import Peer
-from benchmarks.harness import Job, duration, in_turn, medians, on_slices, race, rows, wanted
+from benchmarks.harness import (
+    Job,
+    compile_bytecode,
+    duration,
+    in_turn,
+    medians,
+    on_slices,
+    race,
+    rows,
+    wanted,
+)
 from benchmarks.standard import fit_polars_ds, fit_sklearn, matrix, same_features
 from benchmarks.tables import TABLES, Supervised
 from benchmarks.workload import NUMBERS, TEXTS
@@ -260,6 +270,7 @@ def start_up() -> None:
             [sys.executable, "-c", code, *map(str, args)], check=True, capture_output=True
         )
 
+    compile_bytecode()
     with tempfile.TemporaryDirectory() as folder:
         table, path = workload.table(1000), Path(folder) / "a.prep"
         workload.recipe().fit(table).save(path)

@@ -18,12 +18,22 @@ FEW = 1024
 SEED = int.from_bytes(os.urandom(8)) >> 1 | 1
 # Dictionary encoding of Arrow's string views, in an open-addressing table. A view is two words. The first holds the
 # length and four bytes. The second holds the other bytes of a text of up to 12, or else says where the text is.
+# A slot holds a code plus one. An empty slot points to place 0 of `firsts`, which no view equals.
 _ENCODE = Kernel("""
 def encode(count, views, valid, buffers, seed, bits, slots, most, firsts, seconds, rows, codes):
     found = 0
-    for i in range(count):
-        first = views[2 * i] if valid[i] else -1 << 32
-        second = views[2 * i + 1] if valid[i] else 0
+    i = 0
+    while i < count:
+        while True:  # Short texts that lie in their own slots, in a loop that fits in the registers.
+            first = views[2 * i] if valid[i] else -1 << 32
+            second = views[2 * i + 1] if valid[i] else 0
+            code = slots[(first * seed + (second ^ second >> 29)) * seed >> 64 - bits]
+            if firsts[code] ^ first | seconds[code] ^ second or first & 0xFFFFFFFF > 12:
+                break
+            codes[i] = code - 1
+            i += 1
+            if i == count:
+                return found
         length = first & 0xFFFFFFFF
         key = second
         if length > 12:
@@ -34,16 +44,16 @@ def encode(count, views, valid, buffers, seed, bits, slots, most, firsts, second
                 key += mixed ^ mixed >> 29
         slot = (first * seed + (key ^ key >> 29)) * seed >> 64 - bits
         while True:
-            code = slots[slot] - 1
-            if code < 0:
+            code = slots[slot]
+            if not code:
                 if found == most:
                     return -1
-                firsts[found] = first
-                seconds[found] = second
                 rows[found] = i
-                code = found
                 found += 1
-                slots[slot] = found
+                code = found
+                firsts[code] = first
+                seconds[code] = second
+                slots[slot] = code
                 break
             if firsts[code] == first:
                 other = seconds[code]
@@ -55,7 +65,8 @@ def encode(count, views, valid, buffers, seed, bits, slots, most, firsts, second
                 if not differs:
                     break
             slot = slot + 1 & (1 << bits) - 1
-        codes[i] = code
+        codes[i] = code - 1
+        i += 1
     return found
 """)
 
@@ -71,7 +82,11 @@ def factorize(texts: pl.Series) -> Coded:
         levels = pl.Series([dtype.categories[code] for code in range(top + 1)], dtype=pl.String)
         return _by_physical_code(texts, levels)
     texts = texts.cast(pl.String).rechunk()
-    return _encoded(texts, 255) or _encoded_many(texts)
+    # A table that is no larger than it must be stays in cache, and a small one fills up at once.
+    coded = _encoded(texts, 255)
+    if coded is None and _repeats(texts):
+        coded = _encoded(texts, 65535) or _encoded(texts, len(texts))
+    return Coded(np.arange(len(texts)), texts) if coded is None else coded
 
 
 def _last_code(texts: pl.Series) -> int:
@@ -83,12 +98,6 @@ def _by_physical_code(texts: pl.Series, levels: pl.Series) -> Coded:
     if texts.has_nulls():
         codes, levels = codes.fill_null(len(levels)), levels.extend_constant(None, 1)
     return Coded(codes.to_numpy().astype(np.min_scalar_type(len(levels))), levels)
-
-
-def _encoded_many(texts: pl.Series) -> Coded:
-    coded = _encoded(texts, len(texts)) if _repeats(texts) else Coded(np.arange(len(texts)), texts)
-    assert coded is not None
-    return coded
 
 
 def _repeats(texts: pl.Series) -> bool:
@@ -103,13 +112,15 @@ def _encoded(texts: pl.Series, most: int) -> Coded | None:
 
     (array,) = nanoarrow.c_array_stream(texts)
     views = np.frombuffer(array.view().buffer(1), np.int64)[2 * array.offset :]
-    bits = max(12, most.bit_length() + 1)
-    firsts, seconds, rows = np.empty((3, most), np.int64)
-    codes, slots = np.empty(len(texts), np.uint8 if most < 256 else np.uint32), np.zeros(1 << bits, np.uint32)
+    # A roomy table spares the commonest texts a second probe.
+    bits, dtype = max(min(most.bit_length() + 8, 19), most.bit_length() + 1), np.min_scalar_type(most)
+    firsts, seconds, rows = np.empty((3, most + 1), np.int64)
+    firsts[0], seconds[0] = -1, 0
+    codes, slots = np.empty(len(texts), dtype), np.zeros(1 << bits, dtype)
     buffers = np.array(array.buffers[2:], np.int64)
 
     def plain() -> int:
-        if most < len(texts) and not _repeats(texts):
+        if most == 255 and not _repeats(texts):
             return -1
         # New categories are numbered from 0 without a gap. Polars would list them with a Python call for each.
         physical = texts.cast(pl.Categorical(pl.Categories.random())).to_physical()
@@ -117,7 +128,7 @@ def _encoded(texts: pl.Series, most: int) -> Coded | None:
         wide = (physical.fill_null(_last_code(physical) + 1) if texts.has_nulls() else physical).to_numpy()
         rows = np.empty(int(wide.max()) + 1, np.int64)
         rows[wide] = np.arange(len(wide))
-        codes = wide.astype(np.uint8 if len(rows) < 256 else np.uint32, copy=False)
+        codes = wide.astype(np.min_scalar_type(len(rows)), copy=False)
         return len(rows)
 
     args = [views, validity(array), buffers, SEED, bits, slots, most, firsts, seconds, rows, codes]

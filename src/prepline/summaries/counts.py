@@ -96,6 +96,14 @@ class Gaps(Total):
         self.total = float(np.count_nonzero(gaps) if weights is None else weights[gaps].sum())
 
 
+def _is_word(level: str | None) -> bool:
+    return (
+        level is not None
+        and (text := level.strip()).lower() not in BLANKS
+        and not PLAIN_NUMBER.fullmatch(text)
+    )
+
+
 class Spellings(Summary):
     """What a text column's spellings say about its contract.
 
@@ -115,6 +123,8 @@ class Spellings(Summary):
         else:
             self.held = set(levels.filter(levels.is_in(SPELLINGS)))
         self.has_words = self.has_numbers = self.has_blanks = self.codes = False
+        if not isinstance(levels, list) and any(map(_is_word, levels.head(16))):
+            levels = levels.head(16).to_list()
         if not isinstance(levels, list):
             # A plain number without a leading zero, short enough for a float, needs no closer look.
             usual = levels.str.contains(r"^[+-]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$").fill_null(False)
