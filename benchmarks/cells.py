@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import io
 import itertools
+import os
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
@@ -169,6 +170,12 @@ class Cells:
 
         def theirs(peer: Peer) -> Job:
             transform, convert = self.transforms[peer.name], peer.takes.of_polars
-            return lambda: forms.as_polars(transform(convert(pl.read_parquet(source)))).write_parquet(out)
+
+            def run() -> None:
+                forms.as_polars(transform(convert(pl.read_parquet(source)))).write_parquet(out)
+                with open(out, "rb+") as written:  # As the command does, before it gives the file its name.
+                    os.fsync(written.fileno())
+
+            return run
 
         return ours, theirs

@@ -58,10 +58,11 @@ def grid(timings: Sequence[Timing], cells: Sequence[str]) -> str:
 
 
 def counts(timings: Sequence[Timing], cells: Sequence[str]) -> str:
-    """For each cell, and then for all, how the contests that have a peer came out."""
+    """For each cell, for all, and for those that the goal covers, how the contests that have a peer came out."""
     raced = [timing for timing in timings if timing.peers]
     lines = []
-    for cell, own in [*((cell, [t for t in raced if t.cell == cell]) for cell in cells), ("All", raced)]:
+    groups = {cell: [t for t in raced if t.cell == cell] for cell in cells}
+    for cell, own in (groups | {"All": raced, "Over 2 ms": [t for t in raced if t.seconds > 0.002]}).items():
         if ratios := [timing.ratio for timing in own]:
             ahead, behind = sum(ratio >= 2 for ratio in ratios), sum(ratio < 1 for ratio in ratios)
             middle = duration(median(timing.seconds for timing in own)), f"{median(ratios):.2g}x"

@@ -141,7 +141,5 @@ def report(job: str, times: dict[str, float], goal: float) -> None:
     ratio = min(times.values()) / own
     others = ", ".join(f"{name} {duration(times[name])}" for name in sorted(times, key=times.__getitem__))
     _header()
-    print(
-        f"| {job} | {duration(own)} | {others} | {ratio:.{1 + (ratio < 2)}f}x | {goal:g}x{', short' * (ratio < goal)} |",
-        flush=True,
-    )
+    shown, missed = f"{ratio:.{1 + (ratio < 2)}f}x", ", short" * (ratio < goal)
+    print(f"| {job} | {duration(own)} | {others} | {shown} | {goal:g}x{missed} |", flush=True)

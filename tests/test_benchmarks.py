@@ -61,6 +61,7 @@ def test_the_report_puts_the_worst_first():
     assert grid.counts(timings, ["fit 1M", "row 1"]).splitlines()[2:] == [
         "| fit 1M | 2.5 s | 1.1x | 1 | 0 | 1 |",
         "| All | 1 s | 2x | 1 | 1 | 1 |",
+        "| Over 2 ms | 1 s | 2x | 1 | 1 | 1 |",
     ]
     assert grid.worst(timings, 1).splitlines()[2:] == [
         "| Behind | fit 1M | 1,000,000 | 4 s | quick 1 s | 0.25x |"

@@ -199,7 +199,7 @@ class Preprocessor:
             probabilities: A column for each class, or one value a row for the positive class.
             classes: The class of each column. By default they are sorted, as in scikit-learn.
         """
-        from prepline.runtime.batch import priors
+        from prepline.predictors import priors
 
         return priors.correct_probabilities(self._program, probabilities, classes)
 

@@ -22,7 +22,7 @@ LIMITS = {
     "runtime.batch.columns": {"BLOCK": 2},
     "runtime.batch.distinct": {"FEW": 4},
     "runtime.contract.columns": {"FEW": 4},
-    "runtime.rules.parsing": {"_BLOCK": 50},
+    "algorithms.notation.columns": {"_BLOCK": 50},
     "runtime.rules.words": {"_PIECE": 7},
     "runtime.rules.neighbors": {"_MANY": 2, "_TOGETHER": 0},
     "runtime.rules.isolation": {"_PATHS": 2000},

@@ -145,17 +145,19 @@ def factorize_numbers(values: np.ndarray) -> Coded:
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         if abs(low) < 2**52 and high - low < len(values):
             span = int(high - low) + 1
-            offsets = np.where(values != values, span, values - low)
-            codes = offsets.astype(np.intp)
-            if low == np.floor(low) and (np.floor(values) == values).sum() == (codes < span).sum():
+            if not ((offsets := np.floor(values)) < values).any():
+                offsets -= low
+                codes = np.fmin(offsets, span, out=offsets).astype(np.intp)
                 return _used(codes, np.append(low + np.arange(span), np.nan))
     levels, codes = np.unique(values, return_inverse=True)
     return Coded(codes, levels)
 
 
 def _used(codes: np.ndarray, levels: np.ndarray) -> Coded:
-    present = np.bincount(codes, minlength=len(levels)) > 0
-    return Coded((np.cumsum(present) - 1).take(codes), levels[present])
+    present = np.zeros(len(levels), bool)
+    present[codes] = True
+    count = np.count_nonzero(present)
+    return Coded(codes if present[:count].all() else (np.cumsum(present) - 1).take(codes), levels[present])
 
 
 def combinations(columns: Sequence[Any]) -> tuple[np.ndarray, list[Any]]:

@@ -69,6 +69,8 @@ def scan(summaries: Sequence[Summary], batch: Batch, then: Callable[[Summary], o
     kept: dict[Expr, np.ndarray] = {}
     shared = [expr for expr, count in uses.items() if count > 1]
     ready = dict(zip(shared, whole_columns(shared, batch), strict=True)) if shared else {}
+    if any(_has_infinity(x, column) for x, column in ready.items()):
+        return False
     by_class: dict[type[Summary], list[Summary]] = defaultdict(list)
     for summary in summaries:
         by_class[type(summary)].append(summary)
@@ -78,7 +80,7 @@ def scan(summaries: Sequence[Summary], batch: Batch, then: Callable[[Summary], o
     def run_in_chunks(summary: Summary) -> bool:
         (x,) = summary.exprs
         for values in Plan([x], known=batch.kept).chunks(batch):
-            if x.args and _has_infinity(x, values):
+            if _has_infinity(x, values):
                 return False
             summary.scan(values)
         then(summary)
@@ -91,7 +93,7 @@ def scan(summaries: Sequence[Summary], batch: Batch, then: Callable[[Summary], o
             return run_in_chunks(bundle[0])
         own = [expr for summary in bundle for expr in summary.exprs if expr not in ready]
         columns = {**ready, **dict(zip(own, whole_columns(own, batch), strict=True))}
-        if any(_has_infinity(x, columns[x]) for summary in bundle for x in summary.exprs if x.args):
+        if any(_has_infinity(x, columns[x]) for x in own):
             return False
         if keeps:
             kept.update({x: columns[x] for x in own if x.kind == NUMBER and x.args and not x.width})
@@ -108,7 +110,7 @@ def scan(summaries: Sequence[Summary], batch: Batch, then: Callable[[Summary], o
 
 def _has_infinity(expr: Expr, column: Any) -> bool:
     """An input has none, even when filled: its contract has been checked."""
-    if expr.op == "fill" and not any(arg.args for arg in expr.args):
+    if not expr.args or (expr.op == "fill" and not any(arg.args for arg in expr.args)):
         return False
     return expr.kind == NUMBER and bool(
         np.isinf(column if isinstance(column, np.ndarray) else column.data).any()

@@ -16,6 +16,7 @@ from prepline.errors import PreplineError, counted, listed, quote
 from prepline.predictors import libraries
 from prepline.predictors.features import Features, matched
 from prepline.predictors.model import Model, normalized, softmax
+from prepline.predictors.priors import correct_probabilities
 from prepline.predictors.trees import Ensemble
 from prepline.predictors.verification import verify
 from prepline.program import BOOLEAN, Check, Column, Expr, Program, StepRecord, ops
@@ -23,7 +24,6 @@ from prepline.program.graph import assign_step
 from prepline.program.predictions import PREDICTION, Label, Predicts, finite, in_target_units, predicts
 from prepline.program.primitives.categories import levels_of
 from prepline.runtime.batch.inversion import invert_target
-from prepline.runtime.batch.priors import correct_probabilities
 from prepline.runtime.reasons import require_numbers
 
 # As `evaluation.calibration.Calibration`: a floor, a power, and an offset for each class.

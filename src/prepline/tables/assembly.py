@@ -55,9 +55,12 @@ class Run(NamedTuple):
 
 def from_codes(codes: pl.Series, levels: Sequence[str]) -> pl.Series:
     """An Enum of these levels, from their places."""
-    return pl.Series(levels, dtype=pl.Enum(levels)).gather(
-        codes.cast(pl.Int64, strict=False), null_on_oob=True
-    )
+    return _enum(tuple(levels)).gather(codes.cast(pl.Int64, strict=False), null_on_oob=True)
+
+
+@lru_cache(maxsize=256)
+def _enum(levels: tuple[str, ...]) -> pl.Series:
+    return pl.Series(levels, dtype=pl.Enum(levels))
 
 
 def pandas_categories(pandas: Any, series: pl.Series) -> Any:

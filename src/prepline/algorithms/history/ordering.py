@@ -32,7 +32,7 @@ def by_key_and_time(keys: np.ndarray, times: np.ndarray) -> np.ndarray:
     time_bits = min(63 - low_bits - int(keys.max()).bit_length(), 50)
     if time_bits < 1:
         return np.lexsort((times, keys))
-    packed = keys.astype(np.int64) << (time_bits + low_bits)
+    packed = np.left_shift(keys, time_bits + low_bits, dtype=np.int64, casting="unsafe")
     packed |= np.arange(len(keys))
     in_order = bool((times[1:] >= times[:-1]).all())
     if not in_order:
@@ -40,7 +40,7 @@ def by_key_and_time(keys: np.ndarray, times: np.ndarray) -> np.ndarray:
         shares -= shares.min()
         shares /= shares.max() or 1.0
         shares *= 2**time_bits - 1
-        packed |= shares.astype(np.int64) << low_bits
+        packed |= np.left_shift(shares, low_bits, dtype=np.int64, casting="unsafe", out=shares.view(np.int64))
     packed.sort()
     order = packed & (1 << low_bits) - 1
     if not in_order:

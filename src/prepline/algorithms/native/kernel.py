@@ -16,6 +16,8 @@ from prepline.algorithms.native.bits import Bits
 # The seconds that plain code must have taken before the compiler is loaded, and before one more loop is compiled.
 # Both are about what that costs, so a short job never waits, and none takes over twice as long as it had to.
 LOAD_AFTER, COMPILE_AFTER = 0.05, 0.008
+# A loop with more characters of source than this takes longer to compile, in proportion.
+_USUAL_LENGTH = 1500
 # Fewer values than this always run plain code, since calling compiled code costs more than it saves on them.
 LONG = 1 << 11
 # From this many rows on, a fused loop for each column is quicker than NumPy's calls for a node or a block of columns.
@@ -64,7 +66,8 @@ class Kernel:
         return self._compiled.get(types)
 
     def _compile_if_due(self, types: tuple[Any, ...]) -> Callable[..., int] | None:
-        due = self._plain_seconds >= COMPILE_AFTER and Kernel._all_plain_seconds >= LOAD_AFTER
+        cost = COMPILE_AFTER * max(1, len(self.source) / _USUAL_LENGTH)
+        due = self._plain_seconds >= cost and Kernel._all_plain_seconds >= LOAD_AFTER
         # While one thread compiles, the others carry on with plain code.
         if not due or types in self._compiled or not self._lock.acquire(blocking=False):
             return None

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss
 
 import prepline as pp
-from prepline.runtime.batch.priors import correct_probabilities
+from prepline.predictors.priors import correct_probabilities
 
 
 def shifted(y, *steps, **given):
