@@ -1,106 +1,32 @@
 """How good the features are that `auto` takes from event tables. This measures error, and not time.
 
 LightGBM is trained on the earlier rows, stops early on the last fifth of them, and is scored on the later rows.
-Every contender has the same columns of the row itself.
+Every contender has the same columns of the row itself. The error is 1 - AUC for two classes, and else the RMSE.
 """
 
 from __future__ import annotations
 
 import argparse
-import datetime as dt
-import os
+import pickle
+import subprocess
+import sys
+import time
 import warnings
-import zipfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import lightgbm
 import numpy as np
 import polars as pl
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
 import prepline as pp
+from benchmarks.event_tasks import TASKS, Task
+from prepline.algorithms.notation.durations import in_units
 
-DATA = Path(os.environ.get("PREPLINE_DATA", "../shared/data"))
-
-
-class Task(NamedTuple):
-    """Rows with `cutoff` and `y`, their events, and the windows and numbers of the plain sweep."""
-
-    rows: pl.DataFrame
-    ids: list[str]
-    events: dict[str, pp.Events]
-    windows: list[str]
-    numbers: dict[str, list[str]]
-    test_from: dt.datetime
-
-
-def cdnow() -> Task:
-    purchases = pp.Events(pl.read_parquet(DATA / "cdnow/purchases.parquet"), by="customer_id", time="date")
-    rows, numbers = pl.read_parquet(DATA / "cdnow/labels.parquet"), ["number_of_cds", "dollar_value"]
-    return Task(
-        rows,
-        ["customer_id"],
-        {"purchases": purchases},
-        ["30d", "90d", "365d"],
-        {"purchases": numbers},
-        dt.datetime(1998, 4, 1),
-    )
-
-
-def complete_journey() -> Task:
-    read = lambda name: pl.read_parquet(DATA / f"complete_journey/{name}.parquet")  # noqa: E731
-    events = {
-        "bought": pp.Events(read("transactions"), by="household_id", time="transaction_timestamp"),
-        "redeemed": pp.Events(
-            read("coupon_redemptions"), by="household_id", time="redemption_date", stale="never"
-        ),
-    }
-    numbers = {
-        "bought": ["quantity", "sales_value", "retail_disc", "coupon_disc", "coupon_match_disc"],
-        "redeemed": [],
-    }
-    return Task(
-        read("labels").drop("campaign_id"),
-        ["household_id"],
-        events,
-        ["7d", "30d", "90d"],
-        numbers,
-        dt.datetime(2017, 10, 1),
-    )
-
-
-def flights() -> Task:
-    """Will a flight leave over 15 minutes late, judged two hours before? A delay is known once the flight has left."""
-    with zipfile.ZipFile(DATA / "nycflights13/flights.csv.zip") as archive:
-        table = pl.read_csv(archive.read("flights.csv"), null_values="NA").drop_nulls("dep_delay")
-    planned = pl.col("time_hour").str.to_datetime(time_zone="UTC") + pl.duration(minutes="minute")
-    table = table.with_columns(
-        cutoff=planned - pl.duration(hours=2), left=planned + pl.duration(minutes="dep_delay")
-    )
-    left = table.with_columns(late=pl.col("dep_delay") > 15)
-    weather = pl.read_parquet(DATA / "nycflights13/weather.parquet").drop("year", "month", "day", "hour")
-    keys = {"airport": "origin", "airline": "carrier", "plane": "tailnum"}
-    events = {
-        name: pp.Events(left.select(by, "left", "dep_delay", "late"), by=by, time="left")
-        for name, by in keys.items()
-    }
-    events["weather"] = pp.Events(weather, by="origin", time="time_hour", delay="1h", stale="never")
-    numbers = {key: ["dep_delay", "late"] for key in keys} | {
-        "weather": weather.drop("origin", "time_hour").columns
-    }
-    rows = table.select(
-        "tailnum", "origin", "carrier", "dest", "distance", "hour", "cutoff", y=pl.col("dep_delay") > 15
-    )
-    return Task(
-        rows.sample(60_000, seed=0),
-        ["tailnum"],
-        events,
-        ["3h", "1d", "7d"],
-        numbers,
-        dt.datetime(2013, 10, 1, tzinfo=dt.UTC),
-    )
+_SEEDS, _DRAWS = 5, 100
 
 
 def own_columns(task: Task) -> np.ndarray:
@@ -154,42 +80,91 @@ def whole_recipe(task: Task, train: pl.DataFrame) -> np.ndarray:
     )
 
 
-def error(task: Task, features: np.ndarray, train: int) -> tuple[float, float]:
-    """1 - AUC as a mean over three seeds, and its standard error over the test rows."""
-    y, stop = task.rows["y"].to_numpy().astype(int), train * 4 // 5
-    scores = []
-    for seed in range(3):
-        settings = {"learning_rate": 0.05, "colsample_bytree": 0.7, "subsample": 0.8, "subsample_freq": 1}
-        model = lightgbm.LGBMClassifier(
-            n_estimators=1000, random_state=seed, n_jobs=1, verbose=-1, **settings
+def with_featuretools(python: str, task: Task, train: pl.DataFrame) -> np.ndarray:
+    """Its default aggregations and the recency, over the same windows as the sweep."""
+
+    def plain(table: pl.DataFrame, key: str, when: str, others: list[str]) -> dict[str, Any]:
+        numbers = {name: table[name].cast(pl.Float64).to_numpy() for name in others}
+        return numbers | {
+            "key": ("key " + table[key].cast(pl.String)).to_list(),
+            "time": table[when].dt.epoch("us").to_numpy(),
+        }
+
+    parts = [own_columns(task)]
+    for name, events in task.events.items():
+        ((ours, theirs),) = events.keys.items()
+        log = plain(events.table.drop_nulls(theirs), theirs, events.time, task.numbers[name])
+        log["time"] = log["time"] + (in_units(events.delay or 0, True) or 0)
+        job = log, plain(task.rows, ours, "cutoff", []), task.windows
+        command = [python, str(Path(__file__).with_name("featuretools_peer.py"))]
+        parts.append(
+            pickle.loads(
+                subprocess.run(command, input=pickle.dumps(job), stdout=subprocess.PIPE, check=True).stdout
+            )
         )
-        stopping = [lightgbm.early_stopping(30, verbose=False)]
-        model.fit(
-            features[:stop], y[:stop], eval_set=[(features[stop:train], y[stop:train])], callbacks=stopping
-        )
-        scores.append(model.predict_proba(features[train:])[:, 1])
-    draws = np.random.default_rng(0).integers(len(y) - train, size=(30, len(y) - train))
-    spread = np.std([roc_auc_score(y[train:][rows], scores[0][rows]) for rows in draws])
-    return float(np.mean([1 - roc_auc_score(y[train:], own) for own in scores])), float(spread)
+    return np.hstack(parts)
 
 
-TASKS = {task.__name__: task for task in (cdnow, complete_journey, flights)}
-CONTENDERS: dict[str, Callable[[Task, pl.DataFrame], np.ndarray]] = {
-    "plain sweep": plain_sweep,
-    "auto's history": automatic,
-    "auto's whole recipe": whole_recipe,
-}
+def predictions(y: np.ndarray, features: np.ndarray, train: int) -> list[np.ndarray]:
+    """For the later rows, from each seed."""
+    stop, found = train * 4 // 5, []
+    settings = {"learning_rate": 0.05, "feature_fraction": 0.7, "bagging_fraction": 0.8, "bagging_freq": 1}
+    settings |= {"objective": "binary" if len(np.unique(y)) == 2 else "l2", "num_threads": 1, "verbose": -1}
+    for seed in range(_SEEDS):
+        model = lightgbm.train(
+            settings | {"seed": seed},
+            lightgbm.Dataset(features[:stop], y[:stop]),
+            1000,
+            [lightgbm.Dataset(features[stop:train], y[stop:train])],
+            callbacks=[lightgbm.early_stopping(30, verbose=False)],
+        )
+        found.append(model.predict(features[train:]))
+    return found
+
+
+def errors(y: np.ndarray, predicted: list[np.ndarray]) -> np.ndarray:
+    """The mean error over the seeds: on all the rows, and then on each bootstrap sample of them."""
+    error = (lambda *pair: 1 - roc_auc_score(*pair)) if len(np.unique(y)) == 2 else root_mean_squared_error
+    draws = [np.arange(len(y)), *np.random.default_rng(0).integers(len(y), size=(_DRAWS, len(y)))]
+    return np.array([np.mean([error(y[rows], own[rows]) for own in predicted]) for rows in draws])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("tasks", nargs="*", default=list(TASKS))
+    parser.add_argument(
+        "--featuretools", nargs="?", const=sys.executable, help="a Python that has it; it is slow"
+    )
+    options = parser.parse_args()
+    contenders: dict[str, Callable[[Task, pl.DataFrame], np.ndarray]] = {"plain sweep": plain_sweep}
+    if options.featuretools:
+        contenders["Featuretools"] = partial(with_featuretools, options.featuretools)
+    contenders |= {"auto's history": automatic, "auto's whole recipe": whole_recipe}
+    print(
+        "| Task | Contender | Features | Seconds | Error | Change, and its standard error |\n"
+        + "| --- " * 6
+        + "|"
+    )
+    for name in options.tasks:
+        task = TASKS[name]()
+        task = task._replace(rows=task.rows.sort("cutoff", maintain_order=True))
+        train, y = (
+            task.rows.filter(pl.col("cutoff") < task.test_from),
+            task.rows["y"].cast(pl.Float64).to_numpy(),
+        )
+        found = {}
+        for contender, make in contenders.items():
+            start = time.perf_counter()
+            features = make(task, train)
+            made = f"{features.shape[1]} | {time.perf_counter() - start:.1f}"
+            own = found[contender] = errors(y[train.height :], predictions(y, features, train.height))
+            change = own / found["plain sweep"] - 1
+            print(
+                f"| {name} | {contender} | {made} | {own[0]:.4f} | {change[0]:+.1%} ± {change[1:].std():.1%} |",
+                flush=True,
+            )
+
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parser = argparse.ArgumentParser()
-    parser.add_argument("tasks", nargs="*", default=list(TASKS))
-    print("| Task | Contender | Features | 1 - AUC | Standard error |\n| --- | --- | --- | --- | --- |")
-    for name in parser.parse_args().tasks:
-        task = TASKS[name]()
-        task = task._replace(rows=task.rows.sort("cutoff", maintain_order=True))
-        train = task.rows.filter(pl.col("cutoff") < task.test_from)
-        for contender, make in CONTENDERS.items():
-            features = make(task, train)
-            found, spread = error(task, features, train.height)
-            print(f"| {name} | {contender} | {features.shape[1]} | {found:.4f} | {spread:.4f} |", flush=True)
+    main()

@@ -8,6 +8,8 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import prepline as pp
+from prepline.automatic.history.proposals import proposals, steps_for
+from prepline.automatic.history.rhythm import Rhythm
 
 START = dt.datetime(2022, 1, 3)
 
@@ -63,6 +65,35 @@ def test_a_season_is_found_in_weekly_sales(dated):
     table = pl.DataFrame({"user": shop, "at": at, "y": sales})
     lags = [step.n for step in chosen(table, table, model="tree", effort=0).steps if isinstance(step, pp.Lag)]
     assert ("364d" if dated else "52") in lags
+
+
+def test_the_last_season_is_read_as_its_definition_says():
+    rng = np.random.default_rng(0)
+    t, x = np.sort(rng.uniform(0, 300, 900)), rng.normal(size=900)
+    tried = {p.name: p for p in proposals("log", "log_", Rhythm([5.0], [24.0], 4.0), {"x": 0.0}, {})}
+    names = ["log_count_5_to_24_ago", "log_x_mean_5_from_24_ago", "log_x_lag_24_step"]
+    recipe = pp.Recipe(steps_for([tried[name] for name in names]), time="t")
+    rows = {"t": np.arange(50.0, 300, 7)}
+    found = recipe.fit_adjust(rows, events={"log": pp.Events({"t": t, "x": x}, time="t")})[1]
+
+    def wanted(now):
+        def ago(start, stop):
+            return x[(t >= now - start) & (t < now - stop)]
+
+        step = ago(999, 0)[-1] + ago(999, 24)[-1] - ago(999, 27)[-1]
+        return (len(ago(5, 0)) + 1) / (len(ago(29, 24)) + 1), ago(24, 19).mean(), step
+
+    np.testing.assert_allclose(found.select(names), list(map(wanted, rows["t"])), atol=1e-12)
+
+
+def test_a_count_since_the_start_is_not_kept_to_tell_the_time():
+    rng = np.random.default_rng(0)
+    at = np.arange(3000.0)
+    table = pl.DataFrame({"at": at, "y": rng.normal(size=30).repeat(100) + rng.normal(size=3000)})
+    events = {"past": pp.Events(table, time="at", delay=0)}
+    features = pp.auto(table, "y", model="tree", effort=0, time="at", events=events).fit(table).features
+    assert any("mean" in name for name in features)
+    assert not {"past_count_all", "past_since_first_all", "past_y_max_all"} & set(features)
 
 
 def test_events_need_a_time():

@@ -52,6 +52,17 @@ def test_fit_apply_and_report(command, files):
     assert pl.read_csv("log.csv").height == LOG.height
 
 
+def test_suggest_chooses_history_for_the_events_that_a_recipe_declares(command, files):
+    assert command("suggest", "rows.csv", "--recipe", "history.toml", *EVENTS, "-o", "chosen.toml")[0] == 0
+    chosen = pp.Recipe.load("chosen.toml")
+    assert (chosen.target, chosen.time, chosen.events) == ("y", "t", DECLARED)
+    fit = ["fit", "rows.csv", "--recipe", "chosen.toml", *EVENTS, "--adjusted", "a.parquet", "-o", "a.prep"]
+    assert command(*fit)[0] == 0
+    assert pl.read_parquet("a.parquet").select(pl.corr("log_x_lag_1", "y")).item() > 0.95
+    status, _, said = command("suggest", "rows.csv", "--time", "t", *EVENTS)
+    assert status and "key and time" in said
+
+
 def test_compare_and_ablate(command, files):
     options = [*EVENTS, "--model", "lasso", "--json"]
     for words in (

@@ -13,7 +13,7 @@ from prepline.cli.events import EventFiles, event_inputs, event_paths
 from prepline.cli.options import Effort, Ids, Loss, Model, Portable, PortableTo, Tables, Target
 from prepline.cli.outputs import check_outputs, staged
 from prepline.cli.reading import reads_tables
-from prepline.cli.roles import Gap, Groups, Time, Weight, given_roles, role_kinds
+from prepline.cli.roles import Gap, Groups, Time, Weight, role_kinds, starting_recipe
 from prepline.errors import PreplineError, counted
 
 
@@ -50,7 +50,6 @@ def fit(
     from prepline.automatic import auto
     from prepline.fitting.adjusted import Adjusted
     from prepline.fitting.fit import Fit
-    from prepline.fitting.recipe import Recipe
     from prepline.fitting.sources.opening import open_table
     from prepline.preprocessor import Preprocessor, load
 
@@ -61,13 +60,7 @@ def fit(
             "`prepline suggest` on the earlier table writes it again."
         )
     earlier = load(like).program if like else None
-    chosen = Recipe.load(recipe) if recipe else Recipe()
-    chosen = chosen.replace(
-        target=target or chosen.target,
-        ids=ids or chosen.ids,
-        **given_roles(groups, time, gap, weight, chosen),
-    )
-    chosen = chosen.with_events(event_paths(events))
+    chosen = starting_recipe(recipe, target, ids, groups, time, gap, weight).with_events(event_paths(events))
     with progress(f"Reading {tables[0]}") as show, ExitStack() as written:
         table = open_table(tables, reading, role_kinds(chosen), in_memory)
         if not recipe:

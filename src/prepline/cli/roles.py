@@ -36,6 +36,16 @@ def given_roles(
     return given
 
 
+def starting_recipe(path: str | None, target: str | None, ids: list[str] | None, *roles: Any) -> Recipe:
+    """A file's recipe, or an empty one, with the options that were given. `roles` are as for `given_roles`."""
+    from prepline.fitting.recipe import Recipe
+
+    recipe = Recipe.load(path) if path else Recipe()
+    groups, time, gap, weight = roles
+    given = given_roles(groups, time, gap, weight, recipe)
+    return recipe.replace(target=target or recipe.target, ids=ids or recipe.ids, **given)
+
+
 def role_kinds(recipe: Recipe) -> dict[str, str]:
     """How to read the columns that have a role. Ids and groups stay the text in the file."""
     named = filter(None, [recipe.target, recipe.time, recipe.weights])

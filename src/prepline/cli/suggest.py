@@ -7,10 +7,11 @@ from typing import Annotated, Any
 import typer
 
 from prepline.cli.console import progress, say
+from prepline.cli.events import EventFiles, event_inputs, event_paths
 from prepline.cli.options import Effort, Ids, Loss, Model, Portable, PortableTo, Tables, Target
 from prepline.cli.outputs import check_outputs
 from prepline.cli.reading import reads_tables
-from prepline.cli.roles import Gap, Groups, Time, Weight, given_roles, role_kinds
+from prepline.cli.roles import Gap, Groups, Time, Weight, role_kinds, starting_recipe
 from prepline.errors import counted
 
 
@@ -23,6 +24,11 @@ def suggest(
     time: Time = None,
     gap: Gap = None,
     weight: Weight = None,
+    recipe: Annotated[
+        str | None,
+        typer.Option(help="A TOML recipe whose target, roles and events are kept, but not its steps."),
+    ] = None,
+    events: EventFiles = None,
     model: Model = "linear",
     loss: Loss = None,
     effort: Effort = 1.0,
@@ -36,17 +42,17 @@ def suggest(
     """Write the recipe that `fit` would choose, as TOML to edit, with the reason for each step."""
     from prepline.automatic import auto
     from prepline.fitting import recipe_file
-    from prepline.fitting.recipe import Recipe
     from prepline.fitting.sources.opening import open_table
 
-    check_outputs(tables, [output])
-    named = Recipe(target=target, ids=ids or (), **given_roles(groups, time, gap, weight))
+    check_outputs([*tables, *event_inputs(events), recipe], [output])
+    named = starting_recipe(recipe, target, ids, groups, time, gap, weight).with_events(event_paths(events))
     with progress(f"Reading {tables[0]}") as show:
         opened = open_table(tables, reading, role_kinds(named))
         show("Choosing a recipe")
-        recipe = auto(
+        chosen = auto(
             opened,
-            target,
+            named.target,
+            events=named.events,
             model=model,
             loss=loss,
             effort=effort,
@@ -55,7 +61,7 @@ def suggest(
             **named.roles.given(),
         )
     if output == "-":
-        typer.echo(recipe_file.dumps(recipe.changed()), nl=False)
+        typer.echo(recipe_file.dumps(chosen.changed()), nl=False)
     else:
-        recipe.save(output)
-        say(f"Wrote {counted(len(recipe.steps), 'step')} to {output}.")
+        chosen.save(output)
+        say(f"Wrote {counted(len(chosen.steps), 'step')} to {output}.")

@@ -59,10 +59,12 @@ class Boosted(NamedTuple):
     Attributes:
         scores: The held-out rows' predictions, as log-odds for classes.
         credit: For each tree and feature, the fall in held-out loss that the feature's splits brought.
+        gain: For each feature, the fall in training loss that they brought.
     """
 
     scores: np.ndarray
     credit: np.ndarray
+    gain: np.ndarray
 
 
 def binned(x: np.ndarray) -> np.ndarray:
@@ -96,29 +98,36 @@ def constant_score(y: np.ndarray, weights: np.ndarray, logistic: bool) -> float:
 
 
 def boost(
-    codes: np.ndarray, y: np.ndarray, weights: np.ndarray, train: int, logistic: bool, seed: int
+    codes: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    train: int,
+    logistic: bool,
+    seed: int,
+    columns: int = 24,
 ) -> Boosted:
     """Train on the first `train` rows, until the loss on the others stops falling.
 
     Args:
         codes: One row of `binned` values for each feature.
+        columns: The most features that one tree is offered.
     """
     rng, (width, height) = np.random.default_rng(seed), codes.shape
     scores = np.full(height, constant_score(y[:train], weights[:train], logistic))
     # More rows get fewer trees and longer steps, which bounds the work.
     trees = int(np.clip(600_000 / train, 100, 300))
     rate = max(0.2, 30 / trees)
-    lowest, kept, best, credit = np.inf, 0, scores[train:], np.zeros((trees, width))
+    lowest, kept, best, credit = np.inf, 0, scores[train:], np.zeros((trees, width, 2))
     for tree in range(trees + 1):
         if (loss := weights[train:] @ losses(scores[train:], y[train:], logistic)) < lowest:
             lowest, kept, best = loss, tree, scores[train:]
         if tree in (trees, kept + _PATIENCE):
             break
-        chosen = rng.permutation(width)[: int(np.clip(0.6 * width, 8, 24))]
+        chosen = rng.permutation(width)[: int(np.clip(0.6 * width, 8, columns))]
         scores = scores + _tree(
             codes, chosen, *derivatives(scores, y, weights, logistic), train, rate, credit[tree]
         )
-    return Boosted(best, credit[:kept])
+    return Boosted(best, credit[:kept, :, 1], credit[:kept, :, 0].sum(axis=0))
 
 
 def _tree(
@@ -130,7 +139,7 @@ def _tree(
     rate: float,
     credit: np.ndarray,
 ) -> np.ndarray:
-    """Grow one tree level by level, add to each feature's credit, and give what the tree adds to each row's score."""
+    """Grow one tree, add to each feature's gain and credit, and give what the tree adds to each row's score."""
     height, unit = codes.shape[1], float(h[:train].mean())
     node, rows, features = np.zeros(height, np.int64), np.arange(height), []
     for level in range(_DEPTH):
@@ -147,7 +156,7 @@ def _tree(
 
     def values_and_gains(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         values = -rate * sums[0] / (sums[1] + _PENALTY * unit)
-        return values, -values * (sums[2] + values * sums[3] / 2)
+        return values, (-values * (sums[::2] + values * sums[1::2] / 2)).T
 
     leaves, below = values_and_gains(sums)
     for split_on in reversed(features):

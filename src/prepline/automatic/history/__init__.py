@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from prepline.algorithms.evidence import Folds, codes_of
-from prepline.automatic.discovery.boosting import binned, boost, losses
+from prepline.automatic.discovery.boosting import BINS, binned, boost, losses
 from prepline.automatic.draft import Draft, View
 from prepline.automatic.history.proposals import Proposal, Statistic, proposals, steps_for
 from prepline.automatic.history.rhythm import rhythm_of
@@ -25,8 +25,12 @@ from prepline.steps.history.events import Events
 from prepline.tables.frame import as_frame
 
 # The most numbers and categories of one table that are tried, the levels of each, and the features that are kept.
-_NUMBERS, _CATEGORIES, _LEVELS, _KEPT = 12, 4, 3, 40
-_FEWEST_ROWS, _ROWS_A_FEATURE = 50, 250
+_NUMBERS, _CATEGORIES, _LEVELS, _KEPT = 12, 4, 3, 60
+_FEWEST_ROWS, _ROWS_A_FEATURE = 50, 40
+# The features that a tree is offered. With fewer, which of a thousand get through is mostly luck.
+_OFFERED = 128
+# The share of a feature's variance that periods of the rows' time may explain, and how many periods there are.
+_CLOCKLIKE, _PERIODS = 0.3, 12
 
 
 def add_history(draft: Draft, view: View, events: Mapping[str, Events]) -> None:
@@ -127,8 +131,25 @@ def _folds(draft: Draft, view: View) -> Folds:
     return []
 
 
+def _tell_the_time(codes: np.ndarray, times: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Whether each binned feature follows the clock far more than the target, as a count since the start does.
+
+    Later rows have values of it that training never had, and a tree uses it to single out a stretch of training.
+    """
+    periods, target = binned(times).astype(np.intp) * _PERIODS // BINS, binned(y)
+
+    def tells(own: np.ndarray) -> bool:
+        if not (known := own < BINS - 1).any():
+            return True
+        x, aim = (values[known] - values[known].mean() for values in (own, target))
+        by_time = (np.bincount(periods[known], x) ** 2 / np.bincount(periods[known]).clip(1)).sum()
+        return bool(by_time > max(_CLOCKLIKE * (x @ x), 2 * (x @ aim) ** 2 / (aim @ aim or 1.0)))
+
+    return np.array(list(map(tells, codes)))
+
+
 def _credit(view: View, plain: list[str], tried: list[Proposal], folds: Folds, seed: int) -> np.ndarray:
-    """What each feature gains on held-out rows, or 0 for one that is not kept.
+    """What each feature gains in forward validation, or 0 for one that is not kept.
 
     The field is narrowed on the earlier folds. History is used only if it clearly beats the row's own columns where no
     choice flatters it: with that field on the last fold, or with the basic features on all the folds.
@@ -157,9 +178,11 @@ def _credit(view: View, plain: list[str], tried: list[Proposal], folds: Folds, s
                 weights[rows],
                 len(train),
                 logistic,
-                seed + repeat // len(folds),
+                seed + repeat,
+                _OFFERED,
             )
-            credit += model.credit.sum(axis=0)[: len(field)]
+            # The gain in training is steadier, and that on held-out rows is unbiased. Their sum chose best.
+            credit += (model.credit.sum(axis=0) + model.gain * len(held) / len(train))[: len(field)]
             errors[held] += weights[held] * losses(model.scores, y[held], logistic)
         return credit, errors
 
@@ -172,9 +195,10 @@ def _credit(view: View, plain: list[str], tried: list[Proposal], folds: Folds, s
         held = np.isin(np.arange(view.height), np.concatenate([rows for _, rows in folds]))
         return view.evidence.standard_errors((without - trial(field, folds)[1]) * held) > 2
 
-    field, size = np.arange(len(names)), int(np.clip(view.height // _ROWS_A_FEATURE, 4, _KEPT))
+    field = np.flatnonzero(~_tell_the_time(codes[: len(names)], view.times, y))
+    size = int(np.clip(view.height // _ROWS_A_FEATURE, 4, _KEPT))
     while len(field) > 2 * size:
-        field = best(field, trial(field, folds[:-1])[0], max(len(field) // 3, 2 * size))
+        field = best(field, trial(field, folds[:-1])[0], max(len(field) // 2, 2 * size))
     found = np.zeros(len(names))
     if wins(np.flatnonzero(basic), folds) or wins(field, folds[-1:]):
         credit = trial(field, folds)[0]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -87,7 +87,7 @@ def proposals(
         levels: Each category's commonest levels.
     """
     of = partial(Statistic, events, prefix)
-    windows, half_lives = [*rhythm.windows, "all"], rhythm.windows[::2]
+    windows, half_lives = [*rhythm.windows, "all"], rhythm.windows
     count, first, last = of(None, "count"), of(None, "since_first"), of(None, "since_last")
     yield from (first, last, *(of(None, "count", over) for over in windows))
     yield from (of(None, "decayed_sum", option=half_life) for half_life in half_lives)
@@ -99,6 +99,7 @@ def proposals(
     yield from (
         _ratio(of(None, "count", short), of(None, "count", long)) for short, long in pairwise(windows)
     )
+    yield from _seasonal(of, rhythm, means)
     for name, mean in means.items():
         yield from (of(name, stat, over) for stat in ("mean", "sum") for over in windows)
         yield from (of(name, stat, over) for stat in ("max", "min", "std") for over in windows[::-2])
@@ -106,7 +107,7 @@ def proposals(
         yield from (
             of(name, stat, option=each) for stat in ("decayed_mean", "decayed_sum") for each in half_lives
         )
-        yield from (of(name, "lag", back) for back in (1, 2, 3, *rhythm.seasons))
+        yield from (of(name, "lag", back) for back in (1, 2, 3))
         yield from (_ratio(of(name, "mean", short), of(name, "mean")) for short in rhythm.windows[::2])
         for over in windows[::-2]:
             parts = of(name, "sum", over), of(name, "count", over)
@@ -116,6 +117,36 @@ def proposals(
     for name, common in levels.items():
         yield from (of(name, "distinct", over) for over in windows[::-2])
         yield from (of(name, "share", over, level) for level in common for over in windows[::-3])
+
+
+def _seasonal(of: Callable[..., Statistic], rhythm: Rhythm, numbers: Collection[str]) -> Iterator[Proposal]:
+    """The present beside the same moment of the last season. A window that lies back is the difference of two."""
+    for season in rhythm.seasons:
+        ago = f"{level_text(season)} earlier"
+        # Where a key's events are evenly spaced, the second is the event before the first.
+        backs = season, rhythm.longer(season, 0.75 * rhythm.usual)
+        # A lag by so short a time would have the name of a lag by events.
+        for name in numbers if {1, 2, 3}.isdisjoint(backs) else ():
+            then, before = (of(name, "lag", level_text(back)) for back in backs)
+            yield then
+            meaning = f'the last "{name}" in "{then.events}", changed as it did {ago}'
+            yield Combined(
+                f"{then.name}_step", "{0} + {1} - {2}", (of(name, "lag", 1), then, before), meaning
+            )
+        for over in [x for x in rhythm.windows if 4 * rhythm.length(x) <= rhythm.length(season)][-3:]:
+            length, stem = rhythm.length(over), level_text(season)
+            ends = rhythm.longer(season, length), season, rhythm.longer(season, -length)
+            now = of(None, "count", over)
+            parts = (now, *(of(None, "count", end) for end in ends[:2]))
+            meaning = f"{now.meaning} over {level_text(over)}, against that {ago}"
+            yield Combined(f"{now.name}_to_{stem}_ago", "({0} + 1) / ({1} - {2} + 1)", parts, meaning)
+            for name in numbers:
+                parts = tuple(of(name, stat, end) for end in ends[1:] for stat in ("sum", "count"))
+                formula = "({0} - {2}) / ({1} - {3}) if {1} > {3} else None"
+                mean = of(name, "mean", over)
+                yield Combined(
+                    f"{mean.name}_from_{stem}_ago", formula, parts, f"{mean.meaning} from {ago} on"
+                )
 
 
 def _ratio(short: Statistic, long: Statistic) -> Combined:
@@ -136,7 +167,7 @@ def steps_for(chosen: Sequence[Proposal], shares: Sequence[float] | None = None)
         if not any(feature in share for feature in features):
             return f"{said}, which a later formula needs."
         part = sum(share.get(feature, 0.0) for feature in features)
-        return f"{said}. It brought {part:.1%} of what history gained on held-out rows."
+        return f"{said}. It brought {part:.1%} of what history gained in validation."
 
     needed = list(dict.fromkeys(part for feature in chosen for part in feature.parts))
     alike: dict[tuple[Any, ...], list[Statistic]] = defaultdict(list)

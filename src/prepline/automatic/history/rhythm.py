@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prepline.algorithms.notation.durations import in_units
-from prepline.algorithms.values import DAY, number_text
+from prepline.algorithms.values import DAY, SECOND
 
 # Lengths that people use. Those from a week up are whole weeks, so that each weekday counts alike.
 _LENGTHS = (
@@ -29,18 +29,38 @@ _LENGTHS = (
     "1820d",
 )
 _CALENDAR = ("1d", "7d", "364d")
-_WINDOWS, _MOST_STEPS = 5, 4000
+_WINDOWS, _MOST_STEPS = 7, 4000
 
 
 class Rhythm(NamedTuple):
-    """Lengths of time as steps take them, rising.
+    """Lengths of time. The windows and seasons are rising, and as steps take them.
 
     Attributes:
-        seasons: How far back a key's values repeat, as `Lag` takes it.
+        seasons: How far back a key's values repeat.
+        usual: The usual time between a key's events.
     """
 
     windows: list[str | float]
-    seasons: list[str]
+    seasons: list[str | float]
+    usual: float = 0.0
+
+    def length(self, duration: str | float) -> float:
+        """A window or a season in the units of the times."""
+        return in_units(duration, isinstance(duration, str)) or 0.0
+
+    def longer(self, season: str | float, by: float) -> str | float:
+        """A season and some more time, as steps take it."""
+        return _written(self.length(season) + by, isinstance(season, str))
+
+
+def _written(length: float, dates: bool) -> str | float:
+    if not dates:
+        return float(f"{length:.12g}")
+    seconds = round(length / SECOND)
+    unit, size = next(
+        pair for pair in zip("dhms", (86400, 3600, 60, 1), strict=True) if not seconds % pair[1]
+    )
+    return f"{seconds // size}{unit}"
 
 
 def rhythm_of(keys: np.ndarray, times: np.ndarray, values: np.ndarray | None, dates: bool) -> Rhythm:
@@ -69,10 +89,7 @@ def rhythm_of(keys: np.ndarray, times: np.ndarray, values: np.ndarray | None, da
     lengths = [in_units(name, True) or 0.0 for name in _CALENDAR * dates]
     lengths += [] if values is None else _repeat(times, values, max(usual, DAY * dates))
     seasons = sorted({length for length in lengths if 2 * usual <= length <= span / 1.25})
-    return Rhythm(
-        [fitting[at] for at in places],
-        [number_text(x / DAY) + "d" if dates else number_text(x) for x in seasons],
-    )
+    return Rhythm([fitting[at] for at in places], [_written(x, dates) for x in seasons], float(usual))
 
 
 def _repeat(times: np.ndarray, values: np.ndarray, step: float) -> list[float]:
