@@ -117,7 +117,7 @@ class Plan:
         rejected = np.unpackbits(failed, count=height, bitorder="little").view(bool)
         for when in self._conditions:
             # A condition on distinct values nearly always holds for none of them.
-            if when in self._whole and (_levels(value := batch.values[when]) == 1).any():
+            if when in self._whole and np.count_nonzero(_levels(value := batch.values[when]) == 1):
                 rejected |= (value.expand() if isinstance(value, Coded) else value) == 1
         if too_large.any() and (np.unpackbits(too_large, count=height, bitorder="little") > rejected).any():
             raise too_large_for_float32()
