@@ -25,7 +25,7 @@ def _unless(ufunc: Any, undefined: Callable[..., Any]) -> Callable[..., Any]:
     def compute(*args: Any) -> Any:
         bad = undefined(*args)
         result = ufunc(*args, dtype=np.float64)
-        if bad is True or (bad is not False and bad.any()):
+        if np.count_nonzero(bad):
             result[np.broadcast_to(bad, result.shape)] = np.nan
         return result
 
@@ -53,7 +53,7 @@ def _power(base: float, exponent: float) -> float:
 def _no_power(base: Any, exponent: Any) -> Any:
     if np.size(exponent) < np.size(base) and np.all(exponent > 0):  # Under these, NaN stays NaN by itself.
         lowest = base == -math.inf
-        return bool(lowest.any()) and lowest & (np.floor(exponent) != exponent)
+        return bool(np.count_nonzero(lowest)) and lowest & (np.floor(exponent) != exponent)
     undefined = (base != base) | (exponent != exponent) | ((base == 0) & (exponent < 0))
     return undefined | ((base == -math.inf) & (np.floor(exponent) != exponent))
 

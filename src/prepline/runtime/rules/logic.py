@@ -25,7 +25,7 @@ def _is_flags(value: Any) -> bool:
 
 
 def _missing_where(result: np.ndarray, unknown: Any) -> np.ndarray:
-    return np.where(unknown, np.nan, result) if np.any(unknown) else result
+    return np.where(unknown, np.nan, result) if np.count_nonzero(unknown) else result
 
 
 def _comparison(ufunc: Any) -> Callable[[Expr], Callable[..., Any]]:
