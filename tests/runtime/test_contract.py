@@ -172,3 +172,12 @@ def test_long_columns_of_lists_read_as_short_ones_do(kind, cells, wanted):
 def test_text_among_long_lists_rejects_only_its_row():
     table = pd.DataFrame({"x": [["a"], ["b"]] * 1000 + ["ab"]})
     assert fitted([["a"]]).screen(table)[1]["row"].tolist() == [2000]
+
+
+@pytest.mark.parametrize("dtype", ["i8", ">i2", "u1", "f8", "f4"])
+def test_a_long_array_of_numbers_gives_the_categories_that_its_rows_give(dtype):
+    pool = [0, 1, 7, 200] + [-0.0, 1.1, np.nan, 2.5] * dtype.startswith("f")
+    values = np.random.default_rng(0).choice(pool, 3000).astype(dtype)
+    prep = pp.Recipe([pp.Ordinal("x")]).fit({"x": ["0", "1", "1.1", "7", "200", "2.5", "a"]})
+    wanted = [prep.apply_row({"x": value}) for value in values.tolist()]
+    np.testing.assert_array_equal(prep.apply_matrix({"x": values}), wanted)
