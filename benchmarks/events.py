@@ -13,6 +13,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,8 @@ def automatic(task: Task, train: pl.DataFrame) -> np.ndarray:
         or "formulas" in (step.why or "")
         or "history" in (step.why or "")
     ]
-    return np.hstack([own_columns(task), history_of(task, [recipe.steps[at] for at in places], train)])
+    chosen = [history_of(task, [recipe.steps[at] for at in places], train)] if places else []
+    return np.hstack([own_columns(task), *chosen])
 
 
 def whole_recipe(task: Task, train: pl.DataFrame) -> np.ndarray:
@@ -90,19 +92,17 @@ def with_featuretools(python: str, task: Task, train: pl.DataFrame) -> np.ndarra
             "time": table[when].dt.epoch("us").to_numpy(),
         }
 
-    parts = [own_columns(task)]
-    for name, events in task.events.items():
+    def features(name: str) -> np.ndarray:
+        events = task.events[name]
         ((ours, theirs),) = events.keys.items()
         log = plain(events.table.drop_nulls(theirs), theirs, events.time, task.numbers[name])
         log["time"] = log["time"] + (in_units(events.delay or 0, True) or 0)
-        job = log, plain(task.rows, ours, "cutoff", []), task.windows
+        job = pickle.dumps((log, plain(task.rows, ours, "cutoff", []), task.windows))
         command = [python, str(Path(__file__).with_name("featuretools_peer.py"))]
-        parts.append(
-            pickle.loads(
-                subprocess.run(command, input=pickle.dumps(job), stdout=subprocess.PIPE, check=True).stdout
-            )
-        )
-    return np.hstack(parts)
+        return pickle.loads(subprocess.check_output(command, input=job))
+
+    with ThreadPoolExecutor() as pool:
+        return np.hstack([own_columns(task), *pool.map(features, task.events)])
 
 
 def predictions(y: np.ndarray, features: np.ndarray, train: int) -> list[np.ndarray]:
@@ -135,6 +135,7 @@ def main() -> None:
     parser.add_argument(
         "--featuretools", nargs="?", const=sys.executable, help="a Python that has it; it is slow"
     )
+    parser.add_argument("--rows", type=int, help="use a sample of this many rows, with all the events")
     options = parser.parse_args()
     contenders: dict[str, Callable[[Task, pl.DataFrame], np.ndarray]] = {"plain sweep": plain_sweep}
     if options.featuretools:
@@ -147,7 +148,8 @@ def main() -> None:
     )
     for name in options.tasks:
         task = TASKS[name]()
-        task = task._replace(rows=task.rows.sort("cutoff", maintain_order=True))
+        rows = task.rows.sample(options.rows, seed=0) if options.rows else task.rows
+        task = task._replace(rows=rows.sort("cutoff", maintain_order=True))
         train, y = (
             task.rows.filter(pl.col("cutoff") < task.test_from),
             task.rows["y"].cast(pl.Float64).to_numpy(),

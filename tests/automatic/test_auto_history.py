@@ -8,6 +8,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import prepline as pp
+from benchmarks import event_tasks
 from prepline.automatic.history.proposals import proposals, steps_for
 from prepline.automatic.history.rhythm import Rhythm
 
@@ -94,6 +95,14 @@ def test_a_count_since_the_start_is_not_kept_to_tell_the_time():
     features = pp.auto(table, "y", model="tree", effort=0, time="at", events=events).fit(table).features
     assert any("mean" in name for name in features)
     assert not {"past_count_all", "past_since_first_all", "past_y_max_all"} & set(features)
+
+
+def test_a_short_table_keeps_history_that_only_recent_events_give(data, monkeypatch):
+    monkeypatch.setattr(event_tasks, "DATA", data)
+    task = event_tasks.flights()
+    train = task.rows.sample(3000, seed=0).sort("cutoff").filter(pl.col("cutoff") < task.test_from)
+    recipe = pp.auto(train, "y", task.ids, "tree", time="cutoff", events=task.events, effort=0)
+    assert any(isinstance(step, pp.Window) for step in recipe.steps)
 
 
 def test_events_need_a_time():

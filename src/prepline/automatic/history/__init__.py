@@ -152,7 +152,7 @@ def _credit(view: View, plain: list[str], tried: list[Proposal], folds: Folds, s
     """What each feature gains in forward validation, or 0 for one that is not kept.
 
     The field is narrowed on the earlier folds. History is used only if it clearly beats the row's own columns where no
-    choice flatters it: with that field on the last fold, or with the basic features on all the folds.
+    choice flatters it: with that field on the last fold, or on all the folds with the basic features or with all.
     """
     assert view.target is not None
     names, basic = [x.name for x in tried], list(map(_is_basic, tried))
@@ -195,12 +195,12 @@ def _credit(view: View, plain: list[str], tried: list[Proposal], folds: Folds, s
         held = np.isin(np.arange(view.height), np.concatenate([rows for _, rows in folds]))
         return view.evidence.standard_errors((without - trial(field, folds)[1]) * held) > 2
 
-    field = np.flatnonzero(~_tell_the_time(codes[: len(names)], view.times, y))
+    field = every = np.flatnonzero(~_tell_the_time(codes[: len(names)], view.times, y))
     size = int(np.clip(view.height // _ROWS_A_FEATURE, 4, _KEPT))
     while len(field) > 2 * size:
         field = best(field, trial(field, folds[:-1])[0], max(len(field) // 2, 2 * size))
     found = np.zeros(len(names))
-    if wins(np.flatnonzero(basic), folds) or wins(field, folds[-1:]):
+    if wins(np.flatnonzero(basic), folds) or wins(field, folds[-1:]) or wins(every, folds):
         credit = trial(field, folds)[0]
         found[field] = credit.clip(0)
         found[np.setdiff1d(field, best(field, credit, size))] = 0.0
