@@ -105,7 +105,7 @@ class Preprocessor:
             from prepline.events.spark import apply_as_sql
             from prepline.runtime.spark import apply_on_spark
 
-            joined = apply_as_sql(self.program, table, on_reject) if self.events else None
+            joined = apply_as_sql(self.program, table, on_reject)
             return apply_on_spark(self.program, table, on_reject) if joined is None else joined
         features, failed = self.applier.table(batch := self.applier.batch(table), on_reject)
         self.applier.warn_of_unseen(batch, failed)

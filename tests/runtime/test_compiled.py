@@ -79,6 +79,26 @@ def numbers(rng, height=61):
     )
 
 
+def assert_paths_agree(path, roots, conditions, tables, lanes=()):
+    """Both paths give the same values and rejections, and validity bits that match the values."""
+
+    def results(rows):
+        frame, shape = as_frame(rows), (len(roots), *lanes)
+        out, present = (
+            np.full((*shape, frame.height), 7.0),
+            np.zeros((*shape, (frame.height + 7) // 8), np.uint8),
+        )
+        failed = Plan(roots, conditions).run(Batch(frame), list(map(Target, out, present)))
+        assert (np.unpackbits(present, axis=-1, count=frame.height, bitorder="little") == (out == out)).all()
+        return np.vstack([*out, failed])
+
+    path("plain")
+    wanted = list(map(results, tables))
+    path("compiled")
+    for rows, own in zip(tables, wanted, strict=True):
+        np.testing.assert_array_equal(results(rows), own)
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_random_programs_agree(seed, path):
     rng, table = random.Random(seed), numbers(np.random.default_rng(seed))
@@ -87,19 +107,7 @@ def test_random_programs_agree(seed, path):
         nodes.append(rng.choice(OPERATIONS)(rng.choice(nodes[-4:]), rng.choice([*nodes, 2.0, -0.5, 0.0])))
     roots = [nodes[-1], rng.choice(nodes), rng.choice(nodes)]
     conditions = [ops.is_invalid(rng.choice(nodes)), rng.choice(nodes) > 2]
-
-    def results(rows):
-        frame = as_frame(rows)
-        out, present = np.full((3, frame.height), 7.0), np.zeros((3, (frame.height + 7) // 8), np.uint8)
-        failed = Plan(roots, conditions).run(Batch(frame), list(map(Target, out, present)))
-        assert (np.unpackbits(present, axis=1, count=frame.height, bitorder="little") == (out == out)).all()
-        return np.vstack([out, failed])
-
-    path("plain")
-    wanted = list(map(results, layouts(table)))
-    path("compiled")
-    for rows, own in zip(layouts(table), wanted, strict=True):
-        np.testing.assert_array_equal(results(rows), own)
+    assert_paths_agree(path, roots, conditions, layouts(table))
 
 
 def matrices(values):
@@ -119,18 +127,7 @@ def test_random_programs_on_blocks_agree(seed, path):
         nodes.append(rng.choice(elementwise)(rng.choice(nodes[-4:]), rng.choice([*nodes[-4:], *others])))
     roots = [nodes[-1], rng.choice(nodes)]
     conditions = [ops.is_invalid(rng.choice(nodes)), ops.is_invalid(others[0])]
-
-    def results(rows):
-        out, present = np.full((2, 5, len(rows)), 7.0), np.zeros((2, 5, (len(rows) + 7) // 8), np.uint8)
-        failed = Plan(roots, conditions).run(Batch(as_frame(rows)), list(map(Target, out, present)))
-        assert (np.unpackbits(present, axis=2, count=len(rows), bitorder="little") == (out == out)).all()
-        return np.vstack([*out, failed])
-
-    path("plain")
-    wanted = list(map(results, matrices(values)))
-    path("compiled")
-    for rows, own in zip(matrices(values), wanted, strict=True):
-        np.testing.assert_array_equal(results(rows), own)
+    assert_paths_agree(path, roots, conditions, matrices(values), lanes=(5,))
 
 
 def test_a_loop_and_a_numpy_call_may_share_a_constant(path):

@@ -36,12 +36,19 @@ def given_roles(
     return given
 
 
-def starting_recipe(path: str | None, target: str | None, ids: list[str] | None, *roles: Any) -> Recipe:
-    """A file's recipe, or an empty one, with the options that were given. `roles` are as for `given_roles`."""
+def starting_recipe(
+    path: str | None,
+    target: str | None,
+    ids: list[str] | None,
+    groups: Groups,
+    time: Time,
+    gap: Gap,
+    weight: Weight,
+) -> Recipe:
+    """A file's recipe, or an empty one, with the options that were given."""
     from prepline.fitting.recipe import Recipe
 
     recipe = Recipe.load(path) if path else Recipe()
-    groups, time, gap, weight = roles
     given = given_roles(groups, time, gap, weight, recipe)
     return recipe.replace(target=target or recipe.target, ids=ids or recipe.ids, **given)
 

@@ -30,3 +30,12 @@ def in_units(duration: str | float, dates: bool) -> float | None:
     if not isinstance(duration, str):
         return None if dates and duration else float(duration)
     return float(round(float(duration[:-1]) * _SECONDS[duration[-1]] * SECOND)) if dates else None
+
+
+def from_units(length: float, dates: bool) -> str | float:
+    """The reverse of `in_units`, to the nearest second, in the largest unit up to days that divides it."""
+    if not dates:
+        return float(f"{length:.12g}")
+    seconds = round(length / SECOND)
+    unit = next(unit for unit in "dhms" if not seconds % _SECONDS[unit])
+    return f"{seconds // _SECONDS[unit]}{unit}"

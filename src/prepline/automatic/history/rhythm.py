@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prepline.algorithms.notation.durations import in_units
-from prepline.algorithms.values import DAY, SECOND
+from prepline.algorithms.notation.durations import from_units, in_units
+from prepline.algorithms.values import DAY
 
 # Lengths that people use. Those from a week up are whole weeks, so that each weekday counts alike.
 _LENGTHS = (
@@ -50,17 +50,7 @@ class Rhythm(NamedTuple):
 
     def longer(self, season: str | float, by: float) -> str | float:
         """A season and some more time, as steps take it."""
-        return _written(self.length(season) + by, isinstance(season, str))
-
-
-def _written(length: float, dates: bool) -> str | float:
-    if not dates:
-        return float(f"{length:.12g}")
-    seconds = round(length / SECOND)
-    unit, size = next(
-        pair for pair in zip("dhms", (86400, 3600, 60, 1), strict=True) if not seconds % pair[1]
-    )
-    return f"{seconds // size}{unit}"
+        return from_units(self.length(season) + by, isinstance(season, str))
 
 
 def rhythm_of(keys: np.ndarray, times: np.ndarray, values: np.ndarray | None, dates: bool) -> Rhythm:
@@ -89,7 +79,7 @@ def rhythm_of(keys: np.ndarray, times: np.ndarray, values: np.ndarray | None, da
     lengths = [in_units(name, True) or 0.0 for name in _CALENDAR * dates]
     lengths += [] if values is None else _repeat(times, values, max(usual, DAY * dates))
     seasons = sorted({length for length in lengths if 2 * usual <= length <= span / 1.25})
-    return Rhythm([fitting[at] for at in places], [_written(x, dates) for x in seasons], float(usual))
+    return Rhythm([fitting[at] for at in places], [from_units(x, dates) for x in seasons], float(usual))
 
 
 def _repeat(times: np.ndarray, values: np.ndarray, step: float) -> list[float]:

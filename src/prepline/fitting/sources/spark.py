@@ -77,8 +77,9 @@ class SparkTable:
 
         def finish(names: Sequence[str]) -> pl.DataFrame:
             found, self._sample_rows, self._lowest = self._lowest, 0, None
-            usable = found is not None and found.is_even and set(names).issubset(found.rows.columns)
-            return found.rows if found and usable else self.sample(rows, 0)
+            if found is not None and found.is_even and set(names).issubset(found.rows.columns):
+                return found.rows
+            return self.sample(rows, 0)
 
         return finish
 

@@ -74,10 +74,9 @@ def fused(
         tree = walk([when], stored.__contains__, adjusting=True)
         leaves = [x for x in tree if x in stored or x in in_place]
         # A check joins a loop that already has its values at hand.
-        near = (loop for leaf in leaves[:1] for loop in holders[leaf] if loop.width == when.width)
-        loop = next((x for x in near if all(leaf in x.nodes for leaf in leaves)), None) or add_loop(
-            when, False, []
-        )
+        near = holders[leaves[0]] if leaves else []
+        hosts = (x for x in near if x.width == when.width and all(leaf in x.nodes for leaf in leaves))
+        loop = next(hosts, None) or add_loop(when, False, [])
         loop.nodes.update(dict.fromkeys(tree))
         loop.conditions.append(when)
     return [instruction for node in order for instruction in (*turns[node], *readers.get(node, ()))]
